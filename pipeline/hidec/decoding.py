@@ -1,0 +1,138 @@
+"""From a model's scores to paths. Every model answers a batch of documents with `Scores`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hidec.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy
+
+
+@dataclass(frozen=True)
+class Prediction:
+    sets: NodeSets
+    confidence: Floats
+    """The model's own probability of each whole answer; not calibrated."""
+    end_tokens: Ints
+    """How many times each document's decoding chose [END] under an inner node."""
+
+
+@dataclass
+class Scores(ABC):
+    """What a model makes of `size` documents."""
+
+    taxonomy: Taxonomy
+    size: int
+    threshold: float | None
+    """The probability above which a node is taken; None where a document has one path."""
+
+    @abstractmethod
+    def children(self, documents: Ints, parents: Ints) -> Floats:
+        """The probabilities of `taxonomy.candidates(parents)`, each given its parent."""
+
+    @abstractmethod
+    def decode(self) -> Prediction:
+        """At least one path for each document."""
+
+    @abstractmethod
+    def probabilities(self) -> Floats:
+        """Documents by nodes. No node is more probable than its parent."""
+
+
+@dataclass
+class TopDownScores(Scores):
+    """Scores of a model that is asked about one parent at a time."""
+
+    expand: Callable[[Ints, Ints], Floats]
+
+    def children(self, documents: Ints, parents: Ints) -> Floats:
+        return self.expand(documents, parents)
+
+    def decode(self) -> Prediction:
+        """Algorithm 1 with Eq. 13: one step a level expands the frontier of every document."""
+        tree = self.taxonomy
+        documents, parents = np.arange(self.size), np.full(self.size, ROOT)
+        confidence, end_tokens = np.ones(self.size), np.zeros(self.size, np.int64)
+        found = []
+        while len(documents):
+            options = tree.candidates(parents)
+            owners, is_end = documents[options.owner], options.nodes == tree.end
+            p = self.children(documents, parents)
+            best = options.best(p)
+            if self.threshold is None:
+                taken = np.zeros(len(p), bool)
+                taken[best] = True
+                np.multiply.at(confidence, documents, p[best])
+            else:
+                taken = p > self.threshold
+                taken[best[parents == ROOT]] = True  # the root has no [END]
+                # [END] is no label: a path stops wherever no child is taken.
+                np.multiply.at(confidence, owners[~is_end], np.where(taken, p, 1 - p)[~is_end])
+            end_tokens += np.bincount(owners[taken & is_end], minlength=self.size)
+            documents, nodes = owners[taken & ~is_end], options.nodes[taken & ~is_end]
+            found.append((documents, nodes))
+            inner = tree.child_count[nodes] > 0
+            documents, parents = documents[inner], nodes[inner]
+        documents, nodes = np.concatenate(found, axis=1)
+        return Prediction(tree.close(documents, nodes, self.size), confidence, end_tokens)
+
+    def probabilities(self) -> Floats:
+        tree = self.taxonomy
+        inner = np.flatnonzero(tree.child_count)
+        given_parent = np.ones((self.size, len(tree) + 1))
+        documents = np.repeat(np.arange(self.size), len(inner))
+        p = self.children(documents, np.tile(inner, self.size))
+        given_parent[:, tree.candidates(inner).nodes] = p.reshape(self.size, -1)
+        result = given_parent[:, : len(tree)]
+        for level in range(2, tree.depth + 1):
+            nodes = np.flatnonzero(tree.level == level)
+            result[:, nodes] *= result[:, tree.parent[nodes]]
+        return result
+
+
+@dataclass
+class FlatScores(Scores):
+    """Scores of a model that rates every label at once."""
+
+    labels: Floats
+    """Documents by labels: that the label applies or, with one path, that the path stops there."""
+
+    def children(self, documents: Ints, parents: Ints) -> Floats:
+        options = self.taxonomy.candidates(parents)
+        is_end = options.nodes == self.taxonomy.end
+        nodes, owners = self.probabilities(), documents[options.owner]
+        p = nodes[owners, np.where(is_end, ROOT, options.nodes)] * ~is_end
+        p /= nodes[documents, parents][options.owner].clip(min=np.finfo(float).tiny)
+        if self.threshold is None:
+            stop = 1 - np.add.reduceat(p, options.starts)
+        else:
+            stop = np.multiply.reduceat(1 - p, options.starts)
+        return np.where(is_end, stop[options.owner], p).clip(0, 1)
+
+    def decode(self) -> Prediction:
+        """The labels above the threshold and the best one, with their ancestors."""
+        best = np.arange(self.size), self.labels.argmax(axis=1)
+        taken = self.labels > (np.inf if self.threshold is None else self.threshold)
+        taken[best] = True
+        if self.threshold is None:
+            confidence = self.labels[best]
+        else:
+            confidence = np.where(taken, self.labels, 1 - self.labels).prod(axis=1)
+        documents, labels = taken.nonzero()
+        sets = self.taxonomy.close(documents, self.taxonomy.node_of_label[labels], self.size)
+        return Prediction(sets, confidence, np.zeros(self.size, np.int64))
+
+    def probabilities(self) -> Floats:
+        tree = self.taxonomy
+        result = np.zeros((len(tree), self.size))
+        if self.threshold is None:
+            result[tree.node_of_label] = self.labels.T
+        else:
+            result[1:] = self.labels.T[tree.label[1:]]
+        lift = np.add if self.threshold is None else np.maximum
+        for level in range(tree.depth, 1, -1):
+            nodes = np.flatnonzero(tree.level == level)
+            lift.at(result, tree.parent[nodes], result[nodes])
+        result[ROOT] = 1
+        return result.T.clip(0, 1)

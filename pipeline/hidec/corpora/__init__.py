@@ -1,0 +1,1 @@
+"""Labelled text: each source gives one Corpus."""

@@ -1,0 +1,113 @@
+"""A vocabulary with a starting vector for each word, made from training text alone."""
+
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from hidec.corpora.corpus import Texts
+from hidec.corpora.fetch import Source, fetch, is_address
+from hidec.files import read_json, write_json
+from hidec.settings import Count, Settings, check_choice
+from hidec.taxonomy import Floats
+from hidec.text.cleaning import Cleaner, Rule, read_stop_words
+from hidec.text.vectors import read_vectors, train_word2vec
+from hidec.text.vocabulary import Vocabulary
+
+NLTK_STOP_WORDS = Source(
+    "stopwords.zip",
+    "text.stop_words",
+    (
+        "https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
+        "/packages/corpora/stopwords.zip"
+        "#sha256=15c94179887425ca1bedc265608cab9f27d650211f709bb929e320990a4b01d1",
+    ),
+)
+GLOVE = Source(
+    "glove.6B.zip",
+    "text.vectors",
+    (
+        "https://nlp.stanford.edu/data/glove.6B.zip"
+        "#sha256=617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb",
+        # Not known to be the same bytes, so only its structure is checked.
+        "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip",
+    ),
+)
+VECTOR_SPREAD = 0.4
+"""The standard deviation of vectors made here, whether trained or random: about GloVe's."""
+
+
+class TextSettings(Settings):
+    cleaning: Rule
+    stop_words: str
+    """`nltk`, `sklearn`, `none`, or the path or address of a list."""
+    min_count: Count
+    """Rarer words are unknown words."""
+    vectors: str
+    """`glove`, `word2vec` (trained on the training split), `random`, or a path or address."""
+    width: Count
+    """The size of a word vector."""
+
+    def files(self) -> dict[str, tuple[Source, str | None]]:
+        """The files that these settings call for, each with the location that the user gave."""
+        files = {}
+        for key, source, published, fileless in (
+            ("stop_words", NLTK_STOP_WORDS, "nltk", ("sklearn", "none")),
+            ("vectors", GLOVE, "glove", ("word2vec", "random")),
+        ):
+            value = getattr(self, key)
+            if not (is_address(value) or Path(value).suffix or Path(value).is_file()):
+                check_choice(source.setting, value, (published, *fileless, "the path of a file"))
+            if value not in fileless:
+                files[key] = source, None if value == published else value
+        return files
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    vocabulary: Vocabulary
+    vectors: Floats
+    coverage: float
+    """The share of the words whose vector is not random."""
+
+    @classmethod
+    def build(cls, settings: TextSettings, train: Texts, val: Texts) -> Self:
+        files = {key: fetch(*request) for key, request in settings.files().items()}
+        cleaner = Cleaner(settings.cleaning, _stop_words(settings, files))
+        vocabulary = Vocabulary.count(cleaner, chain(train, val), settings.min_count)
+        known, found = set(vocabulary.words), {}
+        if "vectors" in files:
+            found = read_vectors(files["vectors"], vocabulary.words, settings.width)
+        elif settings.vectors == "word2vec":
+            sentences = [[word for word in cleaner(text) if word in known] for text in train]
+            found = train_word2vec(sentences, settings.width)
+
+        rows = [row for row, word in enumerate(vocabulary.words, 1) if word in found]
+        given = np.array([found[vocabulary.words[row - 1]] for row in rows])
+        spread = (given.std() if rows else 0) or VECTOR_SPREAD
+        vectors = np.random.default_rng(0).normal(0, spread, (len(vocabulary), settings.width))
+        vectors[rows] = given.reshape(-1, settings.width)
+        if "vectors" not in files:
+            vectors *= VECTOR_SPREAD / spread
+        return cls(vocabulary, vectors.astype(np.float32), len(rows) / len(known))
+
+    def save(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
+        np.save(folder / "vectors.npy", self.vectors)
+        summary = {"words": len(self.vocabulary.words), "coverage": self.coverage}
+        write_json(folder / "lexicon.json", summary)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        coverage = read_json(folder / "lexicon.json")["coverage"]
+        return cls(Vocabulary.load(folder), np.load(folder / "vectors.npy"), coverage)
+
+
+def _stop_words(settings: TextSettings, files: dict[str, Path]) -> frozenset[str]:
+    if settings.stop_words == "sklearn":
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        return frozenset(ENGLISH_STOP_WORDS)
+    return read_stop_words(files["stop_words"]) if "stop_words" in files else frozenset()

@@ -1,0 +1,35 @@
+"""The head interface."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from hidec.decoding import Scores
+from hidec.encoders.base import Context
+from hidec.settings import Settings
+from hidec.taxonomy import NodeSets, Taxonomy
+
+
+class Head(nn.Module, ABC):
+    Options: ClassVar[type[Settings]]
+    """The block `heads.<name>` of the settings."""
+
+    def __init__(self, options: Any, width: int, taxonomy: Taxonomy, multi_label: bool) -> None:
+        """`width` is that of the encoder's states."""
+        super().__init__()
+        self.taxonomy, self.multi_label = taxonomy, multi_label
+        self.threshold: float | None = options.threshold if multi_label else None
+
+    def start_from(self, labels: NodeSets) -> None:
+        """Set any weights that begin as statistics of the training labels."""
+
+    @abstractmethod
+    def loss(self, context: Context, gold: NodeSets) -> Tensor: ...
+
+    @abstractmethod
+    def scores(self, context: Context) -> Scores: ...
+
+    @abstractmethod
+    def class_vectors(self) -> Tensor:
+        """One row for each label: what Figure 4 projects."""

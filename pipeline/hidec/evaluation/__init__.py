@@ -1,0 +1,1 @@
+"""Scores, and whether their differences exceed noise."""

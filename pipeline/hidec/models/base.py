@@ -1,0 +1,97 @@
+"""The model interface: fit, score, save and load. Prediction is built on scoring."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from hidec.corpora.corpus import Corpus, Texts
+from hidec.decoding import Prediction, Scores
+from hidec.settings import Settings
+from hidec.taxonomy import Floats, Ints, Taxonomy
+from hidec.text.lexicon import Lexicon
+from hidec.training.loop import Curve
+from hidec.training.progress import Report, silent
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a model may learn from. Test rows are not here."""
+
+    train: Corpus
+    val: Corpus
+    lexicon: Lexicon | None = None
+    """Made by the model itself, unless several runs share one."""
+
+    @property
+    def multi_label(self) -> bool:
+        return any(part.taxonomy.is_multi_label(part.labels) for part in (self.train, self.val))
+
+
+class Model(ABC):
+    Options: ClassVar[type[Settings]]
+    """Its fields are the keys of a profile that this kind reads."""
+
+    def __init__(self, options: Any, taxonomy: Taxonomy, multi_label: bool) -> None:
+        self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label
+        self.curve: Curve = []
+
+    @classmethod
+    @abstractmethod
+    def fit(
+        cls, options: Any, task: Task, seed: int, device: str = "cpu", report: Report = silent
+    ) -> Self: ...
+
+    @abstractmethod
+    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        """Batches in any order, each with the rows that it covers."""
+
+    @abstractmethod
+    def parameter_count(self) -> int: ...
+
+    @abstractmethod
+    def save_parts(self, folder: Path) -> None:
+        """Write what `load_parts` needs, as JSON and safetensors."""
+
+    @classmethod
+    @abstractmethod
+    def load_parts(
+        cls, options: Any, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
+    ) -> Self: ...
+
+    def predict(self, texts: Texts, report: Report = silent) -> Prediction:
+        if not len(texts):
+            return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
+        covered, parts, done = [], [], 0
+        for rows, scores in self.score(texts):
+            report(done / len(texts), "")
+            covered.append(rows)
+            parts.append(scores.decode())
+            done += len(rows)
+        report(1, "")
+        order = np.argsort(np.concatenate(covered))
+        return Prediction(
+            sparse.vstack([part.sets for part in parts], format="csr")[order],
+            np.concatenate([part.confidence for part in parts])[order],
+            np.concatenate([part.end_tokens for part in parts])[order],
+        )
+
+    def probabilities(self, texts: Texts) -> Floats:
+        """Documents by nodes: the one result that is dense in the labels."""
+        result = np.empty((len(texts), len(self.taxonomy)))
+        for rows, scores in self.score(texts):
+            result[rows] = scores.probabilities()
+        return result
+
+    def best_children(self, texts: Texts, parents: Ints) -> Ints:
+        """Each document's most probable step from a given inner node: a child, or `end`."""
+        result = np.empty(len(texts), np.int64)
+        for rows, scores in self.score(texts):
+            candidates = self.taxonomy.candidates(parents[rows])
+            p = scores.children(np.arange(len(rows)), parents[rows])
+            result[rows] = candidates.nodes[candidates.best(p)]
+        return result

@@ -1,0 +1,170 @@
+"""The baseline that the paper lacks: a flat linear SVM on TF-IDF."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+from scipy import optimize, sparse, special
+
+from hidec.corpora.corpus import Corpus, Texts
+from hidec.decoding import FlatScores, Scores
+from hidec.errors import DataError
+from hidec.evaluation.metrics import f1_scores
+from hidec.files import read_json, write_json
+from hidec.models.base import Model, Task
+from hidec.settings import Count, Positive, Settings
+from hidec.taxonomy import Floats, Ints, Taxonomy
+from hidec.training.progress import Report, silent
+
+NGRAMS = {"word": (1, 2), "char_wb": (3, 5)}
+MARGINS = np.linspace(-0.6, 0.3, 19)
+"""The decision thresholds that validation chooses from."""
+NEVER = -10.0
+"""The margin of a label that no training document has."""
+PREDICTION_BATCH = 4096
+
+
+class SVMSettings(Settings):
+    c: Positive
+    min_documents: Count
+    """Rarer n-grams are left out."""
+    short_text: int
+    """Where texts average fewer words than this, character n-grams are added."""
+
+
+class LinearOptions(Settings):
+    linear: SVMSettings
+
+
+class LinearModel(Model):
+    """One against the rest: for every label or, where a document has one path, for whole paths."""
+
+    Options = LinearOptions
+    vectorisers: dict[str, Any]
+    weights: Floats
+    """Features by labels."""
+    bias: Floats
+
+    @classmethod
+    def fit(
+        cls,
+        options: LinearOptions,
+        task: Task,
+        seed: int,
+        device: str = "cpu",
+        report: Report = silent,
+    ) -> Self:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.svm import LinearSVC
+
+        report(0, "counting n-grams")
+        model = cls(options, task.train.taxonomy, task.multi_label)
+        features = model._fit_features(task.train.texts, options.linear)
+        targets = model._targets(task.train).tocsc()
+        model.weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+        model.bias = np.empty(targets.shape[1], np.float32)
+        for label in range(targets.shape[1]):
+            report(label / targets.shape[1], "")
+            y = targets[:, [label]].toarray().ravel()
+            if y.all() or not y.any():
+                model.bias[label] = -NEVER if y.any() else NEVER
+                continue
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                svm = LinearSVC(C=options.linear.c, dual=True, random_state=seed).fit(features, y)
+            model.weights[:, label], model.bias[label] = svm.coef_[0], svm.intercept_[0]
+        model._calibrate(task.val)
+        report(1, "")
+        return model
+
+    def _fit_features(self, texts: Texts, settings: SVMSettings) -> sparse.csr_matrix:
+        short = np.mean([len(text.split()) for text in texts]) < settings.short_text
+        self.vectorisers, blocks = {}, []
+        for analyser in NGRAMS if short else ["word"]:
+            vectoriser = _vectoriser(analyser, min_df=settings.min_documents)
+            try:
+                blocks.append(vectoriser.fit_transform(texts))
+            except ValueError:  # scikit-learn's word for an empty vocabulary
+                continue
+            self.vectorisers[analyser] = vectoriser
+        if not blocks:
+            raise DataError(f"no n-gram occurs in {settings.min_documents} training documents")
+        return sparse.hstack(blocks, format="csr", dtype=np.float64)
+
+    def _targets(self, corpus: Corpus) -> sparse.csr_array:
+        tree = self.taxonomy
+        return tree.label_sets(corpus.labels if self.multi_label else tree.deepest(corpus.labels))
+
+    def _calibrate(self, val: Corpus) -> None:
+        """Move the best threshold to 0, then scale the margins so that they work as logits."""
+        margins, targets = self._margins(val.texts), self._targets(val).toarray()
+
+        def micro_f1(threshold: float) -> float:
+            predicted = self._scores(margins - threshold).decode().sets
+            return f1_scores(self.taxonomy, val.labels, predicted)["micro_f1"]
+
+        def log_loss(scale: float) -> float:
+            if self.multi_label:
+                return -float(special.log_expit(scale * np.where(targets, margins, -margins)).sum())
+            return -float(special.log_softmax(scale * margins, axis=1)[targets].sum())
+
+        threshold = max(sorted(MARGINS, key=abs), key=micro_f1) if self.multi_label else 0
+        margins -= threshold
+        scale = float(optimize.minimize_scalar(log_loss, bounds=(1, 10), method="bounded").x)
+        self.weights *= scale
+        self.bias = ((self.bias - threshold) * scale).astype(np.float32)
+
+    def _margins(self, texts: Texts) -> Floats:
+        blocks = [vectoriser.transform(texts) for vectoriser in self.vectorisers.values()]
+        return np.asarray(sparse.hstack(blocks, format="csr") @ self.weights + self.bias, float)
+
+    def _scores(self, logits: Floats) -> FlatScores:
+        if self.multi_label:
+            return FlatScores(self.taxonomy, len(logits), 0.5, special.expit(logits))
+        return FlatScores(self.taxonomy, len(logits), None, special.softmax(logits, axis=1))
+
+    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        for start in range(0, len(texts), PREDICTION_BATCH):
+            batch = Texts(texts.strings[start : start + PREDICTION_BATCH])
+            yield start + np.arange(len(batch)), self._scores(self._margins(batch))
+
+    def parameter_count(self) -> int:
+        return self.weights.size + self.bias.size
+
+    def save_parts(self, folder: Path) -> None:
+        ngrams = {key: v.get_feature_names_out().tolist() for key, v in self.vectorisers.items()}
+        write_json(folder / "ngrams.json", ngrams)
+        arrays = {f"idf.{key}": vectoriser.idf_ for key, vectoriser in self.vectorisers.items()}
+        arrays |= {"weights": self.weights, "bias": self.bias}
+        (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
+
+    @classmethod
+    def load_parts(
+        cls,
+        options: LinearOptions,
+        taxonomy: Taxonomy,
+        multi_label: bool,
+        folder: Path,
+        device: str,
+    ) -> Self:
+        model = cls(options, taxonomy, multi_label)
+        arrays = safetensors.numpy.load_file(folder / "weights.safetensors")
+        model.weights, model.bias, model.vectorisers = arrays["weights"], arrays["bias"], {}
+        for analyser, ngrams in read_json(folder / "ngrams.json").items():
+            model.vectorisers[analyser] = _vectoriser(analyser, vocabulary=ngrams)
+            model.vectorisers[analyser].idf_ = arrays[f"idf.{analyser}"]
+        return model
+
+
+def _vectoriser(analyser: str, **options: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(
+        analyzer=analyser,
+        ngram_range=NGRAMS[analyser],
+        sublinear_tf=True,
+        dtype=np.float32,
+        **options,
+    )

@@ -1,0 +1,138 @@
+"""The local approach, as in HDLTex (Kowsari et al., 2017): an independent network for each inner
+node, trained on that node's documents to choose among its children."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from hidec.corpora.corpus import Corpus, Texts
+from hidec.decoding import Scores, TopDownScores
+from hidec.files import read_json, write_json
+from hidec.models.base import Model, Task
+from hidec.models.neural import NeuralModel, NeuralOptions
+from hidec.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
+from hidec.text.lexicon import Lexicon
+from hidec.text.vocabulary import Vocabulary
+from hidec.training.progress import Report, silent
+
+PREDICTION_BATCH = 8192
+
+
+class PerParentModel(Model):
+    Options = NeuralOptions
+    vocabulary: Vocabulary
+    networks: dict[int, NeuralModel]
+    """By parent. Each one's labels are the parent's candidates, in order."""
+    constants: dict[int, list[float]]
+    """For the parents with nothing to learn: every training document takes the same step."""
+
+    @classmethod
+    def fit(
+        cls,
+        options: NeuralOptions,
+        task: Task,
+        seed: int,
+        device: str = "cpu",
+        report: Report = silent,
+    ) -> Self:
+        model = cls(options, task.train.taxonomy, task.multi_label)
+        lexicon = task.lexicon or Lexicon.build(options.text, task.train.texts, task.val.texts)
+        model.vocabulary, model.networks, model.constants = lexicon.vocabulary, {}, {}
+        parts = [replace(x, texts=model._tokenised(x.texts)) for x in (task.train, task.val)]
+        parents = np.flatnonzero(model.taxonomy.child_count).tolist()
+        for index, parent in enumerate(parents):
+            report(index / len(parents), f"parent {index + 1}/{len(parents)}")
+            train, val = (_local_corpus(part, parent) for part in parts)
+            shares = train.labels.sum(axis=0)[1:] / max(len(train), 1)
+            if not len(train):
+                shares[-1] = 1  # [END]
+            if np.isin(shares, (0, 1)).all():
+                model.constants[parent] = shares.tolist()
+                continue
+            local = Task(train, val if len(val) else train, lexicon)
+            fit = NeuralModel.fit_as
+            model.networks[parent] = fit(options, local, model.multi_label, seed, device, silent)
+        report(1, f"{len(model.networks)} networks")
+        return model
+
+    def _tokenised(self, texts: Texts) -> Texts:
+        return Texts(texts.strings, texts.tokens or self.vocabulary.encode(texts))
+
+    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        texts = self._tokenised(texts)
+        head = self.options.heads[self.options.head]
+        threshold = head["threshold"] if self.multi_label else None
+        for start in range(0, len(texts), PREDICTION_BATCH):
+            rows = np.arange(start, min(start + PREDICTION_BATCH, len(texts)))
+            expand = functools.partial(self._children, texts.take(rows))
+            yield rows, TopDownScores(self.taxonomy, len(rows), threshold, expand)
+
+    def _children(self, texts: Texts, documents: Ints, parents: Ints) -> Floats:
+        owners = parents[self.taxonomy.candidates(parents).owner]
+        result = np.empty(len(owners))
+        for parent in np.unique(parents).tolist():
+            asking = documents[parents == parent]
+            if parent in self.networks:
+                p = self.networks[parent].probabilities(texts.take(asking))[:, 1:].ravel()
+            else:
+                p = np.tile(self.constants[parent], len(asking))
+            result[owners == parent] = p
+        return result
+
+    def parameter_count(self) -> int:
+        return sum(network.parameter_count() for network in self.networks.values())
+
+    def save_parts(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
+        write_json(folder / "constants.json", self.constants)
+        for parent, network in self.networks.items():
+            (folder / f"parent-{parent}").mkdir()
+            network.save_parts(folder / f"parent-{parent}")
+
+    @classmethod
+    def load_parts(
+        cls,
+        options: NeuralOptions,
+        taxonomy: Taxonomy,
+        multi_label: bool,
+        folder: Path,
+        device: str,
+    ) -> Self:
+        model = cls(options, taxonomy, multi_label)
+        model.vocabulary = Vocabulary.load(folder)
+        model.constants = {int(key): p for key, p in read_json(folder / "constants.json").items()}
+        model.networks = {
+            parent: NeuralModel.load_parts(
+                options,
+                _choices(taxonomy, parent),
+                multi_label,
+                folder / f"parent-{parent}",
+                device,
+            )
+            for parent in np.flatnonzero(taxonomy.child_count).tolist()
+            if parent not in model.constants
+        }
+        return model
+
+
+def _choices(taxonomy: Taxonomy, parent: int) -> Taxonomy:
+    """A parent's candidates as a taxonomy of one level."""
+    nodes = taxonomy.candidates(np.array([parent])).nodes
+    return Taxonomy(Label(str(node), str(node)) for node in nodes)
+
+
+def _local_corpus(corpus: Corpus, parent: int) -> Corpus:
+    """The parent's documents, labelled with the steps that they take from it."""
+    if parent != ROOT:
+        corpus = corpus.where(corpus.labels[:, [parent]].toarray().ravel())
+    steps = corpus.labels[:, corpus.taxonomy.children(parent)].toarray()
+    if parent != ROOT:
+        steps = np.c_[steps, ~steps.any(axis=1)]
+    choices, (documents, taken) = _choices(corpus.taxonomy, parent), steps.nonzero()
+    return replace(
+        corpus, taxonomy=choices, labels=choices.close(documents, taken + 1, len(corpus))
+    )

@@ -1,0 +1,53 @@
+"""Profiles and recipes: both are read from params.yaml, the one source of settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hidec.errors import SettingsError
+from hidec.models.spec import Spec
+from hidec.settings import check_choice, override
+
+STUDY_KEYS = ("corpora", "split", "tables")
+"""The blocks of a profile that describe the study, not a model."""
+
+
+def read_params(path: Path) -> Any:
+    try:
+        return yaml.safe_load(path.read_text(encoding="utf-8"))
+    except yaml.YAMLError as error:
+        raise SettingsError(f"{path} is not valid YAML: {error}") from None
+
+
+def shipped_params() -> Path:
+    """A wheel carries the file inside the package; a checkout has it at the top."""
+    package = Path(__file__).parent
+    inside = package / "params.yaml"
+    return inside if inside.exists() else package.parents[1] / "params.yaml"
+
+
+def profile_values(profiles: Mapping[str, Mapping[str, Any]], name: str) -> dict[str, Any]:
+    """A profile, laid over the one that it `extends`."""
+    check_choice("profile", name, profiles)
+    values = dict(profiles[name])
+    if "extends" not in values:
+        return values
+    others = {key: profile for key, profile in profiles.items() if key != name}
+    return override(profile_values(others, values.pop("extends")), values)
+
+
+def model_values(profile: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in profile.items() if key not in STUDY_KEYS}
+
+
+def recipe_values(params: Mapping[str, Any], name: str) -> dict[str, Any]:
+    check_choice("recipe", name, params["recipes"])
+    recipe = dict(params["recipes"][name])
+    profile = profile_values(params["profiles"], recipe.pop("profile", None))
+    return override(model_values(profile), recipe)
+
+
+def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:
+    return Spec.choose(override(recipe_values(read_params(shipped_params()), name), changes))

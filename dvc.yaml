@@ -1,0 +1,156 @@
+# Only `plan` reads params.yaml. It writes a small file for each later stage, so a stage reruns
+# exactly when a setting that it uses has changed. Each stage lists the code that it imports, and
+# tests/test_dependencies.py keeps the lists true. Corpora may be licensed, so nothing made from
+# their text is pushed.
+stages:
+  plan:
+    cmd: python pipeline/plan.py
+    params:
+      - params.yaml:
+    deps: [
+      pipeline/plan.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+      pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+      pipeline/hidec/taxonomy.py, pipeline/hidec/corpora, pipeline/hidec/text,
+      pipeline/hidec/decoding.py, pipeline/hidec/encoders, pipeline/hidec/heads,
+      pipeline/hidec/models, pipeline/hidec/training, pipeline/hidec/evaluation/metrics.py,
+      pipeline/hidec/recipes.py, pipeline/hidec/study,
+    ]
+    outs:
+      - data/plan
+
+  download:
+    cmd: python pipeline/download.py
+    deps: [
+      data/plan, data/own,
+      pipeline/download.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+      pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+      pipeline/hidec/taxonomy.py, pipeline/hidec/corpora, pipeline/hidec/text,
+      pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
+    ]
+    outs:
+      - data/raw
+
+  clean:
+    foreach: ${parts}
+    do:
+      cmd: python pipeline/clean.py ${item}
+      deps: [
+        "data/plan/${item}/corpus.json", "data/raw/${item}/corpus.json",
+        pipeline/clean.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+        pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+        pipeline/hidec/taxonomy.py, pipeline/hidec/corpora,
+        pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
+      ]
+      outs:
+        - data/clean/${item}: {push: false}
+
+  split:
+    foreach: ${parts}
+    do:
+      cmd: python pipeline/split.py ${item}
+      deps: [
+        "data/plan/${item}/split.json", "data/clean/${item}",
+        pipeline/split.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+        pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+        pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py,
+        pipeline/hidec/corpora/split.py, pipeline/hidec/study/layout.py,
+      ]
+      outs:
+        - data/split/${item}: {push: false}
+
+  embed:
+    foreach: ${parts}
+    do:
+      cmd: python pipeline/embed.py ${item}
+      deps: [
+        "data/plan/${item}/text.json", "data/raw/${item}/text.json", "data/split/${item}",
+        pipeline/embed.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+        pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+        pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/text, pipeline/hidec/study/layout.py,
+      ]
+      outs:
+        - data/embed/${item}: {push: false}
+
+  train:
+    foreach: ${parts}
+    do:
+      cmd: python pipeline/train.py ${item}
+      deps: [
+        "data/plan/${item}/runs.json", "data/split/${item}", "data/embed/${item}",
+        pipeline/train.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+        pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+        pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/encoders,
+        pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
+        pipeline/hidec/study/runs.py, pipeline/hidec/study/provenance.py,
+      ]
+      outs:
+        - data/runs/${item}
+
+  evaluate:
+    foreach: ${parts}
+    do:
+      cmd: python pipeline/evaluate.py ${item}
+      deps: [
+        "data/plan/${item}/runs.json", "data/split/${item}", "data/embed/${item}",
+        "data/runs/${item}",
+        pipeline/evaluate.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+        pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+        pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/encoders,
+        pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
+        pipeline/hidec/study/runs.py,
+      ]
+      outs:
+        - data/results/${item}
+
+  analyse:
+    foreach: ${parts}
+    do:
+      cmd: python pipeline/analyse.py ${item}
+      deps: [
+        "data/plan/${item}", "data/raw/${item}", "data/clean/${item}/about.json",
+        "data/split/${item}", "data/embed/${item}", "data/runs/${item}", "data/results/${item}",
+        pipeline/analyse.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+        pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+        pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/encoders,
+        pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/evaluation, pipeline/hidec/analysis, pipeline/hidec/study/layout.py,
+        pipeline/hidec/study/runs.py, pipeline/hidec/study/options.py,
+      ]
+      outs:
+        - data/analysis/${item}: {push: false}
+
+  report:
+    cmd: python pipeline/report.py
+    deps: [
+      data/plan/report.json, data/analysis,
+      pipeline/report.py, pipeline/environment.py, pipeline/hidec/__init__.py,
+      pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
+      pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/table.py, pipeline/hidec/evaluation,
+      pipeline/hidec/reporting, pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
+      pipeline/hidec/study/rows.py,
+    ]
+    outs:
+      - reports/README.md: {cache: false}
+      - reports/index.html: {cache: false}
+      - reports/tables: {cache: false}
+      - reports/figures: {cache: false}
+      - reports/curves.csv: {cache: false}
+    metrics:
+      - reports/metrics.json: {cache: false}
+
+plots:
+  - validation:
+      x: epoch
+      y: {reports/curves.csv: [val_micro_f1, val_macro_f1]}
+      y_label: F1
+      title: The experiment's validation scores, mean over seeds
+  - loss:
+      x: epoch
+      y: {reports/curves.csv: loss}
+      title: The experiment's training loss, mean over seeds

@@ -1,0 +1,28 @@
+"""Stage: turn a corpus's files into text, labels and a stable id for each row."""
+
+import environment  # noqa: F401
+
+from hidec.corpora import catalogue
+from hidec.corpora.fetch import fetch
+from hidec.errors import DataError, say
+from hidec.files import new_folder, write_json
+from hidec.study.layout import Part, run_part_stage
+from hidec.study.options import CorpusPlan
+
+
+def main(part: Part) -> None:
+    plan = part.plan("corpus", CorpusPlan)
+    entry = catalogue.entry(plan.name)
+    corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
+    tree = corpus.taxonomy
+    if plan.single_label and (tree.is_multi_label(corpus.labels) or tree.depth < 2):
+        raise DataError(f"Table 3 needs one path a document and two levels; {plan.name} lacks that")
+    with new_folder(part.folder("clean")) as out:
+        corpus.save(out, "corpus")
+        about = {"name": plan.name, "credit": entry.credit, "protocol": entry.protocol.model_dump()}
+        write_json(out / "about.json", about)
+    say(f"{plan.name}: {len(corpus):,} documents, {len(tree.labels):,} labels, {tree.depth} levels")
+
+
+if __name__ == "__main__":
+    run_part_stage(main)

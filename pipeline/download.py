@@ -1,0 +1,48 @@
+"""Stage: get the files of all parts, before any work is spent, and record their hashes."""
+
+import environment  # noqa: F401
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from hidec.corpora import catalogue
+from hidec.corpora.fetch import CHECKSUM_MARK, Source, fetch, find_local, sha256
+from hidec.errors import say
+from hidec.files import new_folder, read_json, write_json
+from hidec.study.layout import OWN, PLAN, RAW, Part, run_stage
+from hidec.study.options import CorpusPlan
+from hidec.text.lexicon import TextSettings
+
+
+def main() -> None:
+    wanted: dict[str, list[tuple[Source, str | None]]] = {}
+    for part in map(Part, read_json(PLAN / "parts.json")):
+        corpus = part.plan("corpus", CorpusPlan)
+        wanted[f"{part.name}/corpus"] = catalogue.entry(corpus.name).files(corpus.sources)
+        wanted[f"{part.name}/text"] = list(part.plan("text", TextSettings).files().values())
+    # First what only the user can supply: its absence must not wait behind a long download.
+    for files in wanted.values():
+        for source, location in files:
+            find_local(source, location)
+    with new_folder(RAW) as out:
+        for name, files in wanted.items():
+            write_json(out / f"{name}.json", [describe(*file) for file in files])
+
+
+@functools.cache
+def describe(source: Source, location: str | None) -> dict[str, Any]:
+    path = fetch(source, location)
+    if location and Path(location).expanduser() == path and not path.is_relative_to(OWN):
+        say(f"note: DVC does not notice changes to {path}, which is outside {OWN}")
+    digest = sha256(path)
+    published = [a.partition(CHECKSUM_MARK)[2] for a in source.addresses if CHECKSUM_MARK in a]
+    return {
+        "file": path.name,
+        "sha256": digest,
+        "as_published": digest in published if published else None,
+    }
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,134 @@
+"""The report: one Markdown page from a template, and the same page as self-contained HTML."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markdown_it import MarkdownIt
+
+from hidec.reporting import claims, summary
+from hidec.reporting.findings import Findings, published
+from hidec.reporting.table import Table, escape_markdown
+from hidec.study.options import ReportSettings
+from hidec.study.rows import ROWS
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters["text"] = escape_markdown
+
+
+def markdown(
+    profile: str,
+    parts: Mapping[str, Findings],
+    tables: Mapping[str, Table],
+    figures: list[str],
+    settings: ReportSettings,
+) -> str:
+    return _TEMPLATES.get_template("report.md.jinja").render(
+        profile=profile,
+        parts=parts,
+        tables=tables,
+        figures=figures,
+        departures=list(departures(profile, parts)),
+        claims=claims.claims(parts, settings),
+        losses=claims.losses(parts),
+        unfinished=_unfinished(parts),
+        experiment=summary.identity(parts["experiment"]) if "experiment" in parts else None,
+        files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
+        credits=dict.fromkeys(part["corpus"]["credit"] for part in parts.values()),
+        settings={name: _settings(part) for name, part in parts.items()},
+    )
+
+
+def html(page: str, folder: Path) -> str:
+    def embedded(match: re.Match[str]) -> str:
+        data = base64.b64encode((folder / match[1]).read_bytes()).decode()
+        return f'<img src="data:image/png;base64,{data}"'
+
+    body = MarkdownIt("commonmark", {"html": False}).enable("table").render(page)
+    body = re.sub(r'<img src="(figures/[\w-]+\.png)"', embedded, body)
+    body = body.replace("<table>", '<div class="wide"><table>').replace(
+        "</table>", "</table></div>"
+    )
+    body = body.replace("<td>quoted", '<td class="quoted">quoted')
+    for verdict, style in (
+        (claims.HOLDS, "holds"),
+        (claims.FAILS, "fails"),
+        (claims.NOISE, "noise"),
+    ):
+        body = body.replace(f"<strong>{verdict}<", f'<strong class="{style}">{verdict}<')
+    return _TEMPLATES.get_template("report.html.jinja").render(body=body)
+
+
+def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
+    """Why this run is not the paper's experiment. None is found only where all of it matches."""
+    for name, paper in published()["corpora"].items():
+        if name not in parts:
+            continue
+        corpus = parts[name]["corpus"]
+        if corpus["name"] != paper["name"]:
+            yield f"The {name}-label corpus is {corpus['name']}, not the paper's {paper['title']}."
+        elif any(corpus[key] != paper[key] for key in ("labels", "train", "val", "test")):
+            yield f"The data read as {corpus['name']} does not have the size of {paper['title']}."
+    if not ROWS.keys() & parts.keys():
+        yield "None of the paper's tables was run."
+    files = {file["file"]: file for part in parts.values() for file in part["files"]}
+    if others := [name for name, file in files.items() if file["as_published"] is False]:
+        yield f"These files do not have their published checksums: {', '.join(others)}."
+    if vectors := {part["settings"]["text"]["vectors"] for part in parts.values()} & {
+        "word2vec",
+        "random",
+    }:
+        yield f"The word vectors are not GloVe's but {', '.join(vectors)}."
+    if profile != "paper":
+        yield f"The models have the sizes and training of the {profile} profile, not the paper's."
+    rows = [row for part in parts.values() for row in part["settings"]["runs"]["rows"].values()]
+    if any(r["spec"]["options"].get("heads", {}).get("hidec", {}).get("residuals") for r in rows):
+        yield "HiDEC has residual connections, which the paper's model lacks."
+
+
+def _unfinished(parts: Mapping[str, Findings]) -> tuple[int, int]:
+    """How many runs were best in their last epoch, and how many have epochs."""
+    runs = [run for part in parts.values() for row in part["runs"].values() for run in row]
+    scores = [[epoch["val_micro_f1"] for epoch in run["curve"]] for run in runs if run["curve"]]
+    return sum(curve.index(max(curve)) == len(curve) - 1 for curve in scores), len(scores)
+
+
+def _settings(part: Findings) -> list[tuple[str, str]]:
+    """The last row's settings in full, and for the other rows what differs."""
+    rows = part["settings"]["runs"]["rows"]
+    flat = {name: dict(_flatten(row["spec"]["options"])) for name, row in rows.items()}
+    first = "sru-hidec" if "sru-hidec" in flat else next(iter(flat))
+    shown = {"split": part["settings"]["split"], first: flat[first]}
+    for name in [name for name in flat if name != first]:
+        shown[f"{name}, where it differs"] = {
+            key: value for key, value in flat[name].items() if flat[first].get(key) != value
+        }
+    return [(name, _assignments(values)) for name, values in shown.items()]
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _assignments(values: Mapping[str, Any]) -> str:
+    """`a.x=1, a.y=2` as `a: x=1, y=2`."""
+    blocks: dict[str, list[str]] = {}
+    for key, value in values.items():
+        block, _, name = key.rpartition(".")
+        written = value if isinstance(value, str) else json.dumps(value)
+        blocks.setdefault(block, []).append(f"{name}={written}")
+    return "; ".join(f"{b}: {', '.join(items)}".removeprefix(": ") for b, items in blocks.items())

@@ -1,0 +1,31 @@
+# Every number that the report quotes. All are from Im et al., "Hierarchy Decoder Is All You Need
+# to Text Classification" (arXiv 2111.11104, the early version), Tables 1, 2, 3 and 5.
+corpora:
+  multi:
+    {title: RCV1-v2, name: rcv1, labels: 103, depth: 4, with_ancestors: 3.24,
+     train: 20835, val: 2314, test: 781265, words: 20133}
+  single:
+    {title: WOS-46985, name: wos, labels: 141, depth: 2, deepest_only: 1,
+     train: 33829, val: 3759, test: 9397, words: 24269}
+
+table2:  # approach, Micro-F1, Macro-F1
+  Capsule-B: [global, 0.7390, 0.3990]
+  H-AGCRNN: [global, 0.7780, 0.5130]
+  TextRCNN: [global, 0.8157, 0.5925]
+  HiAGM-GCN: [global, 0.8411, 0.6288]
+  HCSM: [global, 0.8580, 0.6090]
+  HR-DGCNN-3: [local, 0.7618, 0.4334]
+  HFT(M): [local, 0.8029, 0.5140]
+  HTrans: [local, 0.8051, 0.5849]
+  TextRCNN + HiDEC: [local, 0.8380, 0.5328]
+  SRU + HiDEC: [local, 0.8443, 0.6231]
+
+table3:  # the paper's "Overall" is a product for HDLTex, and probably path accuracy for HiDEC
+  HDLTex: {level1_micro_f1: 0.9045, level2_given_parent: 0.8466, product: 0.7658}
+  SRU + HiDEC: {level1_micro_f1: 0.9085, level2_given_parent: 0.8555, exact_match: 0.8061}
+
+table5:  # Micro-F1, Macro-F1
+  neither: [0.8390, 0.6055]
+  no-level-embedding: [0.8409, 0.6052]
+  no-self-attention: [0.8411, 0.6008]
+  sru-hidec: [0.8443, 0.6231]

@@ -1,0 +1,48 @@
+"""Where the stages read and write, and the plans that tell each one what to do.
+
+A *part* is one corpus with the rows that are trained on it. The plan stage writes a small file
+for each stage of each part, and that file is all that the stage knows of params.yaml. So DVC
+reruns a stage exactly when a setting that it uses has changed.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hidec.errors import SettingsError, plain_errors
+from hidec.files import read_json
+from hidec.settings import Settings
+
+DATA, REPORTS = Path("data"), Path("reports")
+PLAN, RAW, OWN = DATA / "plan", DATA / "raw", DATA / "own"
+Block = TypeVar("Block", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+
+    def folder(self, stage: str) -> Path:
+        """`stage` is one of plan, raw, clean, split, embed, runs, results and analysis."""
+        return DATA / stage / self.name
+
+    def plan(self, name: str, kind: type[Block]) -> Block:
+        return kind.parse(self.read("plan", name))
+
+    def read(self, stage: str, name: str) -> Any:
+        return read_json(self.folder(stage) / f"{name}.json")
+
+
+def run_stage(main: Callable[[], None]) -> None:
+    with plain_errors():
+        main()
+
+
+def run_part_stage(main: Callable[[Part], None]) -> None:
+    """For a script that is run as `python pipeline/STAGE.py PART`."""
+    with plain_errors():
+        if len(sys.argv) != 2 or not Part(sys.argv[1]).folder("plan").is_dir():
+            raise SettingsError(f"usage: python {sys.argv[0]} PART, for a part in {PLAN}")
+        main(Part(sys.argv[1]))

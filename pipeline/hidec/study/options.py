@@ -1,0 +1,36 @@
+"""The settings of the stages that have no model or corpus module to keep them in."""
+
+from hidec.settings import Count, Positive, Settings, Share
+
+
+class CorpusPlan(Settings):
+    name: str
+    sources: dict[str, str | None]
+    """The user's location for each of the corpus's files."""
+    single_label: bool
+    """Whether the part needs exactly one path, of two levels or more, for each document."""
+
+
+class AnalysisSettings(Settings):
+    resamples: Count
+    """Of the bootstrap."""
+    document: str | int | None
+    """The id of Figure 3's test document."""
+
+
+class AttentionView(Settings):
+    layer: int
+    """Counted from 1, or back from -1."""
+    head: Count
+
+    def index(self, layers: int) -> tuple[int, int]:
+        return (self.layer - 1 if self.layer > 0 else layers + self.layer), self.head - 1
+
+
+class ReportSettings(Settings):
+    self_attention: AttentionView
+    text_attention: AttentionView
+    clip: Share
+    """Attention weights below this are left blank."""
+    match_margin: Share
+    much_greater: Positive

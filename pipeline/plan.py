@@ -1,0 +1,21 @@
+"""Stage: check params.yaml, and write what each later stage needs of it."""
+
+import environment  # noqa: F401
+
+from pathlib import Path
+
+from hidec.files import new_folder, write_json
+from hidec.recipes import read_params
+from hidec.study.layout import PLAN, run_stage
+from hidec.study.params import Params, make_plans
+
+
+def main() -> None:
+    plans = make_plans(Params.parse(read_params(Path("params.yaml"))))
+    with new_folder(PLAN) as out:
+        for name, plan in plans.items():
+            write_json(out / f"{name}.json", plan)
+
+
+if __name__ == "__main__":
+    run_stage(main)

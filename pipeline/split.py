@@ -1,0 +1,23 @@
+"""Stage: write the train, validation and test rows to a file each."""
+
+import environment  # noqa: F401
+
+from hidec.corpora.corpus import SPLITS, Corpus
+from hidec.corpora.split import Protocol, SplitSettings, split
+from hidec.errors import say
+from hidec.files import new_folder
+from hidec.study.layout import Part, run_part_stage
+
+
+def main(part: Part) -> None:
+    protocol = Protocol.parse(part.read("clean", "about")["protocol"])
+    corpus = Corpus.load(part.folder("clean"), "corpus")
+    corpus = split(corpus, part.plan("split", SplitSettings), protocol)
+    with new_folder(part.folder("split")) as out:
+        for side in SPLITS:
+            corpus.part(side).save(out, side)
+    say(", ".join(f"{(corpus.split == side).sum():,} {side}" for side in SPLITS))
+
+
+if __name__ == "__main__":
+    run_part_stage(main)

@@ -9,7 +9,7 @@ import graphlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +20,7 @@ from hidec.errors import DataError, listing
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 Bools = NDArray[np.bool_]
-NodeSets = csr_array
+NodeSets: TypeAlias = csr_array
 """Boolean, documents by nodes, closed under ancestors. The root's column is empty."""
 
 ROOT = 0

@@ -13,8 +13,8 @@ _FAST = {"contract", "reassoc", "arcp", "nsz"}
 _compile = numba.njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 
 # Lambert's continued fraction for tanh, cut off as z * P(z²) / Q(z²). `exp` does not vectorise.
-_P = tuple(float32([1, 2145, 675675, 64324260, 1964187225, 13749310575]))
-_Q = tuple(float32([66, 45045, 7567560, 413513100, 6547290750, 13749310575]))
+_P = tuple(map(float32, [1, 2145, 675675, 64324260, 1964187225, 13749310575]))
+_Q = tuple(map(float32, [66, 45045, 7567560, 413513100, 6547290750, 13749310575]))
 _LIMIT, _HALF, _ONE = float32(7.5), float32(0.5), float32(1)
 
 

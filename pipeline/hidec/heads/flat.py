@@ -1,6 +1,6 @@
 """The global approach: pool the text, and rate every label at once."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -26,7 +26,7 @@ class FlatOptions(Settings):
 class FlatHead(Head):
     """A sigmoid for each label or, where a document has one path, a softmax over where it stops."""
 
-    Options = FlatOptions
+    Options: ClassVar[type[Settings]] = FlatOptions
     edges: Tensor
     """[2, edges]: the parent labels, and their child labels."""
 

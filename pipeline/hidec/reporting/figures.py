@@ -46,7 +46,8 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     described = _description(found)
     heights = 0.2 * (described.count("\n") + 1), 0.19 * rows[0], 0.3 * rows[1]
     figure.set_figheight(sum(heights) + 4.2)
-    top, middle, bottom = figure.subfigures(3, height_ratios=np.add(heights, (0.4, 2.1, 1.7)))
+    grid = figure.add_gridspec(3, height_ratios=np.add(heights, (0.4, 2.1, 1.7)))
+    top, middle, bottom = (figure.add_subfigure(grid[row]) for row in range(3))
     top.suptitle(f"(a) Test document {found['id']} of {multi.corpus}", x=0.01, ha="left")
     top.text(0.01, 0, described, va="bottom", linespacing=1.4)
 

@@ -1,0 +1,71 @@
+import http.server
+import os
+import socket
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from hidec.corpora import fetch
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+# Stages run `python`, and the sru package runs `ninja`: both must be this environment's.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch, tmp_path):
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *rest, **options):
+        assert host == "127.0.0.1", f"a test tried to reach {host}"
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setattr(fetch, "PAUSE_SECONDS", 0)
+    monkeypatch.setenv("HIDEC_CACHE", str(tmp_path / "cache"))
+
+
+class Server(http.server.HTTPServer):
+    """Gives each path's replies in turn, and then the last one again. A reply is a body, a status
+    code, or a body with the length that is announced for it."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.replies, self.requests = {}, []
+
+    def offer(self, name, *replies):
+        self.replies[f"/{name}"] = list(replies)
+        return f"http://127.0.0.1:{self.server_port}/{name}"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        replies = self.server.replies[self.path]
+        reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        if isinstance(reply, int):
+            self.send_error(reply)
+            return
+        body, length = reply if isinstance(reply, tuple) else (reply, len(reply))
+        self.send_response(200)
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()

@@ -1,0 +1,103 @@
+"""Small taxonomies, corpora and models for the tests."""
+
+import functools
+
+import numpy as np
+import torch
+from hypothesis import strategies as st
+
+from hidec.corpora.corpus import Corpus, Texts
+from hidec.encoders.base import Batch, Context
+from hidec.models.base import Task
+from hidec.recipes import recipe_spec
+from hidec.taxonomy import TOP, Label, Taxonomy
+
+# Ragged, with one name under two parents.
+SHOP = Taxonomy.from_paths(
+    path.split(" > ")
+    for path in (
+        "books",
+        "food > fruit > apple",
+        "food > fruit > pear",
+        "food > other",
+        "tools > other",
+        "tools > saw",
+    )
+)
+DIAMOND = Taxonomy(
+    [
+        Label("a", "A"),
+        Label("b", "B"),
+        Label("c", "C", ["a", "b"]),
+        Label("d", "D", ["c"]),
+        Label("e", "E", ["a"]),
+    ]
+)
+TINY = {
+    "text": {"vectors": "random", "width": 16, "min_count": 1},
+    "words.dropout": 0,
+    "encoders": {
+        "sru": {"width": 16, "layers": 2},
+        "textrcnn": {"hidden": 8, "filters": 8},
+        "gru": {"width": 16, "dropout": 0},
+    },
+    "heads": {"hidec": {"width": 16, "feed_forward": 32, "dropout": 0}, "hiagm": {"width": 8}},
+    "train": {"epochs": 12, "min_updates": 60, "batch_size": 16, "learning_rate": 0.02},
+}
+ONE_EPOCH = {"train.epochs": 1, "train.min_updates": 0}
+
+
+def node(tree, path):
+    return tree.node_index[tuple(path.split(" > "))]
+
+
+def sets(tree, *documents):
+    return tree.sets_of_nodes([[node(tree, path) for path in paths] for paths in documents])
+
+
+def tiny_spec(**changes):
+    return recipe_spec("auto", TINY | changes)
+
+
+def shop_rows(size, multi_label, seed=0):
+    """Texts that name the ends of their paths among noise, so that every model can learn them."""
+    rng = np.random.default_rng(seed)
+    ends = [name for name in SHOP.names(range(1, len(SHOP))) if name not in ("food", "tools")]
+    rows = []
+    for _ in range(size):
+        paths = rng.choice(ends, 1 + (multi_label and rng.random() < 0.4), replace=False).tolist()
+        words = [f"noise{n}" for n in rng.integers(20, size=rng.integers(1, 6))]
+        words += ["".join(path.split(" > ")[-2:]) for path in paths]
+        rows.append((" ".join(rng.permutation(words)), paths))
+    return rows
+
+
+def shop_corpus(size, multi_label, seed=0):
+    texts, labels = zip(*shop_rows(size, multi_label, seed), strict=True)
+    return Corpus.of(SHOP, range(size), Texts.of(texts), sets(SHOP, *labels))
+
+
+@functools.cache
+def shop_task(multi_label):
+    return Task(shop_corpus(200, multi_label), shop_corpus(40, multi_label, seed=1))
+
+
+def random_context(lengths, width):
+    lengths = np.array(lengths)
+    batch = Batch(np.zeros(lengths.sum(), int), lengths)
+    return Context(torch.randn(lengths.sum(), width), batch)
+
+
+@st.composite
+def taxonomies(draw, most_parents=2):
+    labels = []
+    for number in range(draw(st.integers(1, 9))):
+        earlier = st.sampled_from([TOP, *(label.id for label in labels)])
+        parents = draw(st.lists(earlier, min_size=1, max_size=most_parents))
+        labels.append(Label(str(number), f"n{number}", parents))
+    return Taxonomy(labels)
+
+
+def node_sets(tree, size, most_paths=3):
+    paths = st.lists(st.integers(1, len(tree) - 1), min_size=1, max_size=most_paths)
+    return st.lists(paths, min_size=size, max_size=size).map(tree.sets_of_nodes)

@@ -1,0 +1,156 @@
+"""The loaders of the named corpora."""
+
+import tarfile
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import archives
+from hidec.corpora import catalogue, rcv1, wos
+from hidec.corpora.corpus import SPLITS, Corpus, Texts
+from hidec.corpora.split import SplitSettings, split
+from hidec.errors import DataError
+from samples import SHOP
+
+PAPER_SPLIT = SplitSettings(test=0.2, val=0.1, seed=0)
+
+
+def sizes(corpus):
+    return [int((corpus.split == side).sum()) for side in SPLITS]
+
+
+def blank_corpus(size, sides=None):
+    labels = SHOP.close(np.arange(size), np.ones(size), size)
+    return Corpus.of(SHOP, range(size), Texts.of(["same"] * size), labels, sides)
+
+
+def write(path, data):
+    path.write_bytes(data)
+    return path
+
+
+def test_hpo_has_its_known_shape():
+    obo = catalogue.SOURCES["hpo"].shipped
+    multi, single = (catalogue.entry(name).load(obo) for name in ("hpo", "hpo-single"))
+    tree = multi.taxonomy
+    assert (len(multi), len(tree.labels), len(tree) - 1, tree.depth) == (15_577, 134, 147, 4)
+    assert tree.label_sets(multi.labels).sum() / len(multi) == pytest.approx(4.41, abs=0.005)
+    assert Counter(single.taxonomy.level[1:].tolist()) == {1: 17, 2: 94}
+    assert (single.labels.sum(axis=1) == 2).all()
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_wos_from_its_zip(tmp_path, nested):
+    rows = archives.wos_rows(10)
+    data = archives.wos_zip(rows)
+    data = archives.zip_of({"WebOfScience.zip": data}) if nested else data
+    corpus = wos.load(write(tmp_path / "wos.zip", data))
+    assert list(corpus.texts) == [row[-1] for row in rows]
+    assert corpus.taxonomy.paths_of(corpus.labels) == [[f"{row[3]} > {row[4]}"] for row in rows]
+    assert len(corpus.taxonomy.labels) == 3 + 5
+
+
+def test_wos_merges_a_name_only_into_a_larger_one_already_seen():
+    names = ["Generator", "Motor", "Generator", "Motor", "Motor"]
+    records = [wos.Record("1", "7", "ECE", name, "") for name in names]
+    records.append(wos.Record("1", "8", "ECE", "Other code", ""))
+    merged = [area for _, area in wos.merge_areas(records)]
+    assert merged == ["Generator", "Motor", "Motor", "Motor", "Motor", "Other code"]
+
+
+def test_a_full_wos_without_141_labels_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(wos, "DOCUMENTS", 10)
+    with pytest.raises(DataError, match="8 labels, not the literature's 141"):
+        wos.load(write(tmp_path / "wos.zip", archives.wos_zip(archives.wos_rows(10))))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        archives.wos_zip(archives.wos_rows(10))[:-100],
+        archives.zip_of({"other.txt": ""}),
+        archives.zip_of({wos.SHEET: "no workbook"}),
+    ],
+    ids=["cut short", "another zip", "no workbook"],
+)
+def test_a_wrong_wos_file_is_named(tmp_path, data):
+    with pytest.raises(DataError, match=r"wos\.zip is damaged.*sources\.wos"):
+        wos.load(write(tmp_path / "wos.zip", data))
+
+
+def test_the_published_splits_have_their_exact_sizes(monkeypatch):
+    monkeypatch.setattr(wos, "load", lambda _: blank_corpus(46_985))
+    corpora = {
+        "wos": blank_corpus(46_985),
+        "wos-literature": wos.load_with_literature_split(None),
+        "rcv1": blank_corpus(804_414, ["train"] * 23_149 + ["test"] * 781_265),
+    }
+    found = {
+        name: sizes(split(corpus, PAPER_SPLIT, catalogue.entry(name).protocol))
+        for name, corpus in corpora.items()
+    }
+    assert found == {
+        "wos": [33_829, 3_759, 9_397],
+        "wos-literature": [30_070, 7_518, 9_397],
+        "rcv1": [20_835, 2_314, 781_265],
+    }
+
+
+LABELS = archives.rcv1_labels(train=3, test=2)
+
+
+@pytest.fixture
+def label_files(tmp_path):
+    hierarchy = write(tmp_path / "rcv1.topics.hier.orig", archives.rcv1_hierarchy())
+    return hierarchy, write(tmp_path / "rcv1-v2.topics.qrels.gz", archives.rcv1_qrels(LABELS))
+
+
+@pytest.mark.parametrize("unpacked", [False, True])
+def test_rcv1_from_the_archive_or_its_folder(tmp_path, label_files, unpacked):
+    stories = dict(archives.rcv1_stories(LABELS))
+    stories[26148] = archives.rcv1_story(26148, "Café £5", "AT&T <rose>.", "Second.")
+    stories[99] = archives.rcv1_story(99, "Dropped in version 2")
+    source = archives.write_rcv1_tar(tmp_path / "rcv1.tar.xz", reversed(stories.items()))
+    if unpacked:
+        with tarfile.open(source) as archive:
+            archive.extractall(source := tmp_path / "unpacked", filter="data")
+    corpus = rcv1.load(*label_files, source)
+    assert corpus.ids.to_pylist() == list(map(str, LABELS))
+    assert corpus.split.tolist() == ["train"] * 3 + ["test"] * 2
+    assert next(iter(corpus.texts)) == "Café £5\nAT&T <rose>.\nSecond."
+    assert (corpus.labels != corpus.taxonomy.sets_of_ids(LABELS.values())).nnz == 0
+    assert [label.id for label in corpus.taxonomy.labels] == list(archives.TOPICS)
+
+
+def test_rcv1_from_the_token_files(tmp_path, label_files):
+    numbers = list(LABELS)
+    first = write(tmp_path / "train.dat.gz", archives.rcv1_tokens(numbers[:3]))
+    second = write(tmp_path / "test_pt0.dat.gz", archives.rcv1_tokens(numbers[3:]))
+    corpus = rcv1.load_tokens(*label_files, first, second)
+    assert list(corpus.texts) == [f"stem stem numb{number}" for number in numbers]
+
+
+def test_missing_rcv1_stories_are_counted(tmp_path, label_files):
+    source = archives.write_rcv1_tar(tmp_path / "a.tar.xz", list(archives.rcv1_stories(LABELS))[2:])
+    with pytest.raises(DataError, match=r"2 of the 5 labelled stories.*26148, 26149"):
+        rcv1.load(*label_files, source)
+
+
+def test_a_cut_rcv1_archive_is_named(tmp_path, label_files):
+    source = archives.write_rcv1_tar(tmp_path / "rcv1.tar.xz", archives.rcv1_stories(LABELS))
+    write(source, source.read_bytes()[:300])
+    with pytest.raises(DataError, match=r"rcv1\.tar\.xz"):
+        rcv1.load(*label_files, source)
+
+
+def test_reading_an_archive_writes_nothing(tmp_path, label_files, monkeypatch):
+    source, inside = tmp_path / "rcv1.tar", tmp_path / "a/b"
+    inside.mkdir(parents=True)
+    with tarfile.open(source, "w") as archive:
+        for number, story in archives.rcv1_stories(LABELS):
+            archive.add(write(tmp_path / "story", story), f"../{number}newsML.xml")
+    monkeypatch.chdir(inside)
+    before = set(tmp_path.rglob("*"))
+    assert len(rcv1.load(*label_files, source)) == len(LABELS)
+    assert set(tmp_path.rglob("*")) == before

@@ -1,0 +1,45 @@
+"""The contract that every encoder in ENCODERS meets."""
+
+import numpy as np
+import pytest
+import torch
+
+from hidec.corpora.corpus import Texts
+from hidec.encoders import ENCODERS
+from hidec.encoders.base import Words, WordSettings
+from hidec.text.cleaning import Cleaner
+from hidec.text.vocabulary import Vocabulary
+from samples import tiny_spec
+
+TEXTS = Texts.of(["a b c d e f g", "c", "", "g f e", "g e f"])
+
+
+@pytest.fixture(params=ENCODERS)
+def encoder(request):
+    torch.manual_seed(0)
+    kind, options = ENCODERS[request.param], tiny_spec(encoder=request.param).options["encoders"]
+    vocabulary = Vocabulary(Cleaner("unicode"), list("abcdefg"))
+    words = Words(WordSettings(max_tokens=5, dropout=0), vocabulary, 12)
+    return kind(kind.Options.parse(options[request.param]), words).eval()
+
+
+def encode(encoder, *rows):
+    return encoder(encoder.batch(encoder.tokenize(TEXTS), np.array(rows)))
+
+
+def test_one_state_for_each_token_up_to_the_limit(encoder):
+    assert encode(encoder, 0, 1, 2, 3).shape == (5 + 1 + 1 + 3, encoder.width)
+
+
+def test_states_do_not_depend_on_the_batch(encoder):
+    alone = torch.cat([encode(encoder, row) for row in range(4)])
+    torch.testing.assert_close(encode(encoder, 0, 1, 2, 3), alone)
+
+
+def test_word_order_matters(encoder):
+    assert not torch.allclose(encode(encoder, 3).sum(0), encode(encoder, 4).sum(0), atol=1e-4)
+
+
+def test_gradients_reach_every_parameter(encoder):
+    encode(encoder.train(), 0, 3).square().sum().backward()
+    assert [name for name, weights in encoder.named_parameters() if not weights.grad.any()] == []

@@ -1,0 +1,131 @@
+"""The contract that every kind of model meets, and the model folder."""
+
+import functools
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hidec.corpora.corpus import Texts
+from hidec.encoders import ENCODERS
+from hidec.errors import DataError
+from hidec.evaluation.metrics import f1_scores
+from hidec.heads import HEADS
+from hidec.models import folder
+from hidec.training.progress import silent
+from samples import ONE_EPOCH, SHOP, shop_corpus, shop_task, tiny_spec
+
+MODELS = {
+    **{f"{encoder}-hidec": {"encoder": encoder, "head": "hidec"} for encoder in ENCODERS},
+    **{f"sru-{head}": {"encoder": "sru", "head": head} for head in HEADS},
+    "linear": {"model": "linear"},
+    "per-parent": {"model": "per-parent", "encoder": "sru", "head": "flat"},
+}
+RELEASED = Path(__file__).parent / "released"
+pytestmark = pytest.mark.xdist_group("models")  # they share the trained models
+every_model = pytest.mark.parametrize("name", MODELS)
+both_tasks = pytest.mark.parametrize("multi_label", [True, False])
+
+
+@functools.cache
+def trained(name, multi_label):
+    return tiny_spec(**MODELS[name]).fit(shop_task(multi_label), 1, "cpu", silent)
+
+
+def files_of(path):
+    return {file.relative_to(path): file.read_bytes() for file in path.rglob("*.*")}
+
+
+@every_model
+@both_tasks
+def test_it_learns(name, multi_label):
+    model, test = trained(name, multi_label), shop_corpus(100, multi_label, seed=2)
+    predicted = model.predict(test.texts).sets
+    assert f1_scores(SHOP, test.labels, predicted)["micro_f1"] > 0.9
+    assert SHOP.is_multi_label(predicted) == model.multi_label == multi_label
+
+
+@every_model
+@both_tasks
+def test_a_prediction_does_not_depend_on_its_batch(name, multi_label):
+    model = trained(name, multi_label)
+    texts = [*shop_corpus(6, multi_label, seed=2).texts, "", "unheard of", "noise1 " * 80]
+    together, alone = model.predict(Texts.of(texts)), [model.predict(Texts.of([t])) for t in texts]
+    assert SHOP.paths_of(together.sets) == [SHOP.paths_of(one.sets)[0] for one in alone]
+    np.testing.assert_allclose(together.confidence, [a.confidence[0] for a in alone], atol=1e-5)
+
+
+@every_model
+@both_tasks
+def test_a_saved_model_is_the_same_model(name, multi_label, tmp_path):
+    model, texts = trained(name, multi_label), shop_corpus(20, multi_label, seed=2).texts
+    folder.save(model, tmp_path / "model")
+    loaded = folder.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.probabilities(texts), model.probabilities(texts))
+    assert (loaded.options, loaded.curve) == (model.options, model.curve)
+    assert {path.suffix for path in files_of(tmp_path)} == {".json", ".safetensors"}
+
+
+@every_model
+def test_no_texts_give_no_answers(name):
+    model = trained(name, True)
+    assert model.predict(Texts.of([])).sets.shape == (0, len(SHOP))
+    assert model.probabilities(Texts.of([])).shape == (0, len(SHOP))
+
+
+@every_model
+def test_the_seed_fixes_every_byte(name, tmp_path):
+    spec = tiny_spec(**MODELS[name], **ONE_EPOCH, **{"words.dropout": 0.2})
+    for run, seed in (("first", 3), ("again", 3), ("other", 4)):
+        folder.save(spec.fit(shop_task(True), seed, "cpu", silent), tmp_path / run)
+    assert files_of(tmp_path / "first") == files_of(tmp_path / "again")
+    assert name == "linear" or files_of(tmp_path / "first") != files_of(tmp_path / "other")
+
+
+@pytest.mark.parametrize("stored", sorted(RELEASED.glob("format-*/*/")), ids=lambda path: path.name)
+def test_stored_models_of_every_format_still_give_their_answers(stored):
+    expected = json.loads((stored.parent / "answers.json").read_text())
+    prediction = folder.load(stored).predict(Texts.of(expected["texts"]))
+    assert SHOP.paths_of(prediction.sets) == expected[stored.name]["paths"]
+    np.testing.assert_allclose(
+        prediction.confidence, expected[stored.name]["confidence"], atol=1e-4
+    )
+
+
+def test_the_current_format_has_stored_models():
+    assert (RELEASED / f"format-{folder.FORMAT}" / "answers.json").exists()
+
+
+@pytest.mark.parametrize("file", ["model.json", "taxonomy.json", "weights.safetensors"])
+def test_a_damaged_folder_is_named(file, tmp_path):
+    model = shutil.copytree(RELEASED / "format-1/neural", tmp_path / "model")
+    (model / file).write_bytes((model / file).read_bytes()[:-40])
+    with pytest.raises(DataError, match="model is damaged"):
+        folder.load(model)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"format": folder.FORMAT + 1}))
+    with pytest.raises(DataError, match="upgrade hidec"):
+        folder.load(tmp_path)
+
+
+def test_saving_never_replaces_other_files(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    with pytest.raises(DataError, match="is not a model folder"):
+        folder.save(trained("linear", True), tmp_path)
+    assert files_of(tmp_path) == {Path("thesis.txt"): b"mine"}
+
+
+def test_a_failed_save_keeps_the_earlier_model(tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError("no space left")
+
+    folder.save(trained("linear", True), tmp_path / "model")
+    before, model = files_of(tmp_path), trained("sru-hidec", True)
+    monkeypatch.setattr(type(model), "save_parts", full_disk)
+    with pytest.raises(OSError, match="no space left"):
+        folder.save(model, tmp_path / "model")
+    assert files_of(tmp_path) == before

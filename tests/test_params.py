@@ -1,0 +1,96 @@
+"""params.yaml, and the plans made from it."""
+
+import pandas as pd
+import pytest
+
+from hidec.errors import SettingsError
+from hidec.recipes import read_params, recipe_spec
+from hidec.settings import override
+from hidec.study.params import Params, make_plans
+from imports import ROOT
+
+PARAMS = read_params(ROOT / "params.yaml")
+
+
+def plans(changes=None):
+    return make_plans(Params.parse(override(PARAMS, changes or {})))
+
+
+def options(made, part, row):
+    return made[f"{part}/runs"]["rows"][row]["spec"]["options"]
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "touched"),
+    [
+        ("encoder", "textrcnn", {"experiment/runs"}),
+        ("head", "flat", {"experiment/runs"}),
+        ("seeds", [7], {"experiment/runs"}),
+        ("dataset", "hpo-single", {"experiment/corpus"}),
+        ("report.clip", 0.2, {"report"}),
+        ("profiles.quick.heads.hiagm.width", 8, {"multi/runs"}),
+        ("profiles.quick.corpora.single", "wos", {"single/corpus"}),
+        ("profiles.paper.train.epochs", 1, set()),
+        ("sources.wos", "unused.zip", set()),
+    ],
+)
+def test_a_setting_touches_only_the_stages_that_use_it(key, value, touched):
+    before, after = plans(), plans({key: value})
+    assert {name for name in before if before[name] != after[name]} == touched
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("encodr", "sru", "encodr is not a setting; choose from: .*encoder"),
+        ("encoder", "lstm", "unknown encoder 'lstm'; choose from: sru, textrcnn"),
+        ("profile", "quik", "unknown profile 'quik'; choose from: quick, paper, smoke"),
+        ("dataset", "hop", "unknown corpus 'hop'; choose from: hpo"),
+        ("parts", ["mutli"], "unknown part 'mutli'"),
+        ("seeds", [1, 1], "repeats a value"),
+        ("sources.woss", "x", "unknown source 'woss'"),
+        ("profiles.quick.train.epoch", 3, "profiles.quick.train.epoch is not a setting"),
+        ("profiles.quick.train.epochs", 0, "profiles.quick.train.epochs cannot be 0"),
+        ("profiles.quick.encoders.gru.widht", 3, "encoders.gru.widht is not a setting"),
+        ("profiles.quick.heads.hidec.width", 63, "a multiple of attention_heads"),
+        ("profiles.quick.text.vectors", "glov", "choose from: glove, word2vec"),
+        ("profiles.quick.tables.multi.hiagn", {}, "unknown row .*'hiagn'"),
+        ("profiles.quick.tables.multi.hiagm.head", "flat", "cannot change head"),
+        ("report.text_attention.layer", 2, "report.text_attention is out of range"),
+    ],
+)
+def test_a_mistake_is_named(key, value, message):
+    with pytest.raises(SettingsError, match=message):
+        plans({key: value})
+
+
+def test_a_number_that_yaml_reads_as_text_is_a_number():
+    made = plans({"profiles.quick.train.learning_rate": "5e-5"})
+    assert options(made, "experiment", "experiment")["train"]["learning_rate"] == 5e-5
+
+
+def test_the_paper_profile_and_recipe_have_section_4_3s_settings():
+    made = plans({"profile": "paper"})
+    found = options(made, "multi", "sru-hidec")
+    assert found == options(made, "single", "sru-hidec") == recipe_spec("paper", {}).options
+    stated = {
+        "text": {"min_count": 10, "vectors": "glove", "width": 300},
+        "encoders.sru": {"width": 300, "layers": 4},
+        "heads.hidec": {"width": 300, "feed_forward": 600, "dropout": 0.1, "threshold": 0.5},
+        "train": {"learning_rate": 5e-5, "batch_size": 1024, "warmup": 0.1, "max_gradient_norm": 1},
+    }
+    assert override(found, stated) == found
+    rows = [*made["multi/runs"]["rows"].values(), *made["single/runs"]["rows"].values()]
+    assert {len(row["seeds"]) for row in rows if row["spec"]["kind"] != "linear"} == {5}
+
+
+def test_each_quick_row_has_its_best_rate_from_the_grid():
+    grid, made = pd.read_csv(ROOT / "reports/learning-rates.csv"), plans()
+    best = grid.loc[grid.groupby(["part", "row"]).val_micro_f1.idxmax()]
+    chosen = {
+        (part, name): row["spec"]["options"]["train"]["learning_rate"]
+        for part in ("multi", "single")
+        for name, row in made[f"{part}/runs"]["rows"].items()
+        if name != "svm"
+    }
+    assert chosen == best.set_index(["part", "row"]).learning_rate.to_dict()

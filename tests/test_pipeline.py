@@ -1,0 +1,153 @@
+"""Real DVC runs in a temporary copy of the project."""
+
+import gzip
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from gensim.test.utils import datapath
+
+import archives
+from hidec.settings import override
+from imports import ROOT
+from samples import shop_rows
+
+COPIED = ["dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", "data/own/README.md"]
+COPIED += [".dvc/config", ".dvc/.gitignore"]
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        shutil.copytree(ROOT / "pipeline", root / "pipeline")
+        for name in COPIED:
+            (root / name).parent.mkdir(exist_ok=True, parents=True)
+            shutil.copy(ROOT / name, root / name)
+        self.run("git init")
+
+    def run(self, command, succeeds=True):
+        done = subprocess.run(command.split(), cwd=self.root, capture_output=True, text=True)
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout + done.stderr
+
+    def stages_run_by(self, command):
+        return re.findall(r"Running stage '(.*)':", self.run(command))
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def set(self, changes):
+        params = override(yaml.safe_load(self.read("params.yaml")), changes)
+        (self.root / "params.yaml").write_text(yaml.safe_dump(params))
+
+    def edit(self, name):
+        (self.root / name).write_text(self.read(name) + "# edited\n", encoding="utf-8")
+
+    def commit(self):
+        self.run("git add .")
+        self.run("git commit --message baseline")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc"))
+    return Project(tmp_path / "project")
+
+
+def test_reproduce_experiment_and_compare(project):
+    text = {"vectors": datapath("test_glove.txt"), "width": 50, "stop_words": "none"}
+    project.set({"profile": "smoke", "parts": ["experiment"], "seeds": [1, 2]})
+    project.set({"profiles.smoke.text": text})
+    assert len(project.stages_run_by("dvc repro")) == 9
+    metrics = json.loads(project.read("reports/metrics.json"))
+    assert [metrics[key] for key in ("dataset", "encoder", "seeds")] == ["hpo", "sru", [1, 2]]
+    assert 0 < metrics["micro_f1"] < 1
+    assert 0 < json.loads(project.read("data/embed/experiment/lexicon.json"))["coverage"] < 0.2
+    assert "not a reproduction" in project.read("reports/README.md")[:200]
+    with gzip.open(
+        project.root / "data/results/experiment/experiment/seed-2/predictions.jsonl.gz"
+    ) as f:
+        assert [bool(json.loads(line)["predicted"]) for line in f] == [True] * 80
+
+    assert project.stages_run_by("dvc repro") == []
+    project.edit("pipeline/hidec/reporting/figures.py")
+    assert project.stages_run_by("dvc repro") == ["report"]
+    weights = project.root / "data/runs/experiment/experiment/seed-1/weights.safetensors"
+    before = weights.read_bytes()
+    project.edit("pipeline/hidec/heads/hidec.py")
+    assert "train@experiment" in project.stages_run_by("dvc repro")
+    assert weights.read_bytes() == before
+    assert json.loads(project.read("reports/metrics.json")) == metrics
+
+    project.commit()
+    rerun = project.stages_run_by("dvc exp run -S encoder=textrcnn")
+    assert "train@experiment" in rerun
+    assert "embed@experiment" not in rerun
+    assert json.loads(project.read("reports/metrics.json"))["encoder"] == "textrcnn"
+    assert re.search(r"\bsru\b", shown := project.run("dvc exp show --only-changed --csv"))
+    assert "textrcnn" in shown
+    project.run("dvc plots diff")
+    assert "val_micro_f1" in project.read("dvc_plots/index.html")
+
+
+def test_the_paper_profile_on_small_archives(project, server):
+    labels = archives.rcv1_labels(train=80, test=30)
+    sources = {
+        "wos": server.offer("file_downloaded", archives.wos_zip(archives.wos_rows(100))),
+        "rcv1_hierarchy": server.offer("rcv1.topics.hier.orig", archives.rcv1_hierarchy()),
+        "rcv1_topics": server.offer("5976048", archives.rcv1_qrels(labels)),
+    }
+    text = {
+        "stop_words": server.offer("stopwords.zip", archives.stop_words_zip()),
+        "vectors": server.offer("glove.6B.zip", archives.glove_zip(archives.WORDS)),
+    }
+    project.set({"profile": "paper", "parts": ["multi", "single"], "sources": sources})
+    project.set({"profiles.paper": {"text": text, "train": {"epochs": 1, "threads": 1}}})
+    baselines = {row: {"train.epochs": 1} for row in ("textrcnn", "hiagm")}
+    project.set({"profiles.paper.tables": {"seeds": [1], "multi": baselines}})
+
+    assert "agreement with NIST" in project.run("dvc repro", succeeds=False)
+    assert server.requests == []
+
+    archives.write_rcv1_tar(project.root / "data/own/rcv1.tar.xz", archives.rcv1_stories(labels))
+    project.run("dvc repro")
+    assert len(server.requests) == 5
+    made = {path.name for path in (project.root / "reports").rglob("*")}
+    assert {f"table{n}.{kind}" for n in range(1, 6) for kind in ("md", "csv", "tex")} <= made
+    assert {f"figure{n}.{kind}" for n in (3, 4) for kind in ("png", "svg")} <= made
+    corpora = project.read("reports/tables/table1.csv")
+    assert re.search(r"rcv1,measured,6,3,.*,72,8,30,", corpora)
+    assert re.search(r"wos,measured,8,2,.*,72,8,20,", corpora)
+    page = project.read("reports/README.md")
+    assert "does not have the size of RCV1-v2" in page
+    assert "do not have their published checksums" in page
+
+
+def test_an_own_table_and_the_mistakes_made_with_it(project):
+    table = project.root / "data/own/shop.jsonl"
+    project.set({"profile": "smoke", "parts": ["experiment"], "seeds": [1], "encodr": "sru"})
+    assert "encodr is not a setting" in project.run("python pipeline/plan.py", succeeds=False)
+    assert not (project.root / "data/plan").exists()
+
+    shutil.copy(ROOT / "params.yaml", project.root)
+    project.set({"profile": "smoke", "parts": ["experiment"], "seeds": [1]})
+    project.set({"dataset": "data/own/shop.jsonl", "profiles.smoke.train.learning_rate": 1e30})
+    table.touch()
+    assert "shop.jsonl is empty" in project.run("dvc repro", succeeds=False)
+    assert not (project.root / "data/clean/experiment").exists()
+
+    rows = [*shop_rows(100, multi_label=False), *[("leak", ["books"])] * 10]
+    records = ({"text": t, "labels": x, "split": "test" if t == "leak" else ""} for t, x in rows)
+    table.write_text("\n".join(map(json.dumps, records)))
+    assert project.run("dvc repro", succeeds=False).count("NaN or infinite") == 1
+    assert list((project.root / "data/runs").iterdir()) == []
+    words = json.loads(project.read("data/embed/experiment/vocabulary.json"))["words"]
+    assert "books" in words
+    assert "leak" not in words

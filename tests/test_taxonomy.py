@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hidec.errors import DataError
+from hidec.taxonomy import ROOT, Label, Taxonomy, rows_of
+from samples import DIAMOND, SHOP, node, node_sets, sets, taxonomies
+
+
+def test_one_name_under_two_parents_is_two_labels():
+    both = sets(SHOP, ["food > other", "tools > other"])
+    assert SHOP.label_sets(both).sum() == 4
+
+
+def test_a_path_may_stop_at_an_inner_node():
+    labels = sets(SHOP, ["food > fruit"], ["food", "food > fruit > pear"])
+    assert SHOP.paths_of(labels) == [["food > fruit"], ["food > fruit > pear"]]
+    assert not SHOP.is_multi_label(labels)
+
+
+def test_a_label_with_two_parents_unfolds_and_counts_once():
+    gold = DIAMOND.sets_of_ids([["d"]])
+    assert DIAMOND.paths_of(gold) == [["A > C > D", "B > C > D"]]
+    assert [DIAMOND.labels[i].id for i in DIAMOND.label_sets(gold).indices] == list("abcd")
+
+
+def test_every_inner_node_but_the_root_offers_end():
+    found = SHOP.candidates(np.array([ROOT, node(SHOP, "tools")]))
+    names = [SHOP.paths[n][-1] if n != SHOP.end else "END" for n in found.nodes]
+    assert names == ["books", "food", "tools", "other", "saw", "END"]
+    assert found.owner.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([("a", "A", ["b"]), ("b", "B", ["a"]), ("c", "C", [])], "cycle: (a > b > a|b > a > b)"),
+        ([("a", "A", ["a"])], "cycle: a > a"),
+        ([("a", "A", ["ghost"])], "'a' has an unknown parent, 'ghost'"),
+        ([("a", "A", []), ("a", "B", [])], "an id twice: a"),
+        ([("a", "Same", []), ("b", "Same", [])], "share a path: Same"),
+        ([], "no labels"),
+    ],
+)
+def test_a_broken_taxonomy_names_the_fault(labels, message):
+    with pytest.raises(DataError, match=message):
+        Taxonomy(Label(*label) for label in labels)
+
+
+def test_a_dag_that_unfolds_too_far_is_refused(monkeypatch):
+    monkeypatch.setattr("hidec.taxonomy.MAX_NODES", 1000)
+    ladder = [
+        Label(f"{side}{n}", f"{side}{n}", [f"l{n - 1}", f"r{n - 1}"] if n else [])
+        for n in range(40)
+        for side in "lr"
+    ]
+    with pytest.raises(DataError, match="more than 1,000 paths"):
+        Taxonomy(ladder)
+
+
+@given(st.data())
+def test_sets_are_closed_over_every_parent(data):
+    tree = data.draw(taxonomies())
+    gold = data.draw(node_sets(tree, 3))
+    for row in rows_of(tree.label_sets(gold)):
+        ids = {tree.labels[label].id for label in row}
+        assert {parent for label in row for parent in tree.labels[label].parents} - {""} <= ids
+    assert (tree.sets_of_nodes(rows_of(tree.deepest(gold))) != gold).nnz == 0
+    assert Taxonomy.from_json(tree.to_json()).paths == tree.paths

@@ -69,7 +69,8 @@ profiles:
       epochs: 4
       min_updates: 0
       batch_size: 64
-      learning_rate: 0.005
+      micro_batch: 64
+      learning_rate: 0.01
       schedule: linear
       warmup: 0.1
       weight_decay: 0.0
@@ -81,16 +82,16 @@ profiles:
     tables:
       seeds: [1, 2, 3]
       multi:
-        textrcnn: {train: {learning_rate: 0.01}}
+        textrcnn: {train: {learning_rate: 0.02}}
         hiagm: {train: {learning_rate: 0.01}}
         textrcnn-hidec: {train: {learning_rate: 0.005}}
-        sru-hidec: {train: {learning_rate: 0.005}}
-        no-level-embedding: {train: {learning_rate: 0.005}}
-        no-self-attention: {train: {learning_rate: 0.005}}
-        neither: {train: {learning_rate: 0.005}}
+        sru-hidec: {train: {learning_rate: 0.01}}
+        no-level-embedding: {train: {learning_rate: 0.01}}
+        no-self-attention: {train: {learning_rate: 0.01}}
+        neither: {train: {learning_rate: 0.01}}
       single:  # half the documents, so twice the epochs; HDLTex's small networks need yet more
         hdltex: {train: {learning_rate: 0.01, epochs: 8, min_updates: 100}}
-        sru-hidec: {train: {learning_rate: 0.005, epochs: 8}}
+        sru-hidec: {train: {learning_rate: 0.0025, epochs: 8}}
 
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:
@@ -125,6 +126,7 @@ profiles:
       epochs: 100
       min_updates: 0
       batch_size: 1024
+      micro_batch: 128  # what each of the paper's eight GPUs would hold
       learning_rate: 5.0e-5
       schedule: linear
       warmup: 0.1

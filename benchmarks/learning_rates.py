@@ -18,7 +18,7 @@ from hidec.study.runs import RunsPlan, load_task
 from hidec.training.pool import run_all
 from hidec.training.progress import Report
 
-GRID = (0.0025, 0.005, 0.01, 0.02, 0.04)
+GRID = (0.00125, 0.0025, 0.005, 0.01, 0.02, 0.04)
 
 
 def main() -> None:

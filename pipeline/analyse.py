@@ -17,6 +17,7 @@ from hidec.files import new_folder, write_json
 from hidec.study.layout import Part, run_part_stage
 from hidec.study.options import AnalysisSettings
 from hidec.study.runs import Run, RunsPlan, load_split
+from hidec.taxonomy import NodeSets
 
 
 def main(part: Part) -> None:
@@ -52,9 +53,12 @@ def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
     }
 
 
+def decoded(run: Run) -> NodeSets:
+    return sparse.load_npz(run.path("results") / "nodes.npz")
+
+
 def bootstrap(runs: list[Run], test: Corpus, resamples: int) -> dict[str, list[float]]:
-    predictions = (sparse.load_npz(run.path("results") / "nodes.npz") for run in runs)
-    outcomes = [Outcomes.of(test.taxonomy, test.labels, sets) for sets in predictions]
+    outcomes = [Outcomes.of(test.taxonomy, test.labels, decoded(run)) for run in runs]
     return {name: np.round(x, 7).tolist() for name, x in replicates(outcomes, resamples).items()}
 
 
@@ -62,7 +66,7 @@ def section_five(
     rows: dict[str, list[Run]], test: Corpus, settings: AnalysisSettings
 ) -> dict[str, Any]:
     """Table 4 and Figures 3 and 4. Where one model is needed, it is the first seed's."""
-    document = choose_document(test, settings.document)
+    document = choose_document(test, decoded(rows["sru-hidec"][0]), settings.document)
     models: dict[str, list[Any]] = {
         row: [run.load() for run in rows[row]] for row in ("textrcnn", "hiagm", "sru-hidec")
     }

@@ -32,7 +32,9 @@ def table(tmp_path, monkeypatch):
 
 
 def test_train_then_predict(table):
-    assert command("train", table, "--out", "model", *TINY_FLAGS).exit_code == 0
+    assert (
+        command("train", table, "--out", "model", "--set", "train.min_updates=150").exit_code == 0
+    )
     table.write_text("sku,text\n007,fruitpear noise1\n008,\n009,=books toolssaw\n")
     for out in ("out.csv", "out.jsonl"):
         assert command("predict", "model", table, "--out", out).exit_code == 0
@@ -78,8 +80,8 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_classifier_works_with_scikit_learn():
-    scores = cross_val_score(hidec.Classifier(settings=TINY), TEXTS, pd.Series(LABELS), cv=2)
-    assert scores.min() > 0.8
+    classifier = hidec.Classifier(settings={"model": "linear"})
+    assert cross_val_score(classifier, TEXTS, pd.Series(LABELS), cv=2).min() > 0.9
 
 
 def test_probabilities_have_a_column_for_each_path():

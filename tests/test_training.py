@@ -1,3 +1,4 @@
+import itertools
 import os
 from functools import partial
 
@@ -5,7 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from hidec.encoders import ENCODERS
 from hidec.errors import DataError, TrainingError
+from hidec.heads import HEADS
 from hidec.training import batches, pool
 from hidec.training.loop import TrainSettings, advice, rate_factor, train
 from hidec.training.progress import silent
@@ -27,7 +30,7 @@ def run(scores, **changes):
 
     chosen = settings(**{"epochs": len(scores)} | changes)
     curve = train(
-        network, lambda _: -network.weight.sum(), np.ones(32), validate, chosen, 0, silent
+        network, lambda _: [-network.weight.sum()], np.ones(32), validate, chosen, 0, silent
     )
     return network.weight.item(), seen, curve
 
@@ -54,6 +57,34 @@ def test_patience_stops_early():
 
 def test_a_small_corpus_gets_more_epochs():
     assert len(run([0.5] * 9, epochs=1, min_updates=9)[2]) == 5
+
+
+@pytest.mark.parametrize("head", HEADS)
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_a_batch_in_pieces_has_the_gradient_of_the_whole(head, multi_label, monkeypatch):
+    gradients = []
+
+    def record(parameters, *_, **__):
+        gradients.append([weights.grad.clone() for weights in parameters])
+
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", record)
+    for size in (200, 7):
+        one_update = ONE_EPOCH | {"train.batch_size": 200, "train.micro_batch": size}
+        tiny_spec(head=head, **one_update).fit(shop_task(multi_label), 1, "cpu", silent)
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize(("encoder", "head"), list(zip(ENCODERS, itertools.cycle(HEADS))))
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_a_step_on_another_device_reads_no_value_back(encoder, head, multi_label):
+    """Meta tensors have no values, so a step that would make a GPU wait fails here."""
+    task = shop_task(multi_label)
+    model = tiny_spec(encoder=encoder, head=head, **ONE_EPOCH).fit(task, 1, "cpu", silent)
+    model.network.zero_grad()
+    model.network.to("meta").train()
+    context = model.context(model.encoder.tokenize(task.val.texts), np.arange(4))
+    model.head.loss(context, task.val.labels[:4]).backward()
+    assert all(weights.grad.is_meta for weights in model.network.parameters())
 
 
 def test_a_diverged_run_is_an_error():

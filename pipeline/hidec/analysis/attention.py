@@ -10,14 +10,14 @@ from hidec.errors import SettingsError, listing
 from hidec.heads.hidec import HiDEC
 from hidec.heads.sequence import structure_of, to_sequence, trace
 from hidec.models.neural import NeuralModel
-from hidec.taxonomy import ROOT
+from hidec.taxonomy import ROOT, NodeSets
 
 READABLE_WORDS, READABLE_NODES = 20, 6
 
 
-def choose_document(test: Corpus, wanted: str | int | None) -> int:
-    """The row with this id or, by default, one with several gold paths and a size that can be
-    read. No prediction enters the choice, so the figure does not flatter the model."""
+def choose_document(test: Corpus, decoded: NodeSets, wanted: str | int | None) -> int:
+    """The row with this id or, by default, one with several decoded paths and a size that can be
+    read. No gold label enters the choice, so the figure does not flatter the model."""
     ids = test.ids.to_pylist()
     if wanted is not None:
         if str(wanted) not in ids:
@@ -27,8 +27,8 @@ def choose_document(test: Corpus, wanted: str | int | None) -> int:
             )
         return int(ids.index(str(wanted)))
     assert test.texts.tokens is not None
-    one_path = test.taxonomy.deepest(test.labels).sum(axis=1) == 1
-    extra_nodes = abs(test.labels.sum(axis=1) - READABLE_NODES)
+    one_path = test.taxonomy.deepest(decoded).sum(axis=1) == 1
+    extra_nodes = abs(decoded.sum(axis=1) - READABLE_NODES)
     extra_words = abs(test.texts.tokens.lengths - READABLE_WORDS)
     return int(np.lexsort((extra_words, extra_nodes, one_path))[0])
 

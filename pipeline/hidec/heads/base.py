@@ -27,6 +27,10 @@ class Head(nn.Module, ABC):
     @abstractmethod
     def loss(self, context: Context, gold: NodeSets) -> Tensor: ...
 
+    def loss_terms(self, gold: NodeSets) -> int:
+        """How many terms the loss is the mean of: the weight of a piece in its batch."""
+        return gold.shape[0]
+
     @abstractmethod
     def scores(self, context: Context) -> Scores: ...
 

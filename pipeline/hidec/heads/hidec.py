@@ -159,6 +159,13 @@ class HiDEC(Head):
             return functional.binary_cross_entropy_with_logits(logits, targets)
         return -(self._log_softmax(logits, candidates) * targets).sum() / len(parents)
 
+    def loss_terms(self, gold: NodeSets) -> int:
+        children, size = self.taxonomy.child_count, gold.shape[0]
+        inner = children[gold.indices][children[gold.indices] > 0]
+        return int(
+            size * children[ROOT] + (inner + 1).sum() if self.multi_label else size + len(inner)
+        )
+
     def scores(self, context: Context) -> TopDownScores:
         text = self._read(context)
 

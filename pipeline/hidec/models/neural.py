@@ -86,17 +86,20 @@ class NeuralModel(Model):
         return model
 
     def _train(self, task: Task, seed: int, report: Report) -> None:
-        tokens = self.encoder.tokenize(task.train.texts)
+        settings, tokens = self.options.train, self.encoder.tokenize(task.train.texts)
         val = task.val.with_tokens(self.encoder.tokenize(task.val.texts))
 
-        def loss(rows: Ints) -> torch.Tensor:
-            return self.head.loss(self.context(tokens, rows), task.train.labels[rows])
+        def losses(rows: Ints) -> Iterator[torch.Tensor]:
+            pieces = batches.chunks(rows, settings.micro_batch)
+            golds = [task.train.labels[piece] for piece in pieces]
+            terms = [self.head.loss_terms(gold) for gold in golds]
+            for piece, gold, count in zip(pieces, golds, terms, strict=True):
+                yield self.head.loss(self.context(tokens, piece), gold) * (count / sum(terms))
 
         def validate() -> dict[str, float]:
             return f1_scores(self.taxonomy, val.labels, self.predict(val.texts).sets)
 
-        settings = self.options.train
-        self.curve = train(self.network, loss, tokens.lengths, validate, settings, seed, report)
+        self.curve = train(self.network, losses, tokens.lengths, validate, settings, seed, report)
 
     def context(self, tokens: Tokens, rows: Ints) -> Context:
         batch = self.encoder.batch(tokens, rows)

@@ -45,8 +45,8 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     rows = min(len(found["sequence"]), MOST_TOKENS), sum(found["is_node"])
     described = _description(found)
     heights = 0.2 * (described.count("\n") + 1), 0.19 * rows[0], 0.3 * rows[1]
-    figure.set_figheight(sum(heights) + 4.2)
-    grid = figure.add_gridspec(3, height_ratios=np.add(heights, (0.4, 2.1, 1.7)))
+    figure.set_figheight(sum(heights) + 3.9)
+    grid = figure.add_gridspec(3, height_ratios=np.add(heights, (0.4, 2.2, 1.3)))
     top, middle, bottom = (figure.add_subfigure(grid[row]) for row in range(3))
     top.suptitle(f"(a) Test document {found['id']} of {multi.corpus}", x=0.01, ha="left")
     top.text(0.01, 0, described, va="bottom", linespacing=1.4)
@@ -56,8 +56,9 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     axes = middle.subplots()
     _heatmap(axes, weights[np.ix_(tokens, tokens)], settings.clip)
     _token_ticks(axes.yaxis, found, tokens, 44)
-    _token_ticks(axes.xaxis, found, tokens, 22)
-    axes.set_title(f"(b) Level-wise masked self-attention, {where}", loc="left")
+    _token_ticks(axes.xaxis, found, tokens, 34)
+    cut = f", first {MOST_TOKENS} tokens" if len(found["sequence"]) > MOST_TOKENS else ""
+    axes.set_title(f"(b) Level-wise masked self-attention, {where}{cut}", loc="left")
 
     nodes = np.flatnonzero(found["is_node"])
     weights, where = _view(found["text_attention"], settings.text_attention)
@@ -95,7 +96,7 @@ def _heatmap(axes: Axes, weights: np.ndarray, clip: float) -> None:
         axis.set_ticks(np.arange(size + 1) - 0.5, minor=True)
     axes.grid(which="minor", color="#e6e6e6", linewidth=0.5)
     axes.tick_params(which="both", length=0, labelsize=9)
-    axes.tick_params(axis="x", labelrotation=90)
+    axes.tick_params(axis="x", labelrotation=40, labelrotation_mode="xtick")
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
     axes.figure.colorbar(mesh, ax=axes, label=f"weight (blank below {clip:g})", pad=0.01)
@@ -164,7 +165,7 @@ def learning_curves(parts: Mapping[str, Findings]) -> Figure:
     for axes, (name, part) in zip(panels, parts.items(), strict=True):
         rows = {row: runs for row, runs in part["runs"].items() if runs[0]["curve"]}
         for index, (row, runs) in enumerate(rows.items()):
-            title = ROWS[name][row].title if name in ROWS else "each seed"
+            title = ROWS[name][row].title if name in ROWS else "the experiment"
             for run in runs:
                 points = [(epoch["epoch"], epoch["val_micro_f1"]) for epoch in run["curve"]]
                 label = title if run is runs[0] else None

@@ -135,8 +135,9 @@ def table4(multi: Findings) -> Table:
         f" and C″ = {counts['C2']:.2f} candidate children a document, so C / C″ ="
         f" {counts['C'] / counts['C2']:.2f}. The formulas are quoted; E is the encoder's cost and H"
         " the width. Every row has the same SRU encoder, and MFLOP are millions of operations for"
-        " one document. The formulas count only the final classification; the measured decoders"
-        " also include HiDEC's attention and HiAGM's graph layer.",
+        " a sampled document that follows its gold paths. The formulas count only the final"
+        " classification; the measured decoders also include HiDEC's attention and HiAGM's graph"
+        " layer.",
     )
 
 

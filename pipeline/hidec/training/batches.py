@@ -10,14 +10,14 @@ BATCHES_PER_POOL = 16
 def shuffled(lengths: Ints, size: int, rng: np.random.Generator) -> list[Ints]:
     """An epoch. Sorting only within random pools gives a document new company every time."""
     batches = []
-    for pool in _chunks(rng.permutation(len(lengths)), size * BATCHES_PER_POOL):
-        batches += _chunks(pool[np.argsort(lengths[pool], kind="stable")], size)
+    for pool in chunks(rng.permutation(len(lengths)), size * BATCHES_PER_POOL):
+        batches += chunks(pool[np.argsort(lengths[pool], kind="stable")], size)
     return [batches[index] for index in rng.permutation(len(batches))]
 
 
 def by_length(lengths: Ints, size: int) -> list[Ints]:
-    return _chunks(np.argsort(lengths, kind="stable"), size)
+    return chunks(np.argsort(lengths, kind="stable"), size)
 
 
-def _chunks(rows: Ints, size: int) -> list[Ints]:
+def chunks(rows: Ints, size: int) -> list[Ints]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -3,7 +3,7 @@ is best on validation."""
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 import numpy as np
@@ -26,6 +26,8 @@ class TrainSettings(Settings):
     min_updates: NonNegativeInt
     """A small corpus gets more epochs, until it has had this many updates."""
     batch_size: Count
+    micro_batch: Count
+    """The most documents in memory at once. A larger batch sums the gradients of its pieces."""
     learning_rate: Positive
     schedule: Literal["linear", "constant"]
     """What follows the warm-up: a straight line to zero, or no change."""
@@ -61,14 +63,14 @@ def advice(curve: Curve) -> str | None:
 
 def train(
     network: nn.Module,
-    loss_of: Callable[[Ints], Tensor],
+    losses: Callable[[Ints], Iterable[Tensor]],
     lengths: Ints,
     validate: Callable[[], dict[str, float]],
     settings: TrainSettings,
     seed: int,
     report: Report,
 ) -> Curve:
-    """Leave the network with its best weights. `loss_of` takes the rows of a batch."""
+    """Leave the network with its best weights. `losses` gives a batch's loss, in pieces."""
     rng = np.random.default_rng(seed)
     per_epoch = math.ceil(len(lengths) / settings.batch_size)
     epochs = max(settings.epochs, math.ceil(settings.min_updates / per_epoch))
@@ -82,12 +84,12 @@ def train(
         for rows in batches.shuffled(lengths, settings.batch_size, rng):
             rate = settings.learning_rate * rate_factor(settings, update, updates)
             optimiser.param_groups[0]["lr"] = rate
-            loss = loss_of(rows)
             optimiser.zero_grad()
-            loss.backward()
+            for loss in losses(rows):
+                loss.backward()
+                total += loss.detach()
             nn.utils.clip_grad_norm_(parameters, settings.max_gradient_norm, foreach=True)
             optimiser.step()
-            total += loss.detach()
             report(update / updates, note)
             update += 1
 

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+
+from hidec.analysis.attention import attention_of, choose_document
+from hidec.analysis.class_space import class_space
+from hidec.analysis.cost import Comparison, class_counts
+from hidec.errors import SettingsError
+from hidec.training.progress import silent
+from samples import ONE_EPOCH, SHOP, sets, shop_task, tiny_spec
+
+TEST = shop_task(True).val
+
+
+def model_with(head):
+    return tiny_spec(head=head, **ONE_EPOCH).fit(shop_task(True), 1, "cpu", silent)
+
+
+def test_class_counts_by_hand():
+    # The first has 3 labels and 3 + 2 + 2 candidates; the second has 1, and the root's 3.
+    gold = sets(SHOP, ["food > fruit > pear"], ["books"])
+    assert class_counts(SHOP, gold) == {"C": 9, "C1": 2, "C2": 5}
+
+
+def test_costs_follow_their_formulas():
+    hidec = model_with("hidec")
+    comparison = Comparison(hidec, {"flat": model_with("flat").head}, TEST)
+    first, *_, last = comparison.growth()
+    for point in (first, last):
+        costs = point["costs"]
+        assert costs["flat"]["decoder"] == 2 * hidec.encoder.width * point["labels"]
+        assert costs["local"]["encoder"] == 4 * costs["hidec"]["encoder"] > 0
+    assert last["labels"] > 1000 * first["labels"]
+    assert 1 < last["costs"]["hidec"]["decoder"] / first["costs"]["hidec"]["decoder"] < 1.1
+    assert comparison.on_corpus()["hidec"]["parameters"] == hidec.parameter_count()
+
+
+def test_attention_weights_match_the_words_and_the_decoded_sequence():
+    found = attention_of(model_with("hidec"), TEST, choose_document(TEST, TEST.labels, 7))
+    weights = np.array(found["text_attention"])
+    assert found["words"] == list(TEST.texts)[7].split()
+    assert weights.shape[2:] == (len(found["sequence"]), len(found["words"]))
+    np.testing.assert_allclose(weights.sum(axis=-1), 1, atol=1e-5)
+    assert {path.split(" > ")[-1] for path in found["predicted"]} < set(found["sequence"])
+
+
+def test_an_unknown_document_lists_some_ids():
+    with pytest.raises(SettingsError, match="some that exist: 0, 1"):
+        choose_document(TEST, TEST.labels, "HP:1")
+
+
+def test_the_silhouette_rises_when_classes_gather_by_top_level():
+    model = model_with("flat")
+    before, tops = class_space(model), SHOP.lineage[SHOP.node_of_label, 1]
+    with torch.no_grad():
+        model.head.classifier.weight[np.arange(len(tops)), tops] += 10
+    after = class_space(model)
+    assert max(before["silhouette"], before["silhouette_2d"]) < 0.5
+    assert min(after["silhouette"], after["silhouette_2d"]) > 0.8

@@ -1,0 +1,102 @@
+"""Verdicts and tables from made-up findings, and text that must stay text."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from hidec.recipes import read_params
+from hidec.reporting import claims, page, tables
+from hidec.reporting.claims import FAILS, HOLDS, NOISE, NOT_RUN
+from hidec.reporting.findings import Findings, published
+from hidec.reporting.table import Score, Table
+from hidec.study.options import ReportSettings
+from hidec.study.params import Params, make_plans
+from hidec.study.rows import ROWS
+from imports import ROOT
+
+PARAMS = read_params(ROOT / "params.yaml")
+SETTINGS = ReportSettings.parse(PARAMS["report"])
+PAPER_PLANS = make_plans(Params.parse(PARAMS | {"profile": "paper"}))
+SCORES = ("micro_f1", "macro_f1", "exact_match")
+
+
+def findings(part, means, candidates=5, **corpus):
+    """Each row scores its mean, or else 0.8, with a standard error of 0.001."""
+    rng, means = np.random.default_rng(0), dict.fromkeys(ROWS[part], 0.8) | means
+    seeds = {row: (mean - 0.001, mean + 0.001) for row, mean in means.items()}
+    found = {
+        "corpus": published()["corpora"][part] | corpus,
+        "files": [],
+        "settings": {key: PAPER_PLANS[f"{part}/{key}"] for key in ("text", "runs")},
+        "runs": {r: [{"scores": dict.fromkeys(SCORES, x)} for x in xs] for r, xs in seeds.items()},
+        "replicates": {
+            row: dict.fromkeys(SCORES, rng.normal(mean, 0.001, 999)) for row, mean in means.items()
+        },
+        "class_counts": {"C": 100, "C2": candidates},
+        "class_spaces": {
+            row: [{"silhouette": x, "silhouette_2d": x} for x in xs] for row, xs in seeds.items()
+        },
+    }
+    return Findings(found)
+
+
+def verdicts(means, candidates=5):
+    parts = {name: findings(name, means, candidates) for name in ROWS}
+    return [claim.verdict for claim in claims.claims(parts, SETTINGS)[:-1]]
+
+
+def test_verdicts_follow_the_measurements():
+    assert verdicts({"sru-hidec": 0.9, "neither": 0.7}) == [HOLDS] * 8
+    assert verdicts({"sru-hidec": 0.7, "neither": 0.9}, candidates=50) == [FAILS] * 8
+    assert verdicts({"sru-hidec": 0.801}) == [NOISE, HOLDS, *[NOISE] * 3, HOLDS, NOISE, NOISE]
+
+
+def test_one_better_ablation_refutes_that_both_are_best():
+    assert verdicts({"sru-hidec": 0.85, "no-self-attention": 0.9})[3] == FAILS
+
+
+def test_a_part_that_is_off_has_no_verdict():
+    assert claims.claims({"single": findings("single", {})}, SETTINGS)[0].verdict == NOT_RUN
+
+
+def test_a_loss_to_a_baseline_is_stated():
+    means = {"svm": 0.85, "hiagm": 0.801, "textrcnn": 0.7, "textrcnn-hidec": 0.7}
+    hiagm, svm = claims.losses({"multi": findings("multi", means, name="hpo")})
+    assert svm == "TF-IDF + linear SVM on hpo, by 0.0500 Micro-F1 and 0.0500 Macro-F1"
+    assert NOISE in hiagm
+
+
+def test_table_2_never_subtracts_a_quoted_score_from_a_measured_one():
+    table = tables.table2(findings("multi", {"sru-hidec": 0.9}, name="hpo"))
+    rows = {(row["Model"], row["Source"]): row for row in csv.DictReader(io.StringIO(table.csv()))}
+    assert rows["TextRCNN", "measured on hpo"]["Micro gain"] == "-0.1000"
+    assert rows["TextRCNN", "quoted, RCV1-v2"]["Micro gain"] == "-0.0286"
+    assert [key for key in rows if rows[key]["Micro-F1 mark"]] == [
+        ("SRU + HiDEC", "measured on hpo")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("profile", "corpus", "departure"),
+    [
+        ("paper", {"name": "hpo"}, "hpo, not the paper's RCV1-v2"),
+        ("paper", {"name": "rcv1-tokens"}, "rcv1-tokens, not the paper's RCV1-v2"),
+        ("paper", {"test": 30}, "does not have the size"),
+        ("quick", {}, "quick profile"),
+    ],
+)
+def test_only_the_papers_data_and_profile_pass_for_a_reproduction(profile, corpus, departure):
+    assert list(page.departures("paper", {"multi": findings("multi", {})})) == []
+    (found,) = page.departures(profile, {"multi": findings("multi", {}, **corpus)})
+    assert departure in found
+
+
+def test_a_name_stays_text_in_every_form(tmp_path):
+    name = "=<b>a|b</b> *c* _d_ ![e](f) $g$ 5% &amp; \\h"
+    table = Table("Title", ["Name", "F1"], [[name, Score(0.5, 0.01)]])
+    shown = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    assert f"<td>{shown}</td>" in page.html(table.markdown(), tmp_path)
+    assert list(csv.reader(io.StringIO(table.csv())))[1] == [f"'{name}", "0.5000", "0.0100"]
+    assert r"\_d\_ !{[}e](f) \$g\$ 5\% \&amp; \textbackslash{}h & 0.5000 $\pm$" in table.latex()

@@ -59,7 +59,8 @@ def decoded(run: Run) -> NodeSets:
 
 def bootstrap(runs: list[Run], test: Corpus, resamples: int) -> dict[str, list[float]]:
     outcomes = [Outcomes.of(test.taxonomy, test.labels, decoded(run)) for run in runs]
-    return {name: np.round(x, 7).tolist() for name, x in replicates(outcomes, resamples).items()}
+    scores = replicates(outcomes, resamples, runs[0].row)
+    return {name: np.round(values, 7).tolist() for name, values in scores.items()}
 
 
 def section_five(

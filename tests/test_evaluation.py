@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.metrics import accuracy_score, f1_score
 
 from hidec.evaluation.metrics import Outcomes, all_scores, f1_scores
@@ -48,14 +49,20 @@ def outcomes(right):
 
 
 def gap(first, second):
-    one, other = (replicates(list(map(outcomes, runs)), 1000) for runs in (first, second))
-    return Difference.bootstrapped(0, one["micro_f1"], other["micro_f1"])
+    one, other = (
+        replicates(list(map(outcomes, runs)), 1000, name)["micro_f1"]
+        for name, runs in {"first": first, "second": second}.items()
+    )
+    return Difference.of(np.mean(first, axis=1), np.mean(second, axis=1), one - other)
 
 
 def test_replicates_equal_rescoring_the_resampled_documents():
     rng = np.random.default_rng(5)
     gold, predicted = (SHOP.sets_of_nodes(rng.integers(1, len(SHOP), (30, 2))) for _ in range(2))
-    found, draws = replicates([Outcomes.of(SHOP, gold, predicted)], 4), np.random.default_rng(0)
+    found, draws = (
+        replicates([Outcomes.of(SHOP, gold, predicted)], 4, "x"),
+        np.random.default_rng(0),
+    )
     for resample in range(4):
         rows = draws.integers(30, size=30)
         plain = all_scores(SHOP, gold[rows], predicted[rows])
@@ -78,6 +85,21 @@ def test_seed_noise_widens_the_interval():
     assert found.p > 0.05
 
 
-def test_one_seed_cannot_show_a_difference_between_seeds():
-    assert Difference.between_seeds([0.9], [0.1]).low == -np.inf
-    assert Difference.between_seeds([0.9, 0.91, 0.89], [0.1, 0.11, 0.09]).low > 0.7
+def test_without_documents_the_test_is_welchs():
+    first, second = [0.9, 0.95, 0.8], [0.7, 0.71, 0.69, 0.75]
+    found, welch = Difference.of(first, second), stats.ttest_ind(first, second, equal_var=False)
+    assert (found.low, found.high, found.p) == pytest.approx(
+        (*welch.confidence_interval(), welch.pvalue)
+    )
+    assert Difference.of([0.9], second).low == -np.inf
+
+
+@pytest.mark.parametrize("document_noise", [0, 0.3, 3])
+def test_equal_models_with_three_seeds_rarely_differ(document_noise):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(600):
+        first, second = rng.normal(size=(2, 3))
+        first += rng.normal(0, document_noise)
+        gaps = (rng.choice(first, (500, 2)) - rng.choice(second, (500, 2))).mean(axis=1)
+        found.append(Difference.of(first, second, gaps + rng.normal(0, document_noise, 500)).p)
+    assert 0.02 < np.mean(np.array(found) < 0.05) < 0.075

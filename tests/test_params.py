@@ -5,6 +5,7 @@ import pytest
 
 from hidec.errors import SettingsError
 from hidec.recipes import read_params, recipe_spec
+from hidec.reporting.findings import published
 from hidec.settings import override
 from hidec.study.params import Params, make_plans
 from imports import ROOT
@@ -73,13 +74,7 @@ def test_the_paper_profile_and_recipe_have_section_4_3s_settings():
     made = plans({"profile": "paper"})
     found = options(made, "multi", "sru-hidec")
     assert found == options(made, "single", "sru-hidec") == recipe_spec("paper", {}).options
-    stated = {
-        "text": {"min_count": 10, "vectors": "glove", "width": 300},
-        "encoders.sru": {"width": 300, "layers": 4},
-        "heads.hidec": {"width": 300, "feed_forward": 600, "dropout": 0.1, "threshold": 0.5},
-        "train": {"learning_rate": 5e-5, "batch_size": 1024, "warmup": 0.1, "max_gradient_norm": 1},
-    }
-    assert override(found, stated) == found
+    assert override(found, published()["settings"]) == found
     rows = [*made["multi/runs"]["rows"].values(), *made["single/runs"]["rows"].values()]
     assert {len(row["seeds"]) for row in rows if row["spec"]["kind"] != "linear"} == {5}
 

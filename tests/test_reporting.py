@@ -11,6 +11,7 @@ from hidec.reporting import claims, page, tables
 from hidec.reporting.claims import FAILS, HOLDS, NOISE, NOT_RUN
 from hidec.reporting.findings import Findings, published
 from hidec.reporting.table import Score, Table
+from hidec.settings import override
 from hidec.study.options import ReportSettings
 from hidec.study.params import Params, make_plans
 from hidec.study.rows import ROWS
@@ -25,7 +26,7 @@ SCORES = ("micro_f1", "macro_f1", "exact_match")
 def findings(part, means, candidates=5, **corpus):
     """Each row scores its mean, or else 0.8, with a standard error of 0.001."""
     rng, means = np.random.default_rng(0), dict.fromkeys(ROWS[part], 0.8) | means
-    seeds = {row: (mean - 0.001, mean + 0.001) for row, mean in means.items()}
+    seeds = {row: (mean - 0.001, mean, mean + 0.001) for row, mean in means.items()}
     found = {
         "corpus": published()["corpora"][part] | corpus,
         "files": [],
@@ -91,6 +92,14 @@ def test_only_the_papers_data_and_profile_pass_for_a_reproduction(profile, corpu
     assert list(page.departures("paper", {"multi": findings("multi", {})})) == []
     (found,) = page.departures(profile, {"multi": findings("multi", {}, **corpus)})
     assert departure in found
+
+
+def test_a_changed_paper_profile_is_no_reproduction():
+    changed = override(PARAMS, {"profile": "paper", "profiles.paper.train.epochs": 1})
+    multi = findings("multi", {})
+    multi["settings"]["runs"] = make_plans(Params.parse(changed))["multi/runs"]
+    (found,) = page.departures("paper", {"multi": multi})
+    assert found.endswith("in train: epochs=1.")
 
 
 def test_a_name_stays_text_in_every_form(tmp_path):

@@ -1,7 +1,7 @@
 """A paired bootstrap over test documents and seeds.
 
 Every model is scored on the same resamples of the documents, so the difference of two models'
-replicates is a replicate of their difference.
+replicates is a replicate of their difference. Seeds are drawn anew for each model.
 """
 
 from collections.abc import Sequence
@@ -18,12 +18,14 @@ LEVEL = 0.95
 _WEIGHTS_AT_ONCE = 2**25
 
 
-def replicates(runs: Sequence[Outcomes], resamples: int) -> dict[str, Floats]:
-    """For each score, its mean over seeds on each resample. `runs` has one entry a seed."""
+def replicates(runs: Sequence[Outcomes], resamples: int, model: str) -> dict[str, Floats]:
+    """For each score, its mean over seeds on each resample. `runs` has one entry a seed, and the
+    model's name fixes which are drawn."""
     scores = _on_resampled_documents(runs, resamples)
     # Drawing n - 1 of n seeds undoes the bootstrap's bias towards too little variance, which
     # with three seeds would be a third.
-    draws = np.random.default_rng(1).integers(len(runs), size=(resamples, max(len(runs) - 1, 1)))
+    rng = np.random.default_rng(list(model.encode()))
+    draws = rng.integers(len(runs), size=(resamples, max(len(runs) - 1, 1)))
     return {name: np.take_along_axis(x, draws, axis=1).mean(axis=1) for name, x in scores.items()}
 
 
@@ -57,18 +59,23 @@ class Difference:
     p: float
 
     @classmethod
-    def bootstrapped(cls, value: float, first: Floats, second: Floats) -> Self:
-        gaps = first - second
-        low, high = np.quantile(gaps, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-        tail = min((gaps <= 0).sum(), (gaps >= 0).sum())
-        return cls(value, float(low), float(high), min(1, 2 * (int(tail) + 1) / (len(gaps) + 1)))
+    def of(
+        cls, first: Sequence[float], second: Sequence[float], gaps: Floats | None = None
+    ) -> Self:
+        """From each model's scores by seed and, if documents enter them, the differences of their
+        replicates.
 
-    @classmethod
-    def between_seeds(cls, first: Sequence[float], second: Sequence[float]) -> Self:
-        """Welch's interval, for a quantity that no document enters."""
+        The bootstrap gives the variance only. Its percentiles cannot reach beyond the best and
+        the worst of a few seeds, so the tails are Student's, with Welch's degrees of freedom.
+        """
         value = float(np.mean(first) - np.mean(second))
-        if min(len(first), len(second)) < 2:
+        from_seeds = [(np.var(x, ddof=1) / len(x), len(x)) for x in (first, second) if len(x) > 1]
+        if gaps is None and len(from_seeds) < 2:
             return cls(value, -np.inf, np.inf, 1)
-        test = stats.ttest_ind(first, second, equal_var=False)
-        low, high = test.confidence_interval(LEVEL)
-        return cls(value, float(low), float(high), float(test.pvalue))
+        variance = max(sum(part for part, _ in from_seeds), 0 if gaps is None else gaps.var())
+        if not variance:
+            return cls(value, value, value, float(value == 0))
+        doubt = sum(part**2 / (seeds - 1) for part, seeds in from_seeds)
+        noise = stats.t(variance**2 / doubt if doubt else np.inf, scale=variance**0.5)
+        margin = float(noise.isf((1 - LEVEL) / 2))
+        return cls(value, value - margin, value + margin, float(2 * noise.sf(abs(value))))

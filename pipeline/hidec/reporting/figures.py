@@ -72,7 +72,7 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
 
 
 def _description(found: Mapping[str, Any]) -> str:
-    lines = textwrap.wrap(found["text"], 135, max_lines=8, placeholder=" …")
+    lines = textwrap.wrap(found["text"], 135, max_lines=4, placeholder=" …")
     sequence = "".join(
         f"{t} " if n else t for t, n in zip(found["sequence"], found["is_node"], strict=True)
     )

@@ -47,8 +47,7 @@ class Findings:
 
     def difference(self, row: str, other: str, score: str) -> Difference:
         first, second = (np.array(self["replicates"][name][score]) for name in (row, other))
-        gap = self.mean(row, score) - self.mean(other, score)
-        return Difference.bootstrapped(gap, first, second)
+        return Difference.of(self.by_seed(row, score), self.by_seed(other, score), first - second)
 
     def silhouettes(self, row: str, key: str) -> list[float]:
         return [space[key] for space in self["class_spaces"][row] if space]

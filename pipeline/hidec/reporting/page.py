@@ -11,7 +11,7 @@ import jinja2
 from markdown_it import MarkdownIt
 
 from hidec.reporting import claims, summary
-from hidec.reporting.findings import Findings, published
+from hidec.reporting.findings import HIDEC, Findings, published
 from hidec.reporting.table import Table, escape_markdown
 from hidec.study.options import ReportSettings
 from hidec.study.rows import ROWS
@@ -41,6 +41,7 @@ def markdown(
         departures=list(departures(profile, parts)),
         claims=claims.claims(parts, settings),
         losses=claims.losses(parts),
+        one_seed=any(len(parts[name]["runs"][HIDEC]) == 1 for name in ROWS if name in parts),
         unfinished=_unfinished(parts),
         experiment=summary.identity(parts["experiment"]) if "experiment" in parts else None,
         files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
@@ -84,15 +85,17 @@ def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
     files = {file["file"]: file for part in parts.values() for file in part["files"]}
     if others := [name for name, file in files.items() if file["as_published"] is False]:
         yield f"These files do not have their published checksums: {', '.join(others)}."
-    if vectors := {part["settings"]["text"]["vectors"] for part in parts.values()} & {
-        "word2vec",
-        "random",
-    }:
+    plans = [parts[name]["settings"]["runs"]["rows"][HIDEC] for name in ROWS if name in parts]
+    used = [dict(_flatten(plan["spec"]["options"])) for plan in plans]
+    if vectors := {values["text.vectors"] for values in used} & {"word2vec", "random"}:
         yield f"The word vectors are not GloVe's but {', '.join(vectors)}."
+    stated = dict(_flatten(published()["settings"]))
+    changed = {key: values[key] for values in used for key in stated if values[key] != stated[key]}
     if profile != "paper":
         yield f"The models have the sizes and training of the {profile} profile, not the paper's."
-    rows = [row for part in parts.values() for row in part["settings"]["runs"]["rows"].values()]
-    if any(r["spec"]["options"].get("heads", {}).get("hidec", {}).get("residuals") for r in rows):
+    elif changed:
+        yield f"SRU + HiDEC departs from the paper's settings in {_assignments(changed)}."
+    if changed.get("heads.hidec.residuals"):
         yield "HiDEC has residual connections, which the paper's model lacks."
 
 
@@ -104,10 +107,10 @@ def _unfinished(parts: Mapping[str, Findings]) -> tuple[int, int]:
 
 
 def _settings(part: Findings) -> list[tuple[str, str]]:
-    """The last row's settings in full, and for the other rows what differs."""
+    """One row's settings in full, and for the other rows what differs."""
     rows = part["settings"]["runs"]["rows"]
     flat = {name: dict(_flatten(row["spec"]["options"])) for name, row in rows.items()}
-    first = "sru-hidec" if "sru-hidec" in flat else next(iter(flat))
+    first = HIDEC if HIDEC in flat else next(iter(flat))
     shown = {"split": part["settings"]["split"], first: flat[first]}
     for name in [name for name in flat if name != first]:
         shown[f"{name}, where it differs"] = {

@@ -8,6 +8,14 @@ corpora:
     {title: WOS-46985, name: wos, labels: 141, depth: 2, deepest_only: 1,
      train: 33829, val: 3759, test: 9397, words: 24269}
 
+settings:  # Section 4.3, and the later code's decoder depth, residuals, epochs and text length
+  text: {cleaning: paper, min_count: 10, width: 300}
+  words: {max_tokens: 512}
+  encoders.sru: {width: 300, layers: 4}
+  heads.hidec: {width: 300, layers: 2, feed_forward: 600, dropout: 0.1, residuals: false, threshold: 0.5}
+  train: {epochs: 100, batch_size: 1024, learning_rate: 5.0e-5, schedule: linear, warmup: 0.1,
+          weight_decay: 0, max_gradient_norm: 1}
+
 table2:  # approach, Micro-F1, Macro-F1
   Capsule-B: [global, 0.7390, 0.3990]
   H-AGCRNN: [global, 0.7780, 0.5130]

@@ -71,7 +71,8 @@ def table2(multi: Findings) -> Table:
         rows,
         f"{_SPREAD} Gain is a row's score minus that of SRU + HiDEC from the same source."
         f" † marks a measured difference from HiAGM-GCN, in either direction, with p < {DAGGER_P}"
-        " in a paired bootstrap over seeds and documents. The SVM does not vary with the seed.",
+        " in a paired bootstrap over seeds and documents. The SVM does not vary with the seed,"
+        " and reads the raw text, with the rare words that the other models do not see.",
     )
 
 

@@ -1,7 +1,7 @@
 # Only `plan` reads params.yaml. It writes a small file for each later stage, so a stage reruns
 # exactly when a setting that it uses has changed. Each stage lists the code that it imports, and
-# tests/test_dependencies.py keeps the lists true. Corpora may be licensed, so nothing made from
-# their text is pushed.
+# tests/test_dependencies.py keeps the lists true. Corpora may be licensed, so the outputs that
+# hold their text are never pushed.
 stages:
   plan:
     cmd: python pipeline/plan.py

@@ -101,5 +101,5 @@ def test_test_rows_teach_nothing():
         rows = [*zip(TEXTS, LABELS, ["train"] * len(TEXTS), strict=True), *extra]
         return hidec.Classifier(settings=TINY).fit(*zip(*rows, strict=True))
 
-    with_test = fitted(*[("secret words", ["hidden > label"], "test")] * 20)
+    with_test = fitted(("secret words", "hidden > label", "test"), ("Secret  words", "books", ""))
     np.testing.assert_array_equal(with_test.predict_proba(TEXTS), fitted().predict_proba(TEXTS))

@@ -44,6 +44,14 @@ def test_every_spelling_of_a_table_gives_the_same_corpus(tmp_path, name, content
     assert contents(read_corpus(file(tmp_path, name, content))) == EXPECTED
 
 
+@pytest.mark.parametrize("label", ["Café", "™", "Ünïcödé ½ ¿", "日本語"])
+def test_utf8_is_read_as_utf8_whatever_the_text_says(tmp_path, label):
+    content = (
+        "text,labels\n<meta charset=windows-1252>,A\n" + "plain row,A\n" * 500 + f"x,{label}\n"
+    )
+    assert contents(read_corpus(file(tmp_path, "a.csv", content)))[-1] == ("x", [label])
+
+
 def test_a_sign_inside_a_name_is_no_separator():
     corpus = corpus_of([Row("1", "x", "Age > >65"), Row("2", "y", "Weight >5kg")])
     assert set(corpus.taxonomy.paths) == {(), ("Age",), ("Age", ">65"), ("Weight >5kg",)}

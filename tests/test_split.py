@@ -36,6 +36,11 @@ def test_given_splits_are_kept():
     assert found[100:] == ["test"] * 10
 
 
+def test_test_rows_come_from_train_where_none_is_marked():
+    found = sides(DISTINCT[:110], ["train"] * 100 + ["val"] * 10)
+    assert Counter(found) == {"train": 80, "test": 20, "val": 10}
+
+
 def test_too_few_different_texts():
     with pytest.raises(DataError, match="too few different texts"):
         sides(["same"] * 50)

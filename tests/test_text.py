@@ -55,7 +55,10 @@ def test_the_stop_list_is_the_one_asked_for(tmp_path, server):
     assert {x: lexicon(["about the cat"], stop_words=x).vocabulary.words for x in lists} == lists
 
 
-def test_a_stop_list_never_falls_back(server):
+def test_a_stop_list_never_falls_back(server, tmp_path):
+    (tmp_path / "empty.txt").touch()
+    with pytest.raises(DataError, match="is empty"):
+        lexicon(["cat"], stop_words=str(tmp_path / "empty.txt"))
     with pytest.raises(SettingsError, match="choose from: nltk, sklearn, none"):
         lexicon(["cat"], stop_words="ntlk")
     with pytest.raises(DataError, match=r"text\.stop_words"):

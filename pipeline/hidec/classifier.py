@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hidec.corpora.corpus import UNASSIGNED, Texts
 from hidec.corpora.plain import Row, corpus_of, parse_labels, read_taxonomy
-from hidec.corpora.split import SplitSettings, split
+from hidec.corpora.split import SplitSettings, split, text_key
 from hidec.errors import DataError, SettingsError
 from hidec.models import folder
 from hidec.models.base import Model, Task
@@ -62,7 +62,7 @@ class Classifier(BaseEstimator):
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
         taxonomy = read_taxonomy(Path(self.taxonomy)) if self.taxonomy else None
-        corpus = corpus_of([row for row in rows if row.split != "test"], taxonomy)
+        corpus = corpus_of(_without_test(rows), taxonomy)
         corpus = split(corpus, SplitSettings(test=0, val=VALIDATION_SHARE, seed=self.seed))
         task = Task(corpus.part("train"), corpus.part("val"))
         self.model_ = spec.fit(task, self.seed, devices(1)[0], report)
@@ -125,6 +125,16 @@ class Classifier(BaseEstimator):
         classifier = cls(settings={"model": folder.kind_of(model), **model.options.model_dump()})
         classifier.model_ = model
         return classifier
+
+
+def _without_test(rows: list[Row]) -> list[Row]:
+    """An unmarked copy of a test row is a test row."""
+    test = {text_key(row.text) for row in rows if row.split == "test"}
+    return [
+        row
+        for row in rows
+        if (row.split != "test" if row.split else text_key(row.text) not in test)
+    ]
 
 
 def _strings(values: Iterable[Any]) -> list[str]:

@@ -28,7 +28,9 @@ def read_text(path: Path) -> str:
             raise DataError(f"{path} cannot be decompressed: {error}") from None
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Not preemptive: "charset=" in a cell is a user's text, and declares nothing.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
     if match is None:
         raise DataError(f"{path} is not text in a known encoding; save it as UTF-8")
     return str(match).removeprefix("\N{BYTE ORDER MARK}")

@@ -45,7 +45,7 @@ def split(corpus: Corpus, settings: SplitSettings, protocol: Protocol | None = N
             size = max(1, int(size) if protocol.round_down else round(size))
             sides[np.flatnonzero(pool)[_draw(groups[pool], size, rng)]] = side
 
-    hold_out("test", sides == UNASSIGNED, settings.test)
+    hold_out("test", sides == (UNASSIGNED if UNASSIGNED in sides else "train"), settings.test)
     sides[sides == UNASSIGNED] = "train"
     hold_out("val", sides == "train", settings.val)
     for side in ("train", "val", "test") if settings.test else ("train", "val"):
@@ -57,10 +57,13 @@ def split(corpus: Corpus, settings: SplitSettings, protocol: Protocol | None = N
     return replace(corpus, split=sides)
 
 
+def text_key(text: str) -> bytes:
+    """The same for texts that differ only in case and spacing."""
+    return hashlib.sha256(" ".join(text.casefold().split()).encode()).digest()
+
+
 def _duplicates(texts: Texts) -> Ints:
-    """One number for the texts that differ only in case and spacing."""
-    digests = [hashlib.sha256(" ".join(t.casefold().split()).encode()).digest() for t in texts]
-    return np.unique(np.array(digests), return_inverse=True)[1]
+    return np.unique(np.array([text_key(text) for text in texts]), return_inverse=True)[1]
 
 
 def _draw(groups: Ints, size: int, rng: np.random.Generator) -> Bools:

@@ -50,7 +50,9 @@ def _paper_tokenizer() -> Callable[[str], list[str]]:
 def read_stop_words(path: Path) -> frozenset[str]:
     """From NLTK's stopwords.zip, or from a file with one word a line."""
     if path.suffix != ".zip":
-        return frozenset(read_text(path).lower().split())
+        if words := read_text(path).lower().split():
+            return frozenset(words)
+        raise DataError(f"{path} is empty; for no stop words, set text.stop_words to none")
     try:
         with zipfile.ZipFile(path) as archive:
             return frozenset(archive.read("stopwords/english").decode().split())

@@ -68,6 +68,7 @@ stages:
         pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py,
         pipeline/hidec/corpora/fetch.py, pipeline/hidec/text, pipeline/hidec/study/layout.py,
+        pipeline/hidec/training/progress.py,
       ]
       outs:
         - data/embed/${item}: {push: false}

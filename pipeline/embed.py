@@ -2,11 +2,14 @@
 
 import environment  # noqa: F401
 
-from hidec.corpora.corpus import SPLITS, Corpus
+from collections.abc import Iterator
+
+from hidec.corpora.corpus import SPLITS, Corpus, Texts
 from hidec.errors import say
 from hidec.files import new_folder
 from hidec.study.layout import Part, run_part_stage
 from hidec.text.lexicon import Lexicon, TextSettings
+from hidec.training.progress import Report, single_bar
 
 
 def main(part: Part) -> None:
@@ -16,9 +19,18 @@ def main(part: Part) -> None:
     with new_folder(part.folder("embed")) as out:
         lexicon.save(out)
         for side in SPLITS:
-            lexicon.vocabulary.encode(texts[side]).save(out, side)
+            with single_bar(f"looking up the {side} words") as report:
+                lexicon.vocabulary.encode(tracked(texts[side], report)).save(out, side)
     words = len(lexicon.vocabulary.words)
     say(f"{words:,} words; {lexicon.coverage:.1%} have a vector from {settings.vectors}")
+
+
+def tracked(texts: Texts, report: Report) -> Iterator[str]:
+    """RCV1's test rows take minutes."""
+    for row, text in enumerate(texts):
+        if row % 1000 == 0:
+            report(row / len(texts), "")
+        yield text
 
 
 if __name__ == "__main__":

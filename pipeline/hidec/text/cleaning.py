@@ -17,7 +17,8 @@ Rule = Literal["paper", "unicode"]
 
 # "don't" is "do" and "n't", "firm's" is "firm" and "'s", and "o'clock" stays whole.
 _CLITIC = r"(?:n't|'(?:s|ve|re|d|ll|m))(?![a-z0-9])"
-_PAPER_WORD = rf"[a-z0-9]+(?:'[a-z0-9]+)*?(?={_CLITIC})|{_CLITIC}|[a-z0-9]+(?:'[a-z0-9]+)*"
+_WITH_APOSTROPHE = rf"[a-z0-9]+(?:'[a-z0-9]+)*?(?={_CLITIC})|{_CLITIC}|[a-z0-9]+(?:'[a-z0-9]+)*"
+_PAPER_WORD = rf"[a-z0-9]++(?!')|{_WITH_APOSTROPHE}"  # the common case first, without backtracking
 # Scripts that are written without spaces go character by character.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _ANY_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)

@@ -22,7 +22,7 @@ def main(part: Part) -> None:
             with single_bar(f"looking up the {side} words") as report:
                 lexicon.vocabulary.encode(tracked(texts[side], report)).save(out, side)
     words = len(lexicon.vocabulary.words)
-    say(f"{words:,} words; {lexicon.coverage:.1%} have a vector from {settings.vectors}")
+    say(f"{words:,} words; vectors: {settings.vectors}, covering {lexicon.coverage:.1%}")
 
 
 def tracked(texts: Texts, report: Report) -> Iterator[str]:

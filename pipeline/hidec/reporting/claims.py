@@ -11,7 +11,11 @@ from hidec.study.rows import ROWS
 
 HOLDS, FAILS, NOISE = "holds", "does not hold", "within noise"
 NOT_TESTABLE, NOT_RUN = "not testable", "not run"
-ABLATIONS = ("neither", "no-level-embedding", "no-self-attention")
+ABLATIONS = {
+    "neither": "neither",
+    "no-level-embedding": "self-attention alone",
+    "no-self-attention": "level embeddings alone",
+}
 
 
 class Claim(NamedTuple):
@@ -59,7 +63,7 @@ def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
     statement = "Self-attention and level embeddings together are best"
     yield _ordering(multi, statement, pairs, F1_SCORES)
     # The paper's own Table 5 bears this out for Micro-F1 only.
-    pairs = [(row, "neither") for row in (HIDEC, *ABLATIONS[1:])]
+    pairs = [(row, "neither") for row in (HIDEC, *ABLATIONS) if row != "neither"]
     yield _ordering(multi, "With neither, Micro-F1 is worst", pairs, ["micro_f1"])
 
     ratio = multi["class_counts"]["C"] / multi["class_counts"]["C2"]
@@ -77,13 +81,9 @@ def _ordering(
     first, second, score = weakest = min(
         gaps, key=lambda key: gaps[key].high if outcome == FAILS else gaps[key].low
     )
-    one, other = (_ablation_title(row) for row in (first, second))
-    evidence = f"weakest: {one} against {other}, {F1_SCORES[score]} {interval(gaps[weakest])}"
+    one, other = (ABLATIONS.get(row, "both") for row in (first, second))
+    evidence = f"weakest: {one} over {other}, {F1_SCORES[score]} {interval(gaps[weakest])}"
     return Claim(statement, outcome, evidence)
-
-
-def _ablation_title(row: str) -> str:
-    return "the full model" if row == HIDEC else ROWS["multi"][row].title.lower()
 
 
 def _class_space(multi: Findings) -> Claim:

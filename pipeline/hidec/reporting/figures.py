@@ -45,18 +45,18 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     rows = min(len(found["sequence"]), MOST_TOKENS), sum(found["is_node"])
     described = _description(found)
     heights = 0.2 * (described.count("\n") + 1), 0.19 * rows[0], 0.3 * rows[1]
-    figure.set_figheight(sum(heights) + 3.9)
-    grid = figure.add_gridspec(3, height_ratios=np.add(heights, (0.4, 2.2, 1.3)))
+    figure.set_figheight(sum(heights) + 4.8)
+    grid = figure.add_gridspec(3, height_ratios=np.add(heights, (0.5, 2.9, 1.4)))
     top, middle, bottom = (figure.add_subfigure(grid[row]) for row in range(3))
     top.suptitle(f"(a) Test document {found['id']} of {multi.corpus}", x=0.01, ha="left")
-    top.text(0.01, 0, described, va="bottom", linespacing=1.4)
+    top.text(0.01, 0.04, described, va="bottom", linespacing=1.4)
 
     tokens = np.arange(rows[0])
     weights, where = _view(found["self_attention"], settings.self_attention)
     axes = middle.subplots()
     _heatmap(axes, weights[np.ix_(tokens, tokens)], settings.clip)
-    _token_ticks(axes.yaxis, found, tokens, 44)
-    _token_ticks(axes.xaxis, found, tokens, 34)
+    _token_ticks(axes.yaxis, found, tokens)
+    _token_ticks(axes.xaxis, found, tokens)
     cut = f", first {MOST_TOKENS} tokens" if len(found["sequence"]) > MOST_TOKENS else ""
     axes.set_title(f"(b) Level-wise masked self-attention, {where}{cut}", loc="left")
 
@@ -65,7 +65,7 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     words = np.sort(np.argsort(-weights[nodes].max(axis=0), kind="stable")[:MOST_WORDS])
     axes = bottom.subplots()
     _heatmap(axes, weights[np.ix_(nodes, words)], settings.clip)
-    _token_ticks(axes.yaxis, found, nodes, 44)
+    _token_ticks(axes.yaxis, found, nodes)
     axes.set_xticks(range(len(words)), [_short(found["words"][word], 22) for word in words])
     axes.set_title(f"(c) Text-hierarchy attention, {where}", loc="left")
     return figure
@@ -96,14 +96,14 @@ def _heatmap(axes: Axes, weights: np.ndarray, clip: float) -> None:
         axis.set_ticks(np.arange(size + 1) - 0.5, minor=True)
     axes.grid(which="minor", color="#e6e6e6", linewidth=0.5)
     axes.tick_params(which="both", length=0, labelsize=9)
-    axes.tick_params(axis="x", labelrotation=40, labelrotation_mode="xtick")
+    axes.tick_params(axis="x", labelrotation=60, labelrotation_mode="xtick")
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
     axes.figure.colorbar(mesh, ax=axes, label=f"weight (blank below {clip:g})", pad=0.01)
 
 
-def _token_ticks(axis: Any, found: Mapping[str, Any], places: np.ndarray, width: int) -> None:
-    axis.set_ticks(range(len(places)), [_short(found["sequence"][p], width) for p in places])
+def _token_ticks(axis: Any, found: Mapping[str, Any], places: np.ndarray) -> None:
+    axis.set_ticks(range(len(places)), [_short(found["sequence"][p], 44) for p in places])
     for label, place in zip(axis.get_ticklabels(), places, strict=True):
         label.set_color(LEVEL_COLOURS[found["levels"][place] % len(LEVEL_COLOURS)])
         if len(label.get_text()) == 1:

@@ -60,7 +60,10 @@ def html(page: str, folder: Path) -> str:
     body = body.replace("<table>", '<div class="wide"><table>').replace(
         "</table>", "</table></div>"
     )
-    body = body.replace("<td>quoted", '<td class="quoted">quoted')
+    body = re.sub(r"<td>(quoted|measured)", r'<td class="\1">\1', body)
+    body = re.sub(
+        r"± [\d.]+|\([-+][\d.]+ to [-+][\d.]+\)", r'<span class="whole">\g<0></span>', body
+    )
     for verdict, style in (
         (claims.HOLDS, "holds"),
         (claims.FAILS, "fails"),

@@ -55,9 +55,7 @@ class Table:
 
     def markdown(self) -> str:
         def line(cells: list[Cell] | list[str]) -> str:
-            # A no-break space keeps a mean and its spread on one line.
-            shown = (str(c).replace(" ", "\xa0") if isinstance(c, Score) else c for c in cells)
-            return "| " + " | ".join(map(escape_markdown, shown)) + " |"
+            return "| " + " | ".join(map(escape_markdown, cells)) + " |"
 
         lines = [line(self.header), "|" + "---|" * len(self.header), *map(line, self.rows)]
         return "\n".join([*lines, "", escape_markdown(self.note)]).rstrip() + "\n"

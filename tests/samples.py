@@ -9,8 +9,20 @@ from hypothesis import strategies as st
 from hidec.corpora.corpus import Corpus, Texts
 from hidec.encoders.base import Batch, Context
 from hidec.models.base import Task
-from hidec.recipes import recipe_spec
+from hidec.recipes import read_params, recipe_spec
 from hidec.taxonomy import TOP, Label, Taxonomy
+from imports import ROOT
+
+# With the default experiment, whatever the last `dvc exp run` has left in the file.
+PARAMS = read_params(ROOT / "params.yaml") | {
+    "profile": "quick",
+    "parts": ["experiment", "multi", "single"],
+    "dataset": "auto",
+    "model": "neural",
+    "encoder": "sru",
+    "head": "hidec",
+    "seeds": [1, 2, 3, 4, 5],
+}
 
 # Ragged, with one name under two parents.
 SHOP = Taxonomy.from_paths(

@@ -4,13 +4,12 @@ import pandas as pd
 import pytest
 
 from hidec.errors import SettingsError
-from hidec.recipes import read_params, recipe_spec
+from hidec.recipes import recipe_spec
 from hidec.reporting.findings import published
 from hidec.settings import override
 from hidec.study.params import Params, make_plans
 from imports import ROOT
-
-PARAMS = read_params(ROOT / "params.yaml")
+from samples import PARAMS
 
 
 def plans(changes=None):

@@ -1,11 +1,11 @@
 """Real DVC runs in a temporary copy of the project."""
 
-import gzip
 import json
 import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 import yaml
 from gensim.test.utils import datapath
@@ -13,10 +13,17 @@ from gensim.test.utils import datapath
 import archives
 from hidec.settings import override
 from imports import ROOT
-from samples import shop_rows
+from samples import PARAMS, shop_rows
 
-COPIED = ["dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", "data/own/README.md"]
-COPIED += [".dvc/config", ".dvc/.gitignore"]
+COPIED = [
+    "dvc.yaml",
+    ".dvcignore",
+    ".gitignore",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    "data/own/README.md",
+]
+SMOKE = {"profile": "smoke", "parts": ["experiment"], "seeds": [1]}
 
 
 class Project:
@@ -40,9 +47,8 @@ class Project:
     def read(self, name):
         return (self.root / name).read_text(encoding="utf-8")
 
-    def set(self, changes):
-        params = override(yaml.safe_load(self.read("params.yaml")), changes)
-        (self.root / "params.yaml").write_text(yaml.safe_dump(params))
+    def configure(self, changes):
+        (self.root / "params.yaml").write_text(yaml.safe_dump(override(PARAMS, changes)))
 
     def edit(self, name):
         (self.root / name).write_text(self.read(name) + "# edited\n", encoding="utf-8")
@@ -63,18 +69,15 @@ def project(tmp_path, monkeypatch):
 
 def test_reproduce_experiment_and_compare(project):
     text = {"vectors": datapath("test_glove.txt"), "width": 50, "stop_words": "none"}
-    project.set({"profile": "smoke", "parts": ["experiment"], "seeds": [1, 2]})
-    project.set({"profiles.smoke.text": text})
+    project.configure(SMOKE | {"seeds": [1, 2], "profiles.smoke.text": text})
     assert len(project.stages_run_by("dvc repro")) == 9
     metrics = json.loads(project.read("reports/metrics.json"))
     assert [metrics[key] for key in ("dataset", "encoder", "seeds")] == ["hpo", "sru", [1, 2]]
     assert 0 < metrics["micro_f1"] < 1
     assert 0 < json.loads(project.read("data/embed/experiment/lexicon.json"))["coverage"] < 0.2
     assert "not a reproduction" in project.read("reports/README.md")[:200]
-    with gzip.open(
-        project.root / "data/results/experiment/experiment/seed-2/predictions.jsonl.gz"
-    ) as f:
-        assert [bool(json.loads(line)["predicted"]) for line in f] == [True] * 80
+    saved = project.root / "data/results/experiment/experiment/seed-2/predictions.jsonl.gz"
+    assert pd.read_json(saved, lines=True).predicted.map(bool).tolist() == [True] * 80
 
     assert project.stages_run_by("dvc repro") == []
     project.edit("pipeline/hidec/reporting/figures.py")
@@ -108,10 +111,10 @@ def test_the_paper_profile_on_small_archives(project, server):
         "stop_words": server.offer("stopwords.zip", archives.stop_words_zip()),
         "vectors": server.offer("glove.6B.zip", archives.glove_zip(archives.WORDS)),
     }
-    project.set({"profile": "paper", "parts": ["multi", "single"], "sources": sources})
-    project.set({"profiles.paper": {"text": text, "train": {"epochs": 1, "threads": 1}}})
     baselines = {row: {"train.epochs": 1} for row in ("textrcnn", "hiagm")}
-    project.set({"profiles.paper.tables": {"seeds": [1], "multi": baselines}})
+    shortened = {"train": {"epochs": 1, "threads": 1}, "tables": {"seeds": [1], "multi": baselines}}
+    study = {"profile": "paper", "parts": ["multi", "single"], "sources": sources}
+    project.configure(study | {"profiles.paper": shortened | {"text": text}})
 
     assert "agreement with NIST" in project.run("dvc repro", succeeds=False)
     assert server.requests == []
@@ -128,17 +131,17 @@ def test_the_paper_profile_on_small_archives(project, server):
     page = project.read("reports/README.md")
     assert "does not have the size of RCV1-v2" in page
     assert "do not have their published checksums" in page
+    assert "The tables have one seed" in page
 
 
 def test_an_own_table_and_the_mistakes_made_with_it(project):
     table = project.root / "data/own/shop.jsonl"
-    project.set({"profile": "smoke", "parts": ["experiment"], "seeds": [1], "encodr": "sru"})
+    project.configure(SMOKE | {"encodr": "sru"})
     assert "encodr is not a setting" in project.run("python pipeline/plan.py", succeeds=False)
     assert not (project.root / "data/plan").exists()
 
-    shutil.copy(ROOT / "params.yaml", project.root)
-    project.set({"profile": "smoke", "parts": ["experiment"], "seeds": [1]})
-    project.set({"dataset": "data/own/shop.jsonl", "profiles.smoke.train.learning_rate": 1e30})
+    diverging = {"profiles.smoke.train.learning_rate": 1e30}
+    project.configure(SMOKE | diverging | {"dataset": "data/own/shop.jsonl"})
     table.touch()
     assert "shop.jsonl is empty" in project.run("dvc repro", succeeds=False)
     assert not (project.root / "data/clean/experiment").exists()

@@ -6,7 +6,6 @@ import io
 import numpy as np
 import pytest
 
-from hidec.recipes import read_params
 from hidec.reporting import claims, page, tables
 from hidec.reporting.claims import FAILS, HOLDS, NOISE, NOT_RUN
 from hidec.reporting.findings import Findings, published
@@ -15,9 +14,8 @@ from hidec.settings import override
 from hidec.study.options import ReportSettings
 from hidec.study.params import Params, make_plans
 from hidec.study.rows import ROWS
-from imports import ROOT
+from samples import PARAMS
 
-PARAMS = read_params(ROOT / "params.yaml")
 SETTINGS = ReportSettings.parse(PARAMS["report"])
 PAPER_PLANS = make_plans(Params.parse(PARAMS | {"profile": "paper"}))
 SCORES = ("micro_f1", "macro_f1", "exact_match")

@@ -91,7 +91,7 @@ def _class_space(multi: Findings) -> Claim:
     if not multi.silhouettes(HIDEC, "silhouette"):
         return Claim(statement, NOT_TESTABLE, "the taxonomy has no groups of classes to separate")
     gaps = {
-        name: Difference.of(*(multi.silhouettes(row, key) for row in (HIDEC, "textrcnn")))
+        name: Difference.of(multi.silhouettes(HIDEC, key), multi.silhouettes("textrcnn", key))
         for key, name in (("silhouette_2d", "after PCA"), ("silhouette", "at full width"))
     }
     evidence = "; ".join(f"silhouette {name} {interval(gap)}" for name, gap in gaps.items())

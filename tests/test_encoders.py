@@ -7,9 +7,10 @@ import torch
 from hidec.corpora.corpus import Texts
 from hidec.encoders import ENCODERS
 from hidec.encoders.base import Words, WordSettings
+from hidec.encoders.textrcnn import convolve
 from hidec.text.cleaning import Cleaner
 from hidec.text.vocabulary import Vocabulary
-from samples import tiny_spec
+from samples import random_context, tiny_spec
 
 TEXTS = Texts.of(["a b c d e f g", "c", "", "g f e", "g e f"])
 
@@ -38,6 +39,14 @@ def test_states_do_not_depend_on_the_batch(encoder):
 
 def test_word_order_matters(encoder):
     assert not torch.allclose(encode(encoder, 3).sum(0), encode(encoder, 4).sum(0), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("window", [1, 2, 3, 4])
+def test_textrcnns_shifted_products_are_a_convolution(window):
+    layer, context = torch.nn.Conv1d(5, 3, window, padding="same"), random_context([1, 6, 2], 5)
+    plain = layer(context.batch.pad(context.states).mT).mT
+    torch.testing.assert_close(convolve(layer, context.states, context.batch), plain)
 
 
 def test_gradients_reach_every_parameter(encoder):

@@ -63,6 +63,15 @@ def test_with_one_path_the_steps_from_a_parent_sum_to_one(name):
     assert not SHOP.is_multi_label(scores.decode().sets)
 
 
+@pytest.mark.parametrize("tree", [SHOP, Taxonomy.from_paths(["a", "b"])])
+def test_the_penalty_is_half_the_squared_distance_to_each_parent(tree):
+    context, gold = random_context([3], WIDTH), tree.sets_of_nodes([[1]])
+    free, tied = (make_head("flat", tree, True, parent_penalty=x) for x in (0, 0.5))
+    vectors, below_top = tied.class_vectors()[tree.label], tree.level > 1
+    distance = (vectors - vectors[tree.parent])[below_top].square().sum()
+    torch.testing.assert_close(tied.loss(context, gold), free.loss(context, gold) + distance / 4)
+
+
 def test_hiagm_starts_from_the_share_of_each_child():
     head = make_head("hiagm", SHOP, True)
     head.start_from(

@@ -22,7 +22,7 @@ from hidec.heads.hidec import HiDEC
 from hidec.models.neural import NeuralModel
 from hidec.taxonomy import ROOT, Ints, NodeSets, Taxonomy, rows_of
 
-SAMPLE = 50
+SAMPLE = 30
 GROWTH_DEPTH = 4
 GROWTH_BRANCHES = (2, 3, 4, 6, 9, 13)
 Costs = dict[str, dict[str, float]]

@@ -3,6 +3,8 @@
 The context matrix is the convolutions' output before any pooling.
 """
 
+from typing import Any
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -32,15 +34,20 @@ class TextRCNN(Encoder):
         self.convolutions = nn.ModuleList(
             nn.Conv1d(2 * options.hidden, options.filters, window) for window in options.windows
         )
-        self.margins = [((window - 1) // 2, window // 2) for window in options.windows]
 
     def forward(self, batch: Batch) -> Tensor:
         words = self.words(batch)
         left = batch.pack(self.forwards(batch.pad(words))[0])
         right = batch.reverse(batch.pack(self.backwards(batch.pad(batch.reverse(words)))[0]))
-        states = batch.pad(torch.cat([left, right], dim=1)).transpose(1, 2)
-        features = [
-            convolution(functional.pad(states, margins))
-            for convolution, margins in zip(self.convolutions, self.margins, strict=True)
-        ]
-        return batch.pack(torch.cat(features, dim=1).transpose(1, 2)).relu()
+        states = torch.cat([left, right], dim=1)
+        features = [convolve(layer, states, batch) for layer in self.convolutions]
+        return batch.pack(torch.cat(features, dim=2)).relu()
+
+
+def convolve(layer: Any, states: Tensor, batch: Batch) -> Tensor:
+    """[N, inputs] to [B, T, filters], as a sum of shifted products: on a CPU, twice as fast as
+    calling the layer."""
+    window, longest = layer.kernel_size[0], batch.mask.shape[1]
+    products = batch.pad(functional.linear(states, layer.weight.permute(2, 0, 1).flatten(0, 1)))
+    taps = functional.pad(products, (0, 0, (window - 1) // 2, window // 2)).chunk(window, dim=2)
+    return sum((tap[:, shift : shift + longest] for shift, tap in enumerate(taps)), layer.bias)

@@ -62,9 +62,13 @@ class FlatHead(Head):
             loss = functional.cross_entropy(logits, torch.as_tensor(deepest, device=logits.device))
         if not self.options.parent_penalty:
             return loss
-        parents, children = (self.class_vectors().index_select(0, side) for side in self.edges)
-        distance = functional.mse_loss(parents, children, reduction="sum")
-        return loss + self.options.parent_penalty * distance / 2
+        # Parent minus child, without a copy of each: HiAGM's class vectors are wide.
+        pairs = self.edges.T.contiguous()
+        signs = logits.new_tensor([1, -1]).repeat(len(pairs), 1)
+        gaps = functional.embedding_bag(
+            pairs, self.class_vectors(), mode="sum", per_sample_weights=signs
+        )
+        return loss + self.options.parent_penalty * gaps.square().sum() / 2
 
     def scores(self, context: Context) -> FlatScores:
         logits = self.logits(context).detach().cpu().double()

@@ -3,7 +3,6 @@ stage has to do this itself."""
 
 import multiprocessing
 import multiprocessing.connection
-import os
 import signal
 import time
 import traceback
@@ -38,9 +37,6 @@ def devices(threads: int) -> list[str]:
 def run_all(jobs: Mapping[str, Job[Result]], threads: int) -> dict[str, Result]:
     """Run the named jobs in order. The first failure stops them all."""
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-    # Or glibc returns each large tensor to the system, and faults it in again at the next step.
-    for limit in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
-        os.environ.setdefault(limit, str(2**28))
     waiting, results, workers = list(jobs), {}, []
     busy: dict[Connection, str] = {}
 

@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_is_explained():
     keys = {*keys_of(PARAMS), *keys_of(PARAMS["profiles"]["quick"])} - {"recipes"}
-    code = " ".join(re.findall(r"`+([^`]+)`", PAGES[ROOT / "docs/settings.md"]))
+    code = " ".join(re.findall(r"`([^`\n]+)`", PAGES[ROOT / "docs/settings.md"]))
     assert keys - set(re.findall(r"\w+", code)) == set()
 
 

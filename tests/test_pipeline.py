@@ -67,6 +67,8 @@ def project(tmp_path, monkeypatch):
     return Project(tmp_path / "project")
 
 
+# The two large groups start first, one on each worker. Joining them keeps the long tests apart.
+@pytest.mark.xdist_group("models")
 def test_reproduce_experiment_and_compare(project):
     text = {"vectors": datapath("test_glove.txt"), "width": 50, "stop_words": "none"}
     project.configure(SMOKE | {"seeds": [1, 2], "profiles.smoke.text": text})
@@ -100,6 +102,7 @@ def test_reproduce_experiment_and_compare(project):
     assert "val_micro_f1" in project.read("dvc_plots/index.html")
 
 
+@pytest.mark.xdist_group("sru")
 def test_the_paper_profile_on_small_archives(project, server):
     labels = archives.rcv1_labels(train=80, test=30)
     sources = {

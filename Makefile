@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup reproduce test
+.PHONY: setup reproduce test bench bench-gpu
 
 setup: .venv/installed
 
@@ -21,3 +21,10 @@ test: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+
+bench: setup
+	.venv/bin/python benchmarks/speed/run.py $(CORPUS)
+
+# Without the set-up, for a machine that brings its own torch and Triton.
+bench-gpu:
+	PYTHONPATH=pipeline$(if $(PYTHONPATH),:$(PYTHONPATH)) $(PYTHON) benchmarks/speed/gpu.py

@@ -11,9 +11,9 @@ stages:
       pipeline/plan.py, pipeline/environment.py, pipeline/hidec/__init__.py,
       pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
       pipeline/hidec/taxonomy.py, pipeline/hidec/corpora, pipeline/hidec/text,
-      pipeline/hidec/decoding.py, pipeline/hidec/encoders, pipeline/hidec/heads,
-      pipeline/hidec/models, pipeline/hidec/training, pipeline/hidec/evaluation/metrics.py,
-      pipeline/hidec/recipes.py, pipeline/hidec/study,
+      pipeline/hidec/decoding.py, pipeline/hidec/devices.py, pipeline/hidec/encoders,
+      pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+      pipeline/hidec/evaluation/metrics.py, pipeline/hidec/recipes.py, pipeline/hidec/study,
     ]
     outs:
       - data/plan
@@ -82,8 +82,8 @@ stages:
         pipeline/train.py, pipeline/environment.py, pipeline/hidec/__init__.py,
         pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
-        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/encoders,
-        pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
+        pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
         pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py, pipeline/hidec/study/provenance.py,
       ]
@@ -100,8 +100,8 @@ stages:
         pipeline/evaluate.py, pipeline/environment.py, pipeline/hidec/__init__.py,
         pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
-        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/encoders,
-        pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
+        pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
         pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py,
       ]
@@ -118,8 +118,8 @@ stages:
         pipeline/analyse.py, pipeline/environment.py, pipeline/hidec/__init__.py,
         pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
-        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/encoders,
-        pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
+        pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
         pipeline/hidec/evaluation, pipeline/hidec/analysis, pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py, pipeline/hidec/study/options.py,
       ]
@@ -134,7 +134,7 @@ stages:
       pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
       pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/table.py, pipeline/hidec/evaluation,
       pipeline/hidec/reporting, pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
-      pipeline/hidec/study/rows.py,
+      pipeline/hidec/study/rows.py, pipeline/hidec/training/curve.py,
     ]
     outs:
       - reports/README.md: {cache: false}

@@ -2,13 +2,15 @@
 # Change one for an experiment with, say, `dvc exp run -S encoder=textrcnn`.
 
 profile: quick  # quick (a laptop, offline) | paper (the paper's data and sizes) | smoke (tests)
-parts: [experiment, multi, single]  # multi: Tables 2, 4, 5 and the figures; single: Table 3
+# multi: HiDEC's Tables 2, 4, 5 and figures; single: its Table 3; titles: the BiLSTM paper
+parts: [experiment, multi, single, titles]
 
 # The experiment, whose scores go to reports/metrics.json. These keys touch no table row.
 dataset: auto  # the profile's `multi` corpus | a corpus's name | a table in data/own/
 model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent
-encoder: sru  # sru | textrcnn | gru
-head: hidec  # hidec | flat | hiagm
+encoder: sru  # sru | textrcnn | gru | bilstm
+head: hidec  # hidec | flat | hiagm | attention
+ensemble: 1  # above 1, each seed's model is the mean of so many
 seeds: [1, 2, 3, 4, 5]
 
 # A path or an address here replaces a file's published address.
@@ -22,6 +24,8 @@ sources:
   rcv1_tokens_test_pt1: null
   rcv1_tokens_test_pt2: null
   rcv1_tokens_test_pt3: null
+  rakuten: data/own/rdc-catalog-train.tsv
+  rakuten_test: data/own/rdc-catalog-gold.tsv  # used if it is there
 
 analysis:
   resamples: 2000
@@ -38,14 +42,23 @@ profiles:
   # All models shrink alike: one layer each, no width above 66, little dropout, four epochs.
   # HiDEC gets residual connections, which the paper's model lacks.
   quick:
-    corpora: {multi: hpo, single: hpo-single}
+    corpora: {multi: hpo, single: hpo-single, titles: hpo-titles}
     split: {test: 0.2, val: 0.1, seed: 0, sample: null}
-    text: {cleaning: paper, stop_words: sklearn, min_count: 10, vectors: word2vec, width: 64}
+    splits: {titles: {test: 0.1, val: 0.111111}}  # 0.8 / 0.1 / 0.1
+    text:
+      cleaning: paper
+      stop_words: sklearn
+      lemmas: none
+      min_count: 10
+      min_documents: 0
+      vectors: word2vec
+      width: 64
     words: {max_tokens: 512, dropout: 0.1}
     encoders:
       sru: {width: 64, layers: 1, dropout: 0.0, backend: fused}
       textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 22}
       gru: {width: 64, layers: 1, dropout: 0.1}
+      bilstm: {hidden: 32, layers: 1, dropout: 0.1, drop_connect: 0.1}
     heads:
       hidec:
         width: 64
@@ -65,18 +78,24 @@ profiles:
         logit_dropout: 0.0
         parent_penalty: 1.0e-6
         threshold: 0.5
+      attention: {attention_heads: 3, dropout: 0.1, threshold: 0.5}
     train:
       epochs: 4
       min_updates: 0
       batch_size: 64
       micro_batch: 64
+      optimiser: adam
+      non_monotone: 5
       learning_rate: 0.01
       schedule: linear
       warmup: 0.1
       weight_decay: 0.0
       max_gradient_norm: 1.0
       patience: null
+      precision: fp32
+      dense_rows: 4000
       threads: 1
+    rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
     # What a row changes. Each rate is the row's best in reports/learning-rates.csv.
     tables:
@@ -92,17 +111,38 @@ profiles:
       single:  # half the documents, so twice the epochs; HDLTex's small networks need yet more
         hdltex: {train: {learning_rate: 0.01, epochs: 8, min_updates: 100}}
         sru-hidec: {train: {learning_rate: 0.0025, epochs: 8}}
+      titles:  # few words a text, so every row keeps the rare ones
+        bilstm:
+          text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random}
+          rare: {class_size: 20}
+          train: {optimiser: nt-asgd, learning_rate: 2, epochs: 16, schedule: constant, warmup: 0.0, weight_decay: 1.2e-6}
+        bilstm-extension:
+          extends: bilstm
+          text: {cleaning: letters, min_documents: 3, vectors: word2vec}
+          train: {learning_rate: 2}
+        sru-hidec:
+          text: {min_count: 1}
+          train: {learning_rate: 0.01, epochs: 8}
 
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:
-    corpora: {multi: rcv1, single: wos}
+    corpora: {multi: rcv1, single: wos, titles: rakuten}
     split: {test: 0.2, val: 0.1, seed: 0, sample: null}
-    text: {cleaning: paper, stop_words: nltk, min_count: 10, vectors: glove, width: 300}
+    splits: {titles: {test: 0.1, val: 0.111111}}
+    text:
+      cleaning: paper
+      stop_words: nltk
+      lemmas: none
+      min_count: 10
+      min_documents: 0
+      vectors: glove
+      width: 300
     words: {max_tokens: 512, dropout: 0.5}
     encoders:
       sru: {width: 300, layers: 4, dropout: 0.0, backend: fused}
       textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 100}
       gru: {width: 100, layers: 2, dropout: 0.25}
+      bilstm: {hidden: 400, layers: 2, dropout: 0.25, drop_connect: 0.5}
     heads:
       hidec:
         width: 300
@@ -122,18 +162,24 @@ profiles:
         logit_dropout: 0.5
         parent_penalty: 1.0e-6
         threshold: 0.5
+      attention: {attention_heads: 3, dropout: 0.3, threshold: 0.5}
     train:
       epochs: 100
       min_updates: 0
       batch_size: 1024
       micro_batch: 128  # what each of the paper's eight GPUs would hold
+      optimiser: adam
+      non_monotone: 5
       learning_rate: 5.0e-5
       schedule: linear
       warmup: 0.1
       weight_decay: 0.0
       max_gradient_norm: 1.0
       patience: null
+      precision: bf16
+      dense_rows: 25000  # above the vocabularies of RCV1 and WOS
       threads: 4
+    rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
     # The baselines have their own published settings.
     tables:
@@ -149,6 +195,27 @@ profiles:
         hdltex:
           words: {dropout: 0.0}
           train: {batch_size: 128, learning_rate: 1.0e-3, schedule: constant, warmup: 0.0}
+      titles:  # the paper gives no epochs, clipping, class_size or replicas
+        bilstm:
+          text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random}
+          words: {dropout: 0.4}
+          rare: {class_size: 50}
+          train:
+            epochs: 40
+            batch_size: 32
+            optimiser: nt-asgd
+            learning_rate: 0.5
+            schedule: constant
+            warmup: 0.0
+            weight_decay: 1.2e-6
+            max_gradient_norm: 5.0
+        bilstm-extension:
+          extends: bilstm
+          text: {cleaning: letters, lemmas: wordnet, min_documents: 3, vectors: glove}
+          encoders: {bilstm: {hidden: 350, layers: 3}}
+        sru-hidec:
+          text: {min_count: 3}
+          train: {epochs: 40}
 
   # Enough to pass through every stage. Its scores mean nothing.
   smoke:
@@ -159,6 +226,7 @@ profiles:
       sru: {width: 16}
       textrcnn: {hidden: 8, filters: 4}
       gru: {width: 8}
+      bilstm: {hidden: 4}
     heads:
       hidec: {width: 16, feed_forward: 16}
       hiagm: {width: 4}
@@ -168,8 +236,11 @@ profiles:
       single:
         hdltex: {train: {epochs: 1, min_updates: 0}}
         sru-hidec: {train: {epochs: 1}}
+      titles:
+        bilstm: {train: {epochs: 1}}
+        sru-hidec: {train: {epochs: 1}}
 
-# `hidec train --recipe NAME`: a profile, and what the recipe changes in it.
+# `hidec train --recipe NAME`: a profile, perhaps one of its rows, and what the recipe changes.
 recipes:
   auto:
     profile: quick
@@ -183,3 +254,13 @@ recipes:
     model: neural
     encoder: sru
     head: hidec
+  bilstm:
+    profile: paper
+    row: titles.bilstm
+    model: neural
+    encoder: bilstm
+    head: attention
+    text: {width: 128}
+    encoders: {bilstm: {hidden: 64}}
+    rare: {class_size: 20}
+    train: {epochs: 30, min_updates: 2000, dense_rows: 4000, threads: 1}

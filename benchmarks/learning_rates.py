@@ -1,6 +1,6 @@
-"""Choose each row's learning rate on validation, from one grid for all.
+"""Choose each row's learning rate on validation, from one grid for each optimiser.
 
-    python benchmarks/learning_rates.py multi single > reports/learning-rates.csv
+    python benchmarks/learning_rates.py multi single titles > reports/learning-rates.csv
     python benchmarks/learning_rates.py experiment
 
 Each row is trained with its first seed at every rate. The parts' embed stages must have run.
@@ -14,11 +14,11 @@ from hidec.evaluation.metrics import f1_scores
 from hidec.models.spec import Spec
 from hidec.settings import override
 from hidec.study.layout import Part, run_stage
-from hidec.study.runs import RunsPlan, load_task
+from hidec.study.runs import Run, RunsPlan
 from hidec.training.pool import run_all
 from hidec.training.progress import Report
 
-GRID = (0.00125, 0.0025, 0.005, 0.01, 0.02, 0.04)
+GRIDS = {"adam": (0.00125, 0.0025, 0.005, 0.01, 0.02, 0.04), "nt-asgd": (0.25, 0.5, 1, 2, 4, 8)}
 
 
 def main() -> None:
@@ -26,10 +26,11 @@ def main() -> None:
     for part in map(Part, sys.argv[1:] or ["experiment"]):
         for name, row in part.plan("runs", RunsPlan).rows.items():
             threads = max(threads, row.spec.threads)
-            for rate in GRID if "train" in row.spec.options else ():
+            train = row.spec.options.get("train")
+            for rate in GRIDS[train["optimiser"]] if train else ():
                 options = override(row.spec.options, {"train.learning_rate": rate})
-                spec = Spec(kind=row.spec.kind, options=options)
-                jobs[f"{part.name} {name} {rate}"] = partial(validate, part, spec, row.seeds[0])
+                run = Run(part, name, Spec(kind=row.spec.kind, options=options), row.seeds[0])
+                jobs[f"{part.name} {name} {rate}"] = partial(validate, run)
     results = run_all(jobs, threads)
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["part", "row", "learning_rate", "val_micro_f1", "val_macro_f1"])
@@ -37,9 +38,9 @@ def main() -> None:
         table.writerow([*job.split(), *(f"{score:.4f}" for score in scores.values())])
 
 
-def validate(part: Part, spec: Spec, seed: int, device: str, report: Report) -> dict[str, float]:
-    task = load_task(part)
-    model = spec.fit(task, seed, device, report)
+def validate(run: Run, device: str, report: Report) -> dict[str, float]:
+    task = run.task()
+    model = run.spec.fit(task, run.seed, device, report)
     return f1_scores(model.taxonomy, task.val.labels, model.predict(task.val.texts).sets)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from hidec.analysis.attention import attention_of, choose_document
+from hidec.analysis.class_sizes import by_path
 from hidec.analysis.class_space import class_space
 from hidec.analysis.cost import Comparison, class_counts
 from hidec.corpora.corpus import SPLITS, Corpus
@@ -16,18 +17,19 @@ from hidec.evaluation.significance import replicates
 from hidec.files import new_folder, write_json
 from hidec.study.layout import Part, run_part_stage
 from hidec.study.options import AnalysisSettings
-from hidec.study.runs import Run, RunsPlan, load_split
+from hidec.study.runs import Run, RunsPlan
 from hidec.taxonomy import NodeSets
+from hidec.training import cluster
 
 
 def main(part: Part) -> None:
     settings, plan = part.plan("analysis", AnalysisSettings), part.plan("runs", RunsPlan)
     rows = {row: [run for run in plan.runs(part) if run.row == row] for row in plan.rows}
-    splits = {side: load_split(part, side) for side in SPLITS}
+    splits = {side: Corpus.load(part.folder("split"), side) for side in SPLITS}
     found = {
-        "corpus": part.read("clean", "about") | statistics(splits) | part.read("embed", "lexicon"),
+        "corpus": part.read("clean", "about") | statistics(splits) | vocabulary(part, rows),
         "files": part.read("raw", "corpus") + part.read("raw", "text"),
-        "settings": {name: part.read("plan", name) for name in ("split", "text", "runs")},
+        "settings": {name: part.read("plan", name) for name in ("split", "runs")},
         "provenance": part.read("runs", "provenance"),
         "runs": part.read("results", "scores"),
         "replicates": {
@@ -35,7 +37,9 @@ def main(part: Part) -> None:
         },
     }
     if part.name == "multi":
-        found |= section_five(rows, splits["test"], settings)
+        found |= section_five(rows, rows["sru-hidec"][0].split("test"), settings)
+    if part.name == "titles":
+        found["paths"] = accuracy_by_path(rows["bilstm"][0])
     with new_folder(part.folder("analysis")) as out:
         write_json(out / "findings.json", found)
 
@@ -51,6 +55,12 @@ def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
         "deepest_only": float(tree.label_sets(tree.deepest(sets)).sum() / sets.shape[0]),
         **{side: len(corpus) for side, corpus in splits.items()},
     }
+
+
+def vocabulary(part: Part, rows: dict[str, list[Run]]) -> dict[str, float]:
+    """That of the row which the part is about."""
+    text = next(rows[row] for row in ("bilstm", "sru-hidec", part.name) if row in rows)[0].spec.text
+    return part.read("embed", "lexicons")[text.name] if text else {}
 
 
 def decoded(run: Run) -> NodeSets:
@@ -81,6 +91,12 @@ def section_five(
         "attention": attention_of(hidec, test, document),
         "class_spaces": {row: [class_space(model) for model in models[row]] for row in models},
     }
+
+
+def accuracy_by_path(run: Run) -> dict[str, list[int]]:
+    train = run.split("train")
+    fitted = run.load(cluster.device()).predict(train.texts).sets
+    return by_path({"train": (train, fitted), "test": (run.split("test"), decoded(run))})
 
 
 if __name__ == "__main__":

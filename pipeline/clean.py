@@ -15,8 +15,10 @@ def main(part: Part) -> None:
     entry = catalogue.entry(plan.name)
     corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
     tree = corpus.taxonomy
-    if plan.single_label and (tree.is_multi_label(corpus.labels) or tree.depth < 2):
-        raise DataError(f"Table 3 needs one path a document and two levels; {plan.name} lacks that")
+    if plan.single_label and tree.is_multi_label(corpus.labels):
+        raise DataError(f"the part {part.name} needs one path a document; {plan.name} has several")
+    if part.name == "single" and tree.depth < 2:
+        raise DataError(f"Table 3 needs two levels; {plan.name} has one")
     with new_folder(part.folder("clean")) as out:
         corpus.save(out, "corpus")
         about = {"name": plan.name, "credit": entry.credit, "protocol": entry.protocol.model_dump()}

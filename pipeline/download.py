@@ -20,7 +20,9 @@ def main() -> None:
     for part in map(Part, read_json(PLAN / "parts.json")):
         corpus = part.plan("corpus", CorpusPlan)
         wanted[f"{part.name}/corpus"] = catalogue.entry(corpus.name).files(corpus.sources)
-        wanted[f"{part.name}/text"] = list(part.plan("text", TextSettings).files().values())
+        presets = map(TextSettings.parse, part.read("plan", "text").values())
+        needed = dict.fromkeys(file for preset in presets for file in preset.files().values())
+        wanted[f"{part.name}/text"] = list(needed)
     # First what only the user can supply: its absence must not wait behind a long download.
     for files in wanted.values():
         for source, location in files:

@@ -1,28 +1,36 @@
-"""Stage: build the vocabulary and its vectors, and look every text up once for all runs."""
+"""Stage: for each way that a part's rows read text, build the vocabulary and its vectors, and look
+every text up once for all runs."""
 
 import environment  # noqa: F401
 
 from collections.abc import Iterator
+from pathlib import Path
 
-from hidec.corpora.corpus import SPLITS, Corpus, Texts
+from hidec.corpora.corpus import Corpus, Texts
 from hidec.errors import say
-from hidec.files import new_folder
+from hidec.files import new_folder, write_json
 from hidec.study.layout import Part, run_part_stage
 from hidec.text.lexicon import Lexicon, TextSettings
 from hidec.training.progress import Report, single_bar
 
 
 def main(part: Part) -> None:
-    texts = {side: Corpus.load(part.folder("split"), side).texts for side in SPLITS}
-    settings = part.plan("text", TextSettings)
-    lexicon = Lexicon.build(settings, texts["train"], texts["val"])
+    texts = {side: Corpus.load(part.folder("split"), side).texts for side in part.sides()}
     with new_folder(part.folder("embed")) as out:
-        lexicon.save(out)
-        for side in SPLITS:
-            with single_bar(f"looking up the {side} words") as report:
-                lexicon.vocabulary.encode(tracked(texts[side], report)).save(out, side)
+        presets = part.read("plan", "text").items()
+        facts = {name: embed(TextSettings.parse(x), texts, out / name) for name, x in presets}
+        write_json(out / "lexicons.json", facts)
+
+
+def embed(settings: TextSettings, texts: dict[str, Texts], out: Path) -> dict[str, float]:
+    lexicon = Lexicon.build(settings, texts["train"], texts["val"])
+    lexicon.save(out)
+    for side in texts:
+        with single_bar(f"looking up the {side} words") as report:
+            lexicon.vocabulary.encode(tracked(texts[side], report)).save(out, side)
     words = len(lexicon.vocabulary.words)
     say(f"{words:,} words; vectors: {settings.vectors}, covering {lexicon.coverage:.1%}")
+    return {"words": words, "coverage": lexicon.coverage}
 
 
 def tracked(texts: Texts, report: Report) -> Iterator[str]:

@@ -17,7 +17,8 @@ from hidec.evaluation.metrics import all_scores
 from hidec.files import new_folder, write_json
 from hidec.models.base import Model
 from hidec.study.layout import Part, run_part_stage
-from hidec.study.runs import Run, RunsPlan, load_split
+from hidec.study.runs import Run, RunsPlan
+from hidec.taxonomy import last_nodes
 from hidec.training.pool import run_all
 from hidec.training.progress import Report
 
@@ -33,7 +34,7 @@ def main(part: Part) -> None:
 
 
 def evaluate(run: Run, out: Path, device: str, report: Report) -> dict[str, Any]:
-    model, test = run.load(device), load_split(run.part, "test")
+    model, test = run.load(device), run.split("test")
     prediction = model.predict(test.texts, report)
     out.mkdir(parents=True)
     sparse.save_npz(out / "nodes.npz", prediction.sets, compressed=False)
@@ -42,14 +43,18 @@ def evaluate(run: Run, out: Path, device: str, report: Report) -> dict[str, Any]
     scores["end_tokens"] = float(prediction.end_tokens.mean())
     if not model.multi_label and test.taxonomy.depth > 1:
         scores["level2_given_parent"] = accuracy_given_parent(model, test)
-    size = model.parameter_count()
-    return {"seed": run.seed, "scores": scores, "curve": model.curve, "parameters": size}
+    found = {"seed": run.seed, "test": scores}
+    if run.part.name == "titles":  # that paper also reports validation and the challenge's rows
+        for side in sorted(set(run.part.sides()) - {"train", "test"}):
+            corpus = run.split(side)
+            found[side] = all_scores(test.taxonomy, corpus.labels, model.predict(corpus.texts).sets)
+    return found | {"curve": model.curve, "parameters": model.parameter_count()}
 
 
 def accuracy_given_parent(model: Model, test: Corpus) -> float:
     """HDLTex's "Level 2": the share of right steps from the true top-level node."""
     tree = test.taxonomy
-    deepest = test.labels.indices[test.labels.indptr[1:] - 1]
+    deepest = last_nodes(test.labels)
     rows = np.flatnonzero(tree.level[deepest] > 1)
     parents, children = tree.lineage[deepest[rows], 1:3].T
     right = model.best_children(test.texts.take(rows), parents) == children

@@ -9,7 +9,7 @@ import matplotlib as mpl
 
 from hidec.errors import say
 from hidec.files import read_json, write_json, write_text
-from hidec.reporting import figures, page, summary, tables
+from hidec.reporting import bilstm, figures, page, summary, tables
 from hidec.reporting.findings import HIDEC, Findings
 from hidec.reporting.table import Table
 from hidec.study.layout import PLAN, REPORTS, Part, run_stage
@@ -46,10 +46,13 @@ def write_tables(parts: dict[str, Findings], folder: Path) -> dict[str, Table]:
         ("table3", "single", tables.table3),
         ("table4", "multi", tables.table4),
         ("table5", "multi", tables.table5),
+        ("bilstm-table3", "titles", bilstm.table3),
         ("experiment", "experiment", tables.experiment_table),
     ):
         if part in parts:
             made[name] = build(parts[part])
+    if "titles" in parts and "extra" in parts["titles"]["runs"][bilstm.BASE][0]:
+        made["bilstm-table2"] = bilstm.table2(parts["titles"])
     for name, table in made.items():
         write_text(folder / f"{name}.md", f"**{table.title}**\n\n{table.markdown()}")
         write_text(folder / f"{name}.csv", table.csv())
@@ -65,6 +68,9 @@ def write_figures(parts: dict[str, Findings], settings: ReportSettings, folder: 
             drawn |= {"cost": figures.cost(multi), "figure3": figures.attention(multi, settings)}
             if multi.silhouettes(HIDEC, "silhouette"):
                 drawn["figure4"] = figures.class_spaces(multi)
+        if titles := parts.get("titles"):
+            drawn["bilstm-figure1"] = figures.class_sizes(titles)
+            drawn["bilstm-figure4"] = figures.accuracy_by_size(titles)
         for name, figure in drawn.items():
             figures.save(figure, folder / name)
     return list(drawn)

@@ -2,7 +2,7 @@
 
 import environment  # noqa: F401
 
-from hidec.corpora.corpus import SPLITS, Corpus
+from hidec.corpora.corpus import EXTRA, SPLITS, Corpus
 from hidec.corpora.split import Protocol, SplitSettings, split
 from hidec.errors import say
 from hidec.files import new_folder
@@ -13,10 +13,11 @@ def main(part: Part) -> None:
     protocol = Protocol.parse(part.read("clean", "about")["protocol"])
     corpus = Corpus.load(part.folder("clean"), "corpus")
     corpus = split(corpus, part.plan("split", SplitSettings), protocol)
+    sides = [side for side in (*SPLITS, EXTRA) if side in corpus.split]
     with new_folder(part.folder("split")) as out:
-        for side in SPLITS:
+        for side in sides:
             corpus.part(side).save(out, side)
-    say(", ".join(f"{(corpus.split == side).sum():,} {side}" for side in SPLITS))
+    say(", ".join(f"{(corpus.split == side).sum():,} {side}" for side in sides))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Files with the exact layouts of WOS, RCV1, GloVe and NLTK's stop lists, and made-up contents."""
+"""Files with the exact layouts of WOS, RCV1, Rakuten, GloVe and NLTK's data, but made up."""
 
 import gzip
 import io
@@ -17,6 +17,7 @@ TOPICS = {
     "C17": "CCAT",
     "E21": "ECAT",
 }
+WORDNET_POS = ("noun", "verb", "adj", "adv")
 WORDS = [f"word{n}" for n in range(30)]
 
 
@@ -132,3 +133,21 @@ def glove_zip(words):
 
 def stop_words_zip():
     return zip_of({"stopwords/dutch": "de\nhet\n", "stopwords/english": "the\nof\n"})
+
+
+def wordnet_zip(nouns=("box", "church", "glass", "glasses", "goose", "lady", "mug", "woman")):
+    """Of WordNet's files, what a lemmatiser reads."""
+    members = {f"{kind}.{pos}": "" for kind in ("index", "data") for pos in WORDNET_POS}
+    members |= {f"{pos}.exc": "" for pos in WORDNET_POS}
+    members["index.noun"] = "".join(f"{noun} n 1 0 1 0 00000000\n" for noun in nouns)
+    members["index.verb"] = "run v 1 0 1 0 00000000\n"
+    members |= {"noun.exc": "geese goose\n", "lexnames": "00\tadj.all\t3\n"}
+    return zip_of({f"wordnet/{name}": content for name, content in members.items()})
+
+
+def rakuten_tsv(size, header=False):
+    paths = ["3292>114>1231", "3292>114", "3292>3581>3145>2201", "4015>114", "92"]
+    rows = (
+        f'"Big 12" {text_about("kind" + "s" * (n % 5), n)}\t{paths[n % 5]}\n' for n in range(size)
+    )
+    return "Title\tCategoryIdPath\n" * header + "".join(rows)

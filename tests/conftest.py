@@ -16,6 +16,8 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 # Stages run `python`, and the sru package runs `ninja`: both must be this environment's.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
 
 

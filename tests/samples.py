@@ -16,11 +16,12 @@ from imports import ROOT
 # With the default experiment, whatever the last `dvc exp run` has left in the file.
 PARAMS = read_params(ROOT / "params.yaml") | {
     "profile": "quick",
-    "parts": ["experiment", "multi", "single"],
+    "parts": ["experiment", "multi", "single", "titles"],
     "dataset": "auto",
     "model": "neural",
     "encoder": "sru",
     "head": "hidec",
+    "ensemble": 1,
     "seeds": [1, 2, 3, 4, 5],
 }
 
@@ -52,8 +53,13 @@ TINY = {
         "sru": {"width": 16, "layers": 2},
         "textrcnn": {"hidden": 8, "filters": 8},
         "gru": {"width": 16, "dropout": 0},
+        "bilstm": {"hidden": 16, "layers": 1, "dropout": 0, "drop_connect": 0},
     },
-    "heads": {"hidec": {"width": 16, "feed_forward": 32, "dropout": 0}, "hiagm": {"width": 8}},
+    "heads": {
+        "hidec": {"width": 16, "feed_forward": 32, "dropout": 0},
+        "hiagm": {"width": 8},
+        "attention": {"dropout": 0},
+    },
     "train": {"epochs": 12, "min_updates": 60, "batch_size": 16, "learning_rate": 0.02},
 }
 ONE_EPOCH = {"train.epochs": 1, "train.min_updates": 0}
@@ -92,6 +98,10 @@ def shop_corpus(size, multi_label, seed=0):
 @functools.cache
 def shop_task(multi_label):
     return Task(shop_corpus(200, multi_label), shop_corpus(40, multi_label, seed=1))
+
+
+def loss_of(head, context, gold):
+    return head.surprise(context, gold).sum() / head.loss_terms(gold) + head.penalty()
 
 
 def random_context(lengths, width):

@@ -11,7 +11,7 @@ from imports import PIPELINE, ROOT, imported_by, needed_by
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 LAYERS = [
     {"__init__", "errors"},
-    {"files", "settings", "taxonomy"},
+    {"devices", "files", "settings", "taxonomy"},
     {"corpora", "decoding"},
     {"text"},
     {"encoders"},
@@ -20,6 +20,7 @@ LAYERS = [
     {"recipes", "analysis"},
     {"study", "classifier"},
     {"reporting", "cli"},
+    {"__main__"},
 ]
 
 

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import hidec
 from hidec.cli import app
+from hidec.files import read_text
 from imports import PIPELINE
 from samples import TINY, shop_rows
 
@@ -103,3 +104,15 @@ def test_test_rows_teach_nothing():
 
     with_test = fitted(("secret words", "hidden > label", "test"), ("Secret  words", "books", ""))
     np.testing.assert_array_equal(with_test.predict_proba(TEXTS), fitted().predict_proba(TEXTS))
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.jsonl.gz"])
+def test_predicting_in_stretches_writes_the_same_table(table, out, monkeypatch):
+    hidec.Classifier(settings={"model": "linear"}).fit(TEXTS, LABELS).save("model")
+    table.write_text(table.read_text() + "é,books\n", encoding="utf-8")
+    command("predict", "model", table, "--out", f"whole-{out}")
+    monkeypatch.setattr("hidec.models.base.WINDOW", 7)
+    command("predict", "model", table, "--out", out)
+    whole, pieced = (read_text(table.with_name(name)) for name in (f"whole-{out}", out))
+    assert pieced == whole
+    assert len(whole.splitlines()) == len(TEXTS) + 1 + (out == "out.csv")

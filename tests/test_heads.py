@@ -7,7 +7,7 @@ import torch
 from hidec.encoders.base import Batch, Context
 from hidec.heads import HEADS
 from hidec.taxonomy import ROOT, Taxonomy
-from samples import DIAMOND, SHOP, random_context, sets, tiny_spec
+from samples import DIAMOND, SHOP, loss_of, random_context, sets, tiny_spec
 
 WIDTH = 6
 every_head = pytest.mark.parametrize("name", HEADS)
@@ -25,7 +25,7 @@ def make_head(name, tree, multi_label, **changes):
 def test_gradients_reach_every_parameter(name, multi_label):
     head, gold = make_head(name, SHOP, multi_label), sets(SHOP, ["food > fruit"], ["tools > saw"])
     head.start_from(gold)
-    head.loss(random_context([3, 5], WIDTH), gold).backward()
+    loss_of(head, random_context([3, 5], WIDTH), gold).backward()
     assert [key for key, weights in head.named_parameters() if not weights.grad.any()] == []
 
 
@@ -69,7 +69,9 @@ def test_the_penalty_is_half_the_squared_distance_to_each_parent(tree):
     free, tied = (make_head("flat", tree, True, parent_penalty=x) for x in (0, 0.5))
     vectors, below_top = tied.class_vectors()[tree.label], tree.level > 1
     distance = (vectors - vectors[tree.parent])[below_top].square().sum()
-    torch.testing.assert_close(tied.loss(context, gold), free.loss(context, gold) + distance / 4)
+    torch.testing.assert_close(
+        loss_of(tied, context, gold), loss_of(free, context, gold) + distance / 4
+    )
 
 
 def test_hiagm_starts_from_the_share_of_each_child():
@@ -77,7 +79,7 @@ def test_hiagm_starts_from_the_share_of_each_child():
     head.start_from(
         sets(SHOP, ["tools > saw"], ["tools > saw"], ["tools > saw"], ["tools > other"])
     )
-    children = [SHOP.labels[label].id for label in head.edges[1]]
+    children = [SHOP.labels[label].id for label in head.edges[:, 1]]
     priors = dict(zip(children, head.downward.tolist(), strict=True))
     assert (priors["tools > saw"], priors["tools > other"]) == (0.75, 0.25)
 
@@ -86,7 +88,7 @@ def test_hiagms_messages_equal_those_of_dense_adjacency_matrices():
     head, context = make_head("hiagm", DIAMOND, True), random_context([1, 1], WIDTH)
     for weights in head.parameters():
         torch.nn.init.normal_(weights)
-    (parents, children), size = head.edges, len(DIAMOND.labels)
+    (parents, children), size = head.edges.T, len(DIAMOND.labels)
     upward, downward = torch.zeros(2, size, size).unbind()
     upward = upward.index_put((parents, children), head.upward)
     downward = downward.index_put((children, parents), head.downward)

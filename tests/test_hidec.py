@@ -12,7 +12,7 @@ from torch.nn import functional
 from hidec.heads.hidec import HiDEC, HiDECOptions
 from hidec.heads.sequence import labels_of, structure_of, to_sequence, trace
 from hidec.taxonomy import ROOT, Taxonomy, rows_of
-from samples import DIAMOND, SHOP, node, node_sets, random_context, sets, taxonomies
+from samples import DIAMOND, SHOP, loss_of, node, node_sets, random_context, sets, taxonomies
 
 WIDTH = 6
 SWITCHES = [
@@ -119,7 +119,7 @@ def test_loss_and_gradients_equal_those_of_the_whole_sequence(switches, multi_la
     context.states.data = context.states.double()
     second = ["tools > saw", "food > other"] if multi_label else ["tools"]
     gold = sets(SHOP, ["food > fruit > pear"], second, ["food > fruit"])
-    fast, literal = head.loss(context, gold), literal_loss(head, context, gold)
+    fast, literal = loss_of(head, context, gold), literal_loss(head, context, gold)
     torch.testing.assert_close(fast, literal, check_dtype=False)
     gradients = (torch.autograd.grad(loss, list(head.parameters())) for loss in (fast, literal))
     torch.testing.assert_close(*gradients)
@@ -130,7 +130,7 @@ def test_training_scores_equal_decoding_scores_on_any_dag(data):
     tree = data.draw(taxonomies())
     head, context = make_head(tree), random_context([3, 6], WIDTH)
     gold = data.draw(node_sets(tree, 2))
-    torch.testing.assert_close(head.loss(context, gold), literal_loss(head, context, gold))
+    torch.testing.assert_close(loss_of(head, context, gold), literal_loss(head, context, gold))
     scores = head.scores(context)
     for document, (text, nodes) in enumerate(
         zip(documents_of(context), rows_of(gold), strict=True)
@@ -147,3 +147,12 @@ def test_batched_decoding_equals_algorithm_1(tree, multi_label):
     literal = tree.sets_of_nodes([algorithm_1(head, text) for text in documents_of(context)])
     assert tree.paths_of(head.scores(context).decode().sets) == tree.paths_of(literal)
     assert len(set(map(tuple, rows_of(literal)))) > 2
+
+
+def test_decoding_computes_each_group_once():
+    head, computed = make_head(SHOP), []
+    head.layers[0].register_forward_hook(lambda _, inputs, __: computed.append(len(inputs[0])))
+    scores = head.scores(random_context([3], WIDTH))
+    for parent in (ROOT, node(SHOP, "food"), node(SHOP, "food > fruit"), ROOT):
+        scores.children(np.array([0]), np.array([parent]))
+    assert computed == [1, 1, 1]

@@ -13,7 +13,7 @@ from hidec.encoders import ENCODERS
 from hidec.errors import DataError
 from hidec.evaluation.metrics import f1_scores
 from hidec.heads import HEADS
-from hidec.models import folder
+from hidec.models import base, folder, neural
 from hidec.training.progress import silent
 from samples import ONE_EPOCH, SHOP, shop_corpus, shop_task, tiny_spec
 
@@ -22,6 +22,8 @@ MODELS = {
     **{f"sru-{head}": {"encoder": "sru", "head": head} for head in HEADS},
     "linear": {"model": "linear"},
     "per-parent": {"model": "per-parent", "encoder": "sru", "head": "flat"},
+    "blend-hidec": {"ensemble": 2},
+    "blend-linear": {"model": "linear", "ensemble": 2},
 }
 RELEASED = Path(__file__).parent / "released"
 pytestmark = pytest.mark.xdist_group("models")  # they share the trained models
@@ -81,7 +83,40 @@ def test_the_seed_fixes_every_byte(name, tmp_path):
     for run, seed in (("first", 3), ("again", 3), ("other", 4)):
         folder.save(spec.fit(shop_task(True), seed, "cpu", silent), tmp_path / run)
     assert files_of(tmp_path / "first") == files_of(tmp_path / "again")
-    assert name == "linear" or files_of(tmp_path / "first") != files_of(tmp_path / "other")
+    assert name.endswith("linear") or files_of(tmp_path / "first") != files_of(tmp_path / "other")
+
+
+@pytest.mark.parametrize("head", ["hidec", "attention"])
+def test_an_ensemble_is_the_mean_of_its_seeds(head):
+    def fit(seed, **changes):
+        return tiny_spec(head=head, **ONE_EPOCH, **changes).fit(
+            shop_task(False), seed, "cpu", silent
+        )
+
+    texts, top = shop_task(False).val.texts, SHOP.level == 1
+    alone = [fit(seed).probabilities(texts)[:, top] for seed in (3, 4)]
+    np.testing.assert_allclose(
+        fit(2, ensemble=2).probabilities(texts)[:, top], np.mean(alone, axis=0)
+    )
+    assert not np.allclose(*alone)
+
+
+def test_texts_come_back_in_order_across_windows(monkeypatch):
+    model, texts = trained("sru-hidec", True), shop_corpus(50, True, seed=2).texts
+    whole = model.probabilities(texts)
+    monkeypatch.setattr(base, "WINDOW", 7)
+    np.testing.assert_allclose(model.probabilities(texts), whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_bf16_learns_and_predicts_close_to_fp32(head, monkeypatch):
+    monkeypatch.setattr(neural, "has_bf16", lambda _: True)  # emulated, if need be
+    spec = tiny_spec(head=head, **{"train.precision": "bf16", "train.epochs": 5})
+    model, test = spec.fit(shop_task(True), 1, "cpu", silent), shop_corpus(50, True, seed=2)
+    assert f1_scores(SHOP, test.labels, model.predict(test.texts).sets)["micro_f1"] > 0.8
+    halved = model.probabilities(test.texts)
+    monkeypatch.setattr(neural, "has_bf16", lambda _: False)
+    assert 0 < abs(halved - model.probabilities(test.texts)).max() < 0.05
 
 
 @pytest.mark.parametrize("stored", sorted(RELEASED.glob("format-*/*/")), ids=lambda path: path.name)

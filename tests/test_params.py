@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from hidec.errors import SettingsError
-from hidec.recipes import recipe_spec
+from hidec.recipes import read_params, recipe_spec
 from hidec.reporting.findings import published
 from hidec.settings import override
 from hidec.study.params import Params, make_plans
@@ -27,6 +27,9 @@ def options(made, part, row):
         ("head", "flat", {"experiment/runs"}),
         ("seeds", [7], {"experiment/runs"}),
         ("dataset", "hpo-single", {"experiment/corpus"}),
+        ("ensemble", 5, {"experiment/runs"}),
+        ("profiles.quick.splits.titles.seed", 1, {"titles/split"}),
+        ("profiles.quick.tables.titles.bilstm.text.width", 8, {"titles/text", "titles/runs"}),
         ("report.clip", 0.2, {"report"}),
         ("profiles.quick.heads.hiagm.width", 8, {"multi/runs"}),
         ("profiles.quick.corpora.single", "wos", {"single/corpus"}),
@@ -78,12 +81,31 @@ def test_the_paper_profile_and_recipe_have_section_4_3s_settings():
     assert {len(row["seeds"]) for row in rows if row["spec"]["kind"] != "linear"} == {5}
 
 
+def test_the_paper_profile_has_the_second_papers_settings_and_the_recipe_only_shrinks_them():
+    made = plans({"profile": "paper"})
+    for row, stated in published()["bilstm"]["settings"].items():
+        assert override(options(made, "titles", row), stated) == options(made, "titles", row)
+    widths = {"text.width": 300, "encoders.bilstm.hidden": 400}
+    recipe = recipe_spec("bilstm", widths).options
+    assert override(recipe, published()["bilstm"]["settings"]["bilstm"]) == recipe
+
+
+@pytest.mark.parametrize("profile", ["quick", "paper", "smoke"])
+def test_a_params_file_of_the_first_release_still_plans_the_same_study(profile):
+    params = read_params(ROOT / "tests/released/format-1/params.yaml") | {"profile": profile}
+    made = make_plans(Params.parse(params))
+    assert made["parts"] == ["experiment", "multi", "single"]
+    found = options(made, "multi", "sru-hidec")
+    assert (found["train"]["optimiser"], found["train"]["precision"]) == ("adam", "fp32")
+    assert (found["train"]["dense_rows"], found["rare"]["class_size"]) == (None, 0)
+
+
 def test_each_quick_row_has_its_best_rate_from_the_grid():
     grid, made = pd.read_csv(ROOT / "reports/learning-rates.csv"), plans()
     best = grid.loc[grid.groupby(["part", "row"]).val_micro_f1.idxmax()]
     chosen = {
         (part, name): row["spec"]["options"]["train"]["learning_rate"]
-        for part in ("multi", "single")
+        for part in ("multi", "single", "titles")
         for name, row in made[f"{part}/runs"]["rows"].items()
         if name != "svm"
     }

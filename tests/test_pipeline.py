@@ -1,9 +1,14 @@
 """Real DVC runs in a temporary copy of the project."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -76,7 +81,8 @@ def test_reproduce_experiment_and_compare(project):
     metrics = json.loads(project.read("reports/metrics.json"))
     assert [metrics[key] for key in ("dataset", "encoder", "seeds")] == ["hpo", "sru", [1, 2]]
     assert 0 < metrics["micro_f1"] < 1
-    assert 0 < json.loads(project.read("data/embed/experiment/lexicon.json"))["coverage"] < 0.2
+    (lexicon,) = json.loads(project.read("data/embed/experiment/lexicons.json")).values()
+    assert 0 < lexicon["coverage"] < 0.2
     assert "not a reproduction" in project.read("reports/README.md")[:200]
     saved = project.root / "data/results/experiment/experiment/seed-2/predictions.jsonl.gz"
     assert pd.read_json(saved, lines=True).predicted.map(bool).tolist() == [True] * 80
@@ -137,6 +143,68 @@ def test_the_paper_profile_on_small_archives(project, server):
     assert "The tables have one seed" in page
 
 
+@pytest.mark.xdist_group("models")
+def test_the_second_papers_profile_on_small_files(project, server):
+    text = {
+        "lemmas": server.offer("wordnet.zip", archives.wordnet_zip()),
+        "vectors": server.offer("glove.6B.zip", archives.glove_zip(["word", "the"])),
+    }
+    rows = {
+        "bilstm": {"train.epochs": 1, "rare.class_size": 0},
+        "bilstm-extension": {"text": text},
+        "sru-hidec": {"train.epochs": 1, "text": {"vectors": "random", "stop_words": "none"}},
+    }
+    shortened = {"train.threads": 1, "tables": {"seeds": [1], "titles": rows}}
+    project.configure({"profile": "paper", "parts": ["titles"], "profiles.paper": shortened})
+    assert "parts=[experiment,multi,single]" in project.run("dvc repro", succeeds=False)
+
+    (project.root / "data/own/rdc-catalog-train.tsv").write_text(archives.rakuten_tsv(100))
+    (project.root / "data/own/rdc-catalog-gold.tsv").write_text(archives.rakuten_tsv(15, True))
+    project.run("dvc repro")
+    assert re.search(
+        r"rakuten,measured,8,4,.*,80,10,10,", project.read("reports/tables/table1.csv")
+    )
+    for number, measured in ((2, 1), (3, 8)):
+        table = project.read(f"reports/tables/bilstm-table{number}.csv")
+        assert table.count("measured on rakuten") == measured
+    page = project.read("reports/README.md")
+    assert "does not have the size of Rakuten" in page
+    assert "BiLSTM, base departs" not in page
+    assert "without WordNet" not in page
+    assert {f"figures/bilstm-figure{n}.png" for n in (1, 4)} <= set(re.findall(r"\((.*)\)", page))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds a worker through /proc")
+def test_a_dead_worker_costs_no_finished_seed(project):
+    records = ({"text": t, "labels": x} for t, x in shop_rows(100, multi_label=False))
+    (project.root / "data/own/shop.jsonl").write_text("\n".join(map(json.dumps, records)))
+    smoke = {
+        "text.vectors": "random",
+        "text.cleaning": "spaces",
+        "train.epochs": 40,
+        "train.threads": 99,
+    }
+    project.configure(
+        SMOKE | {"dataset": "data/own/shop.jsonl", "seeds": [1, 2], "profiles.smoke": smoke}
+    )
+    project.run("dvc repro embed@experiment")
+
+    command = "python pipeline/train.py experiment"
+    stage = subprocess.Popen(command.split(), cwd=project.root, stderr=subprocess.PIPE, text=True)
+    while stage.poll() is None and not list(project.root.glob("data/unfinished/*/*/model")):
+        time.sleep(0.01)
+    for child in Path(f"/proc/{stage.pid}/task/{stage.pid}/children").read_text().split():
+        os.kill(int(child), signal.SIGKILL)
+    assert "its process died" in stage.communicate()[1]
+    again = project.run(command)
+    assert re.search("seed-1: .*finished earlier", again)
+    assert re.search("seed-2: .*best epoch", again)
+    assert not (project.root / "data/unfinished/experiment").exists()
+
+    (project.root / "data/runs/experiment").rename(project.root / "data/runs/multi")
+    assert project.run(command).count("the same run as data/runs/multi") == 2
+
+
 def test_an_own_table_and_the_mistakes_made_with_it(project):
     table = project.root / "data/own/shop.jsonl"
     project.configure(SMOKE | {"encodr": "sru"})
@@ -153,7 +221,8 @@ def test_an_own_table_and_the_mistakes_made_with_it(project):
     records = ({"text": t, "labels": x, "split": "test" if t == "leak" else ""} for t, x in rows)
     table.write_text("\n".join(map(json.dumps, records)))
     assert project.run("dvc repro", succeeds=False).count("NaN or infinite") == 1
-    assert list((project.root / "data/runs").iterdir()) == []
-    words = json.loads(project.read("data/embed/experiment/vocabulary.json"))["words"]
+    assert not (project.root / "data/runs/experiment").exists()
+    (vocabulary,) = project.root.glob("data/embed/experiment/*/vocabulary.json")
+    words = json.loads(vocabulary.read_text())["words"]
     assert "books" in words
     assert "leak" not in words

@@ -101,10 +101,18 @@ def test_a_taxonomy_of_edges_may_be_a_dag(tmp_path):
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl", "out.jsonl.gz"])
 def test_cells_come_back_as_typed(tmp_path, name):
     table = read_table(file(tmp_path, "a.csv", 'id,text\n007,"é\n""x"""\nNA,-1.5\n1e5, \n'))
-    write_table(table, tmp_path / name)
+    write_table([table], tmp_path / name)
     assert read_table(tmp_path / name).rows == [["007", 'é\n"x"'], ["NA", "-1.5"], ["1e5", " "]]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "\t=A1"])
 def test_no_cell_becomes_a_formula(text):
     assert spreadsheet_cell(text) == spreadsheet_cell([text]) == f"'{text}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_accent_far_down_a_file_is_read_right(encoding, tmp_path, monkeypatch):
+    monkeypatch.setattr("hidec.files._BLOCK", 101)
+    texts = [*["plain mug"] * 100, "crème brûlée"]
+    (tmp_path / "a.csv").write_bytes("\r\n".join(["text", *texts]).encode(encoding))
+    assert read_table(tmp_path / "a.csv").strings("text") == texts

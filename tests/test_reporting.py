@@ -6,7 +6,7 @@ import io
 import numpy as np
 import pytest
 
-from hidec.reporting import claims, page, tables
+from hidec.reporting import bilstm, claims, page, tables
 from hidec.reporting.claims import FAILS, HOLDS, NOISE, NOT_RUN
 from hidec.reporting.findings import Findings, published
 from hidec.reporting.table import Score, Table
@@ -18,7 +18,7 @@ from samples import PARAMS
 
 SETTINGS = ReportSettings.parse(PARAMS["report"])
 PAPER_PLANS = make_plans(Params.parse(PARAMS | {"profile": "paper"}))
-SCORES = ("micro_f1", "macro_f1", "exact_match")
+SCORES = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
 
 
 def findings(part, means, candidates=5, **corpus):
@@ -29,7 +29,7 @@ def findings(part, means, candidates=5, **corpus):
         "corpus": published()["corpora"][part] | corpus,
         "files": [],
         "settings": {key: PAPER_PLANS[f"{part}/{key}"] for key in ("text", "runs")},
-        "runs": {r: [{"scores": dict.fromkeys(SCORES, x)} for x in xs] for r, xs in seeds.items()},
+        "runs": {r: [{"test": dict.fromkeys(SCORES, x)} for x in xs] for r, xs in seeds.items()},
         "replicates": {
             row: dict.fromkeys(SCORES, rng.normal(mean, 0.001, 999)) for row, mean in means.items()
         },
@@ -98,6 +98,27 @@ def test_a_changed_paper_profile_is_no_reproduction():
     multi["settings"]["runs"] = make_plans(Params.parse(changed))["multi/runs"]
     (found,) = page.departures("paper", {"multi": multi})
     assert found.endswith("in train: epochs=1.")
+
+
+@pytest.mark.parametrize(
+    ("extension", "right", "expected"),
+    [(0.9, [99, 80, 61, 40, 20], HOLDS), (0.7, [1, 20, 39, 60, 80], FAILS)],
+)
+def test_the_second_papers_verdicts_follow_the_measurements(extension, right, expected):
+    titles, sizes = findings("titles", {"bilstm-extension": extension}), [1600, 800, 400, 200, 100]
+    fitted = [size if expected == HOLDS else 0 for size in sizes]
+    counts = {"train_rows": sizes, "train_right": fitted, "test_rows": [100] * 5}
+    titles.found["paths"] = counts | {"test_right": right}
+    assert [claim.verdict for claim in bilstm.claims(titles)] == [expected] * 3
+
+
+def test_an_extension_without_wordnet_or_glove_says_so():
+    titles = findings("titles", {})
+    assert list(bilstm.departures("paper", titles)) == []
+    titles["settings"]["runs"] = make_plans(Params.parse(PARAMS))["titles/runs"]
+    found = " ".join(bilstm.departures("quick", titles))
+    assert "without WordNet" in found
+    assert "not GloVe's but word2vec" in found
 
 
 def test_a_name_stays_text_in_every_form(tmp_path):

@@ -10,29 +10,106 @@ from hidec.encoders import ENCODERS
 from hidec.errors import DataError, TrainingError
 from hidec.heads import HEADS
 from hidec.training import batches, pool
-from hidec.training.loop import TrainSettings, advice, rate_factor, train
+from hidec.training.curve import advice, first_averaged
+from hidec.training.loop import Objective, Trainer, Trial
+from hidec.training.optimisers import Optimiser, rate_factor
 from hidec.training.progress import silent
-from samples import ONE_EPOCH, shop_task, tiny_spec
+from hidec.training.settings import TrainSettings
+from samples import ONE_EPOCH, loss_of, shop_task, tiny_spec
 
 
 def settings(**changes):
     return TrainSettings.parse(tiny_spec().options["train"] | {"min_updates": 0} | changes)
 
 
-def run(scores, **changes):
-    """One weight that only grows, validated with these scores. Gives it at each check, too."""
-    network, seen, remaining = torch.nn.Linear(1, 1, bias=False), [], iter(scores)
+SGD = {"optimiser": "nt-asgd", "learning_rate": 1, "schedule": "constant", "warmup": 0}
 
-    def validate():
-        assert not network.training
-        seen.append(network.weight.item())
-        return {"micro_f1": next(remaining)}
 
-    chosen = settings(**{"epochs": len(scores)} | changes)
-    curve = train(
-        network, lambda _: [-network.weight.sum()], np.ones(32), validate, chosen, 0, silent
-    )
-    return network.weight.item(), seen, curve
+class Climb(Objective):
+    """One weight from 0 with a gradient of -1, two updates an epoch, and scores that are given."""
+
+    size = 32
+
+    def __init__(self, scores, fails_at=None):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(()))
+        self.register_buffer("checks", torch.tensor(0))
+        self.scores, self.fails_at, self.seen = scores, fails_at, []
+
+    def draw(self, rng):
+        return np.ones(self.size)
+
+    def backward(self, examples):
+        if self.weight == self.fails_at:
+            raise KeyboardInterrupt
+        (-self.weight).backward()
+        return torch.zeros(())
+
+    def finish_epoch(self):
+        assert not self.training
+        self.seen.append(self.weight.item())
+        self.checks += 1
+        return {"micro_f1": self.scores[self.checks - 1]}
+
+
+def run(scores, checkpoints=None, fails_at=None, **changes):
+    """The weight that is kept, the weight at each check, and the curve."""
+    climb, chosen = Climb(scores, fails_at), settings(**{"epochs": len(scores)} | changes)
+    curve = Trainer(climb, chosen, Trial(0, checkpoints=checkpoints)).run()
+    return climb.weight.item(), climb.seen, curve
+
+
+@pytest.mark.parametrize(
+    ("scores", "first"),
+    [
+        ([9, 1, 1, 1, 1, 1, 1, 1, 1], 8),  # the seventh check is the first with one to compare with
+        ([1, 2, 9, 8, 8, 8, 8, 8, 8, 8], 10),  # five checks may stay below the best
+        ([1, 2, 9, 8, 8, 8, 8, 8, 9, 9], None),  # and a sixth that equals it is no worse
+        (list(range(10)), None),
+    ],
+)
+def test_nt_asgd_starts_after_five_non_monotone_checks(scores, first):
+    assert first_averaged(run(scores, **SGD)[2]) == first
+    assert first_averaged(run(scores)[2]) is None
+
+
+def test_validation_and_the_kept_model_have_the_mean_since_the_trigger():
+    kept, seen, _ = run([9, 1, 1, 2, 3, 2], non_monotone=1, **SGD)
+    assert seen == [2, 4, 6, np.mean([7, 8]), np.mean([7, 8, 9, 10]), np.mean(range(7, 13))]
+    assert kept == seen[4]
+
+
+@pytest.mark.parametrize("fails_at", range(1, 12))
+def test_averaging_goes_on_across_a_resume(fails_at, tmp_path, monkeypatch):
+    monkeypatch.setenv("HIDEC_CHECKPOINT_SECONDS", "0")
+    climb = partial(run, [9, 1, 1, 2, 2, 3], non_monotone=1, **SGD)
+    with pytest.raises(KeyboardInterrupt):
+        climb(tmp_path, fails_at)
+    (kept, seen, curve), (_, all_seen, unbroken) = climb(tmp_path), climb()
+    assert (kept, curve) == (9.5, unbroken)
+    assert seen == all_seen[(fails_at - 1) // 2 :]
+
+
+def test_sgds_decay_is_the_l2_penalty():
+    assert run([1], weight_decay=0.5, **SGD)[0] == 1 + (1 - 0.5 * 1)
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "nt-asgd"])
+def test_a_lazy_table_moves_the_batchs_rows_as_a_dense_one_and_no_others(optimiser):
+    tables, read = [], torch.tensor([1, 4, 4])
+    for dense_rows in (None, 5):
+        torch.manual_seed(0)
+        network = torch.nn.Sequential(torch.nn.Embedding(6, 3), torch.nn.Linear(3, 1))
+        before = network[0].weight.detach().clone()
+        changes = {"dense_rows": dense_rows, "weight_decay": 0.1, "max_gradient_norm": 0.5}
+        rule = Optimiser(network, settings(optimiser=optimiser, **changes))
+        for _ in range(3):
+            network(read).square().sum().backward()
+            rule.step(0.1)
+        tables.append(network[0].weight.detach())
+    dense, lazy = tables
+    torch.testing.assert_close(lazy[read], dense[read], atol=1e-4, rtol=0)
+    assert (lazy == before).all(dim=1).tolist() == [True, False, True, True, False, True]
 
 
 def test_the_rate_warms_up_and_then_falls_in_a_line():
@@ -64,10 +141,10 @@ def test_a_small_corpus_gets_more_epochs():
 def test_a_batch_in_pieces_has_the_gradient_of_the_whole(head, multi_label, monkeypatch):
     gradients = []
 
-    def record(parameters, *_, **__):
-        gradients.append([weights.grad.clone() for weights in parameters])
+    def record(optimiser, _):
+        gradients.append([weights.grad for weights in optimiser.weights])
 
-    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", record)
+    monkeypatch.setattr(Optimiser, "step", record)
     for size in (200, 7):
         one_update = ONE_EPOCH | {"train.batch_size": 200, "train.micro_batch": size}
         tiny_spec(head=head, **one_update).fit(shop_task(multi_label), 1, "cpu", silent)
@@ -83,7 +160,7 @@ def test_a_step_on_another_device_reads_no_value_back(encoder, head, multi_label
     model.network.zero_grad()
     model.network.to("meta").train()
     context = model.context(model.encoder.tokenize(task.val.texts), np.arange(4))
-    model.head.loss(context, task.val.labels[:4]).backward()
+    loss_of(model.head, context, task.val.labels[:4]).backward()
     assert all(weights.grad.is_meta for weights in model.network.parameters())
 
 

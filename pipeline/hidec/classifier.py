@@ -17,7 +17,7 @@ from hidec.models import folder
 from hidec.models.base import Model, Task
 from hidec.recipes import recipe_spec
 from hidec.taxonomy import Floats
-from hidec.training.pool import devices
+from hidec.training import cluster
 from hidec.training.progress import Report, silent
 
 VALIDATION_SHARE = 0.1
@@ -57,7 +57,7 @@ class Classifier(BaseEstimator):
         sides = [UNASSIGNED] * len(strings) if split is None else _strings(split)
         return self._fit_rows(_rows(strings, labels, sides), silent)
 
-    def _fit_rows(self, rows: list[Row], report: Report) -> Self:
+    def _fit_rows(self, rows: list[Row], report: Report, workspace: Path | None = None) -> Self:
         spec = recipe_spec(self.recipe, self.settings or {})
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
@@ -65,7 +65,7 @@ class Classifier(BaseEstimator):
         corpus = corpus_of(_without_test(rows), taxonomy)
         corpus = split(corpus, SplitSettings(test=0, val=VALIDATION_SHARE, seed=self.seed))
         task = Task(corpus.part("train"), corpus.part("val"))
-        self.model_ = spec.fit(task, self.seed, devices(1)[0], report)
+        self.model_ = spec.fit(task, self.seed, cluster.device(), report, workspace)
         return self
 
     @property
@@ -76,11 +76,11 @@ class Classifier(BaseEstimator):
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""
-        return self._answer(_strings(texts), silent)[0]
+        return self._answer(_strings(texts))[0]
 
-    def _answer(self, strings: list[str], report: Report) -> tuple[list[list[str]], list[float]]:
+    def _answer(self, strings: list[str]) -> tuple[list[list[str]], list[float]]:
         check_is_fitted(self)
-        prediction = self.model_.predict(Texts.of(strings), report)
+        prediction = self.model_.predict(Texts.of(strings))
         paths = self.model_.taxonomy.paths_of(prediction.sets)
         confidence = prediction.confidence.tolist()
         for row, text in enumerate(strings):
@@ -121,7 +121,7 @@ class Classifier(BaseEstimator):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
-        model = folder.load(Path(path), devices(1)[0])
+        model = folder.load(Path(path), cluster.device())
         classifier = cls(settings={"model": folder.kind_of(model), **model.options.model_dump()})
         classifier.model_ = model
         return classifier

@@ -1,5 +1,6 @@
 """The `hidec` command. Heavy imports wait inside the commands, so that --help is instant."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,7 @@ def train(
     data: Annotated[Path, Argument(help="JSONL or CSV with text, labels and optionally split.")],
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
-        str, Option(help="auto (offline, any script) or paper (for a GPU).")
+        str, Option(help="auto (offline, any script), paper (HiDEC, for a GPU) or bilstm.")
     ] = "auto",
     seed: Annotated[int, Option(help="Fixes the validation rows and the training.")] = 1,
     taxonomy: Annotated[
@@ -33,21 +34,28 @@ def train(
         Option("--set", metavar="KEY=VALUE", help="Change a setting, such as train.epochs=10."),
     ] = None,
 ) -> None:
-    """Train on a table and write a model folder."""
+    """Train on a table and write a model folder. If interrupted, the same command resumes."""
     with plain_errors():
         from hidec.classifier import Classifier
         from hidec.corpora.plain import read_rows
+        from hidec.models import identity
         from hidec.models.folder import check_replaceable
-        from hidec.training.loop import advice
-        from hidec.training.progress import single_bar
+        from hidec.training import cluster
+        from hidec.training.curve import advice
+        from hidec.training.progress import silent, single_bar
 
         settings = dict(map(_assignment, changes or []))
         check_replaceable(out)
         rows = read_rows(data)
         classifier = Classifier(recipe, seed=seed, settings=settings, taxonomy=taxonomy)
-        with single_bar("training") as report:
-            model = classifier._fit_rows(rows, report).model_
+        workspace = Path(f"{out.resolve()}.unfinished")
+        with cluster.joined(), single_bar("training") as report:
+            leads = cluster.rank() == 0
+            model = classifier._fit_rows(rows, report if leads else silent, workspace).model_
+        if not leads:
+            return
         classifier.save(out)
+        identity.clear(workspace)
         kind = "several paths" if model.multi_label else "one path"
         say(f"wrote {out}: {len(model.taxonomy.labels):,} labels, {kind} a text")
         if hint := advice(model.curve):
@@ -63,21 +71,25 @@ def predict(
     """Write every row and column of a table, plus `predicted` and `confidence`."""
     with plain_errors():
         from hidec.classifier import Classifier
-        from hidec.corpora.table import format_of, read_table, write_table
-        from hidec.training.progress import single_bar
+        from hidec.corpora.table import Table, TableFile, format_of, write_table
+        from hidec.models.base import WINDOW
+        from hidec.training.progress import Report, single_bar
 
         format_of(out)
-        table = read_table(data)
-        table.check_free("predicted", "confidence")
-        texts, classifier = table.strings("text"), Classifier.load(model)
+        file, classifier = TableFile(data), Classifier.load(model)
+
+        def answered(report: Report) -> Iterator[Table]:
+            for number, table in enumerate(file.stretches(WINDOW)):
+                table.check_free("predicted", "confidence")
+                report(number * WINDOW / max(file.size, 1), "")
+                paths, confidence = classifier._answer(table.strings("text"))
+                rounded = [round(p, 4) for p in confidence]
+                yield table.with_columns({"predicted": paths, "confidence": rounded})
+            report(1, "")
+
         with single_bar("predicting") as report:
-            paths, confidence = classifier._answer(texts, report)
-        answers: dict[str, Any] = {
-            "predicted": paths,
-            "confidence": [round(p, 4) for p in confidence],
-        }
-        write_table(table.with_columns(answers), out)
-        say(f"wrote {out}: {len(texts):,} rows")
+            write_table(answered(report), out)
+        say(f"wrote {out}: {file.size:,} rows")
 
 
 def _assignment(change: str) -> tuple[str, Any]:

@@ -1,8 +1,9 @@
 """From a model's scores to paths. Every model answers a batch of documents with `Scores`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Scores(ABC):
     def probabilities(self) -> Floats:
         """Documents by nodes. No node is more probable than its parent."""
 
+    @abstractmethod
+    def blended(self, others: Sequence[Self]) -> Self:
+        """The mean of these scores and others' for the same documents."""
+
 
 @dataclass
 class TopDownScores(Scores):
@@ -48,6 +53,12 @@ class TopDownScores(Scores):
 
     def children(self, documents: Ints, parents: Ints) -> Floats:
         return self.expand(documents, parents)
+
+    def blended(self, others: Sequence[Self]) -> Self:
+        def expand(documents: Ints, parents: Ints) -> Floats:
+            return np.mean([each.expand(documents, parents) for each in (self, *others)], axis=0)
+
+        return replace(self, expand=expand)
 
     def decode(self) -> Prediction:
         """Algorithm 1 with Eq. 13: one step a level expands the frontier of every document."""
@@ -109,6 +120,9 @@ class FlatScores(Scores):
         else:
             stop = np.multiply.reduceat(1 - p, options.starts)
         return np.where(is_end, stop[options.owner], p).clip(0, 1)
+
+    def blended(self, others: Sequence[Self]) -> Self:
+        return replace(self, labels=np.mean([each.labels for each in (self, *others)], axis=0))
 
     def decode(self) -> Prediction:
         """The labels above the threshold and the best one, with their ancestors."""

@@ -2,38 +2,62 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
+import os
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from hidec.errors import DataError
 
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".xz": lzma, ".bz2": bz2}
+_BLOCK = 1 << 20
 
 
 def read_text(path: Path) -> str:
-    """A user's text file, perhaps compressed: UTF-8, UTF-16 or Windows-1252."""
+    return "".join(read_lines(path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """A user's text file, perhaps compressed: UTF-8, UTF-16 or Windows-1252. Lines keep their
+    ends, and only a block of the file is in memory."""
     if not path.is_file():
         raise DataError(f"there is no file {path}")
-    data = path.read_bytes()
-    if compressor := COMPRESSORS.get(path.suffix.lower()):
-        try:
-            data = compressor.decompress(data)
-        except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
-            raise DataError(f"{path} cannot be decompressed: {error}") from None
+    compressor = COMPRESSORS.get(path.suffix.lower())
+    try:
+        with compressor.open(path) if compressor else path.open("rb") as file:
+            encoding = _encoding(file)
+            file.seek(0)
+            lines = io.TextIOWrapper(file, encoding, newline="")
+            yield lines.readline().removeprefix("\N{BYTE ORDER MARK}")
+            yield from lines
+    except UnicodeError:
+        raise DataError(f"{path} is not text in a known encoding; save it as UTF-8") from None
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise DataError(
+            f"{path} cannot be {'decompressed' if compressor else 'read'}: {error}"
+        ) from None
+
+
+def _encoding(file: IO[bytes]) -> str:
+    """Judged by the first block that is not plain ASCII."""
     from charset_normalizer import from_bytes
 
-    # Not preemptive: "charset=" in a cell is a user's text, and declares nothing.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if match is None:
-        raise DataError(f"{path} is not text in a known encoding; save it as UTF-8")
-    return str(match).removeprefix("\N{BYTE ORDER MARK}")
+    while block := file.read(_BLOCK) + file.readline():
+        if not block.isascii() or b"\0" in block:
+            block += file.read(len(block) % 2 if b"\0" in block else 0)  # a whole UTF-16 unit
+            # Not preemptive: "charset=" in a cell is a user's text, and declares nothing.
+            encodings = ["utf_8", "utf_16", "cp1252"]
+            match = from_bytes(block, cp_isolation=encodings, preemptive_behaviour=False).best()
+            if match is None:
+                raise UnicodeError
+            return match.encoding
+    return "utf_8"
 
 
 @contextmanager
@@ -44,6 +68,7 @@ def replacing(target: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
         draft, previous = Path(scratch, target.name), Path(scratch, target.name + ".previous")
         yield draft
+        _flush(draft)
         if not (draft.is_dir() and target.is_dir()):
             draft.replace(target)
             return
@@ -53,6 +78,13 @@ def replacing(target: Path) -> Iterator[Path]:
         except BaseException:
             previous.rename(target)
             raise
+
+
+def _flush(draft: Path) -> None:
+    """Or a power cut after the rename could leave the new name without its contents."""
+    for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+        with file.open("r+b") as opened:
+            os.fsync(opened.fileno())
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from hidec.errors import SettingsError
 from hidec.models.spec import Spec
 from hidec.settings import check_choice, override
 
-STUDY_KEYS = ("corpora", "split", "tables")
+STUDY_KEYS = ("corpora", "split", "splits", "tables")
 """The blocks of a profile that describe the study, not a model."""
 
 
@@ -28,14 +28,14 @@ def shipped_params() -> Path:
     return inside if inside.exists() else package.parents[1] / "params.yaml"
 
 
-def profile_values(profiles: Mapping[str, Mapping[str, Any]], name: str) -> dict[str, Any]:
-    """A profile, laid over the one that it `extends`."""
-    check_choice("profile", name, profiles)
-    values = dict(profiles[name])
+def extended(what: str, blocks: Mapping[str, Mapping[str, Any]], name: Any) -> dict[str, Any]:
+    """A profile or a row, laid over the one that it `extends`."""
+    check_choice(what, name, blocks)
+    values = override({}, blocks[name])
     if "extends" not in values:
         return values
-    others = {key: profile for key, profile in profiles.items() if key != name}
-    return override(profile_values(others, values.pop("extends")), values)
+    others = {key: block for key, block in blocks.items() if key != name}
+    return override(extended(what, others, values.pop("extends")), values)
 
 
 def model_values(profile: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,8 +45,12 @@ def model_values(profile: Mapping[str, Any]) -> dict[str, Any]:
 def recipe_values(params: Mapping[str, Any], name: str) -> dict[str, Any]:
     check_choice("recipe", name, params["recipes"])
     recipe = dict(params["recipes"][name])
-    profile = profile_values(params["profiles"], recipe.pop("profile", None))
-    return override(model_values(profile), recipe)
+    profile = extended("profile", params["profiles"], recipe.pop("profile", None))
+    values = model_values(profile)
+    if "row" in recipe:
+        part, _, row = recipe.pop("row").partition(".")
+        values = override(values, extended("row", profile["tables"][part], row))
+    return override(values, recipe)
 
 
 def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:

@@ -197,8 +197,7 @@ class Taxonomy:
 
     def paths_of(self, sets: NodeSets) -> list[list[str]]:
         """Each document's paths, written as `A > B > C`."""
-        names = self.names(range(len(self)))
-        return [sorted(names[node] for node in row) for row in rows_of(self.deepest(sets))]
+        return [sorted(self.names(row)) for row in rows_of(self.deepest(sets))]
 
     def is_multi_label(self, sets: NodeSets) -> bool:
         return bool((np.diff(self.deepest(sets).indptr) > 1).any())
@@ -214,3 +213,8 @@ def rows_of(matrix: csr_array) -> list[list[int]]:
     """The columns that each row holds."""
     columns, bounds = matrix.indices.tolist(), matrix.indptr.tolist()
     return [columns[bounds[row] : bounds[row + 1]] for row in range(matrix.shape[0])]
+
+
+def last_nodes(sets: NodeSets) -> Ints:
+    """Where each document's one path stops: nodes are numbered level by level."""
+    return sets.indices[sets.indptr[1:] - 1]

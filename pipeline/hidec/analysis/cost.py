@@ -120,7 +120,8 @@ def _operations(work: Callable[[], object]) -> float:
 
     products = {torch.ops.aten.mul: element_wise, torch.ops.aten.addcmul: element_wise}
     counter = FlopCounterMode(display=False, custom_mapping=products)
-    # The counter does not know the CPU's fused attention kernel.
-    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), counter:
+    # The counter does not know the CPU's fused attention kernel, nor oneDNN's.
+    no_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), no_onednn, counter:
         work()
     return counter.get_total_flops()

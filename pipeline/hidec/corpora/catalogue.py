@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hidec.corpora import hpo, plain, rcv1, wos
+from hidec.corpora import hpo, plain, rakuten, rcv1, wos
 from hidec.corpora.corpus import Corpus
-from hidec.corpora.fetch import Source
+from hidec.corpora.fetch import Source, is_left_out
 from hidec.corpora.split import Protocol
 from hidec.corpora.table import format_of
 from hidec.settings import check_choice
@@ -65,6 +65,14 @@ SOURCES = {
         "#sha256=2a98e5e5d8b770bded93afc8930d88299474317fe14181aee1466cc754d0d1c1",
     ),
     **{key: _lyrl(key, path) for key, path in _TOKEN_FILES.items()},
+    "rakuten": Source(
+        "rdc-catalog-train.tsv",
+        "sources.rakuten",
+        how_to_get="The Rakuten titles are behind a sign-up at"
+        " https://sigir-ecom.github.io/ecom2018/data-task.html; put rdc-catalog-train.tsv in"
+        " data/own/. Without it, leave that paper out: -S 'parts=[experiment,multi,single]'.",
+    ),
+    "rakuten_test": Source("rdc-catalog-gold.tsv", "sources.rakuten_test", optional=True),
 }
 
 
@@ -77,7 +85,8 @@ class Entry:
     protocol: Protocol = field(default_factory=Protocol)
 
     def files(self, locations: Mapping[str, str | None]) -> list[tuple[Source, str | None]]:
-        return [(source, locations.get(key)) for key, source in self.sources.items()]
+        files = [(source, locations.get(key)) for key, source in self.sources.items()]
+        return [file for file in files if not is_left_out(*file)]
 
 
 def _named(*keys: str) -> dict[str, Source]:
@@ -93,6 +102,7 @@ _RCV1_LABELS = "rcv1_hierarchy", "rcv1_topics"
 CORPORA = {
     "hpo": Entry(hpo.multi_label, _named("hpo"), _HPO),
     "hpo-single": Entry(hpo.single_label, _named("hpo"), _HPO),
+    "hpo-titles": Entry(hpo.titles, _named("hpo"), _HPO),
     "wos": Entry(wos.load, _named("wos"), _WOS, Protocol(group_duplicates=False)),
     "wos-literature": Entry(wos.load_with_literature_split, _named("wos"), _WOS),
     "rcv1": Entry(rcv1.load, _named(*_RCV1_LABELS, "rcv1"), _RCV1, _RCV1_PROTOCOL),
@@ -101,6 +111,12 @@ CORPORA = {
         _named(*_RCV1_LABELS, *_TOKEN_FILES),
         f"{_RCV1} The open token files are stemmed and have no word order.",
         _RCV1_PROTOCOL,
+    ),
+    "rakuten": Entry(
+        rakuten.load,
+        _named("rakuten", "rakuten_test"),
+        "Product titles from Rakuten, for the SIGIR 2018 eCom Data Challenge.",
+        Protocol(group_duplicates=False),
     ),
 }
 

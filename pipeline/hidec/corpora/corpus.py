@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import feather
+from pyarrow import compute, feather
 from scipy.sparse import csr_array
 
 from hidec.errors import DataError
@@ -15,6 +15,8 @@ from hidec.files import read_json, write_json
 from hidec.taxonomy import Bools, Ints, NodeSets, Taxonomy
 
 SPLITS = ("train", "val", "test")
+EXTRA = "extra"
+"""The split of a second test set that a corpus comes with."""
 UNASSIGNED = ""
 
 
@@ -28,6 +30,9 @@ class Tokens:
     @property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.ids[self.offsets[row] : self.offsets[row + 1]]
 
     def positions(self, rows: Ints, lengths: Ints) -> Ints:
         """Where the first `lengths` ids of these rows stand."""
@@ -67,8 +72,18 @@ class Texts:
         for start in range(0, len(self), 4096):
             yield from self.strings[start : start + 4096].to_pylist()
 
+    @property
+    def lengths(self) -> Ints:
+        """In tokens, or else in bytes: either orders the texts by the work that they take."""
+        return (
+            self.tokens.lengths if self.tokens else compute.binary_length(self.strings).to_numpy()
+        )
+
     def take(self, rows: Ints) -> "Texts":
-        return Texts(self.strings.take(rows), self.tokens.take(rows) if self.tokens else None)
+        # Arrow joins all the chunks that it takes from, so it gets only the stretch with the rows.
+        start, stop = (rows.min(), rows.max() + 1) if len(rows) else (0, 0)
+        strings = self.strings[start:stop].take(rows - start)
+        return Texts(strings, self.tokens.take(rows) if self.tokens else None)
 
 
 @dataclass(frozen=True)
@@ -100,7 +115,9 @@ class Corpus:
         return len(self.texts)
 
     def where(self, chosen: Bools) -> "Corpus":
-        rows = np.flatnonzero(chosen)
+        return self.take(np.flatnonzero(chosen))
+
+    def take(self, rows: Ints) -> "Corpus":
         return Corpus(
             self.taxonomy,
             self.ids.take(rows),

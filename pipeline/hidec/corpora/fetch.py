@@ -33,6 +33,8 @@ class Source:
     """The copy that an installed package holds."""
     how_to_get: str = ""
     """For licensed data, which cannot be downloaded."""
+    optional: bool = False
+    """Whether the corpus does without it where the user has no copy."""
 
 
 def cache_folder() -> Path:
@@ -43,6 +45,11 @@ def cache_folder() -> Path:
 
 def is_address(location: str) -> bool:
     return location.startswith(("http://", "https://"))
+
+
+def is_left_out(source: Source, location: str | None) -> bool:
+    present = location and (is_address(location) or Path(location).expanduser().exists())
+    return source.optional and not present
 
 
 def find_local(source: Source, location: str | None) -> Path | None:

@@ -7,7 +7,7 @@ term there is a document, labelled with the broad terms among its ancestors.
 import functools
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hidec.corpora.corpus import Corpus, Texts
@@ -64,6 +64,13 @@ def single_label(obo: Path) -> Corpus:
     taxonomy = Taxonomy.from_paths(paths)
     labels = taxonomy.sets_of_nodes([[taxonomy.node_index[path]] for path in paths])
     return Corpus.of(taxonomy, corpus.ids.to_pylist(), corpus.texts, labels)
+
+
+def titles(obo: Path) -> Corpus:
+    """The documents with one path, of any depth, by their names alone: shaped like Rakuten."""
+    corpus, terms = multi_label(obo), _read_terms(obo)
+    corpus = corpus.where(corpus.taxonomy.deepest(corpus.labels).sum(axis=1) == 1)
+    return replace(corpus, texts=Texts.of(terms[key].name for key in corpus.ids.to_pylist()))
 
 
 def _read_terms(obo: Path) -> dict[str, Term]:

@@ -1,20 +1,26 @@
-"""Users' tables, JSONL or CSV, read and written with every cell as it was typed."""
+"""Users' tables, JSONL or CSV, read and written with every cell as it was typed. Both work a
+stretch of rows at a time, so a file need not fit in memory."""
 
+import codecs
 import csv
 import io
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hidec.errors import DataError, listing
-from hidec.files import COMPRESSORS, read_text, replacing
+from hidec.files import COMPRESSORS, read_lines, replacing
 
 FORMATS = (".jsonl", ".csv", ".tsv")
 PATH_JOINER = " | "
+Record = tuple[int, list[Any]]
+"""The line on which a row starts, and its cells."""
 HEADER_ROWS = 50
 """How far down a header is looked for."""
 ABSENT = object()
@@ -68,51 +74,70 @@ def format_of(path: Path) -> str:
     return plain.suffix.lower()
 
 
+class TableFile:
+    """A table on disk. Opening it reads it through once, so a faulty row is named at the start."""
+
+    def __init__(self, path: Path, landmark: str = "text") -> None:
+        """`landmark` is a column that it must have, which shows the delimiter and the header."""
+        self.path, self.delimiter, self._is_jsonl = path, ",", format_of(path) == ".jsonl"
+        if not any(map(str.strip, read_lines(path))):
+            raise DataError(f"{path} is empty")
+        if self._is_jsonl:
+            self.header = list({key: None for _, row in _objects(path) for key in row})
+        else:
+            self.delimiter, self._skipped = _find_header(path, landmark)
+            _, self.header = next(_csv_rows(path, self.delimiter, self._skipped))
+        self.size = sum(1 for _ in self._records())
+
+    def stretches(self, size: int) -> Iterator[Table]:
+        """At least one, though it may have no rows."""
+        records = self._records()
+        for _ in range(0, max(self.size, 1), size):
+            stretch = list(itertools.islice(records, size))
+            rows, lines = [row for _, row in stretch], [line for line, _ in stretch]
+            yield Table(self.path, self.header, rows, lines, self.delimiter)
+
+    def _records(self) -> Iterator[Record]:
+        if self._is_jsonl:
+            for line, record in _objects(self.path):
+                yield line, [record.get(key, ABSENT) for key in self.header]
+            return
+        width, rows = len(self.header), _csv_rows(self.path, self.delimiter, self._skipped)
+        for line, row in itertools.islice(rows, 1, None):
+            if any(cell.strip() for cell in row[width:]):
+                raise DataError(
+                    f"{self.path}, line {line}: {len(row)} cells under {width} columns;"
+                    f" put quotes around a cell that holds {self.delimiter!r}"
+                )
+            yield line, (row + [""] * width)[:width]
+
+
 def read_table(path: Path, landmark: str = "text") -> Table:
-    """`landmark` is a column that the table must have: it shows the delimiter and the header."""
-    kind, text = format_of(path), read_text(path)
-    if not text.strip():
-        raise DataError(f"{path} is empty")
-    return _read_jsonl(path, text) if kind == ".jsonl" else _read_csv(path, text, landmark)
+    file = TableFile(path, landmark)
+    return next(file.stretches(file.size + 1))
 
 
 def _key(title: str) -> str:
     return title.strip().casefold()
 
 
-def _read_jsonl(path: Path, text: str) -> Table:
-    records = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
         try:
-            records[number] = json.loads(line)
+            record = json.loads(line)
         except json.JSONDecodeError as error:
             raise DataError(f"{path}, line {number}: not JSON ({error.msg})") from None
-        if not isinstance(records[number], dict):
+        if not isinstance(record, dict):
             raise DataError(f"{path}, line {number}: each line must be a JSON object")
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    rows = [[record.get(key, ABSENT) for key in header] for record in records.values()]
-    return Table(path, header, rows, list(records))
+        yield number, record
 
 
-def _read_csv(path: Path, text: str, landmark: str) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    delimiter, skipped = _find_header(path, text, landmark)
-    (_, header), *records = _records(path, text, delimiter, skipped)
-    for line, row in records:
-        if any(cell.strip() for cell in row[len(header) :]):
-            raise DataError(
-                f"{path}, line {line}: {len(row)} cells under {len(header)} columns;"
-                f" put quotes around a cell that holds {delimiter!r}"
-            )
-    rows = [(row + [""] * len(header))[: len(header)] for _, row in records]
-    return Table(path, header, rows, [line for line, _ in records], delimiter)
-
-
-def _find_header(path: Path, text: str, landmark: str) -> tuple[str, int]:
+def _find_header(path: Path, landmark: str) -> tuple[str, int]:
     """The delimiter, and the number of lines above the header."""
-    lines = list(itertools.islice(io.StringIO(text, newline=None), HEADER_ROWS))
+    csv.field_size_limit(2**31 - 1)
+    lines = list(itertools.islice(read_lines(path), HEADER_ROWS))
     for number, line in enumerate(lines):
         for delimiter in "\t,;|" if format_of(path) == ".tsv" else ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -122,12 +147,13 @@ def _find_header(path: Path, text: str, landmark: str) -> tuple[str, int]:
     raise DataError(f"{path} needs a column named {landmark!r}; its first line is: {first}")
 
 
-def _records(
-    path: Path, text: str, delimiter: str, skipped: int
-) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline="").readlines()[skipped:]
-    spaced = f"{delimiter} " in lines[0]  # a header typed as `text, labels`
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+def _csv_rows(path: Path, delimiter: str, skipped: int) -> Iterator[Record]:
+    lines = itertools.islice(read_lines(path), skipped, None)
+    header = next(lines)
+    spaced = f"{delimiter} " in header  # typed as `text, labels`
+    reader = csv.reader(
+        itertools.chain([header], lines), delimiter=delimiter, skipinitialspace=spaced, strict=True
+    )
     start = skipped + 1
     try:
         for row in reader:
@@ -140,26 +166,34 @@ def _records(
         ) from None
 
 
-def write_table(table: Table, path: Path) -> None:
-    kind = format_of(path)
-    if kind == ".jsonl":
-        if len(set(table.header)) < len(table.header):
-            raise DataError(f"{table.path} repeats a column name, which JSONL cannot hold")
-        pairs = (zip(table.header, row, strict=True) for row in table.rows)
-        records = ({key: cell for key, cell in row if cell is not ABSENT} for row in pairs)
-        text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    else:
-        buffer = io.StringIO()
-        delimiter = "\t" if kind == ".tsv" else table.delimiter.replace("\t", ",")
-        writer = csv.writer(buffer, delimiter=delimiter)
-        writer.writerows(map(spreadsheet_cell, row) for row in (table.header, *table.rows))
-        text = buffer.getvalue()
-        if not text.isascii():
-            text = "\N{BYTE ORDER MARK}" + text  # or Excel does not take it for UTF-8
-    data = text.encode(errors="backslashreplace")
+def write_table(stretches: Iterable[Table], path: Path) -> None:
+    is_jsonl, is_ascii = format_of(path) == ".jsonl", True
     compressor = COMPRESSORS.get(path.suffix.lower())
-    with replacing(path) as draft:
-        draft.write_bytes(compressor.compress(data) if compressor else data)
+    with replacing(path) as draft, tempfile.TemporaryFile(dir=draft.parent) as body:
+        for number, table in enumerate(stretches):
+            text = _jsonl(table) if is_jsonl else _csv(table, format_of(path), header=not number)
+            is_ascii &= text.isascii()
+            body.write(text.encode(errors="backslashreplace"))
+        body.seek(0)
+        with compressor.open(draft, "wb") if compressor else draft.open("wb") as file:
+            if not (is_jsonl or is_ascii):
+                file.write(codecs.BOM_UTF8)  # or Excel does not take it for UTF-8
+            shutil.copyfileobj(body, file)
+
+
+def _jsonl(table: Table) -> str:
+    if len(set(table.header)) < len(table.header):
+        raise DataError(f"{table.path} repeats a column name, which JSONL cannot hold")
+    pairs = (zip(table.header, row, strict=True) for row in table.rows)
+    records = ({key: cell for key, cell in row if cell is not ABSENT} for row in pairs)
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def _csv(table: Table, kind: str, header: bool) -> str:
+    buffer, rows = io.StringIO(), [table.header, *table.rows] if header else table.rows
+    delimiter = "\t" if kind == ".tsv" else table.delimiter.replace("\t", ",")
+    csv.writer(buffer, delimiter=delimiter).writerows(map(spreadsheet_cell, row) for row in rows)
+    return buffer.getvalue()
 
 
 def spreadsheet_cell(value: Any) -> str:

@@ -6,6 +6,7 @@ W the width of a state.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from hidec.corpora.corpus import Texts, Tokens
+from hidec.devices import upload
 from hidec.settings import Count, Settings, Share
 from hidec.taxonomy import Ints
 from hidec.text.vocabulary import Vocabulary
@@ -25,11 +27,13 @@ class Batch:
         real = np.arange(lengths.max()) < lengths[:, None]
         self.lengths = lengths
         """[B], at least 1 each, on the host."""
-        self.ids = torch.as_tensor(ids, dtype=torch.long, device=device)
+        self.ids = upload(ids.astype(np.int64), device)
         """[N]"""
-        self.mask = torch.as_tensor(real, device=device)
+        self.mask = upload(real, device)
         """[B, T], true at real tokens."""
-        self._places = torch.as_tensor(np.flatnonzero(real), device=device)
+        self.offsets = upload(np.r_[0, np.cumsum(lengths, dtype=np.int64)], device)
+        """[B + 1]: where each document starts, and N."""
+        self._places = upload(np.flatnonzero(real), device)
 
     def pad(self, packed: Tensor) -> Tensor:
         """[N, ...] to [B, T, ...], with zeros after each document."""
@@ -42,9 +46,12 @@ class Batch:
 
     def reverse(self, packed: Tensor) -> Tensor:
         """[N, ...] with each document back to front."""
+        return packed.index_select(0, self._mirrored)
+
+    @cached_property
+    def _mirrored(self) -> Tensor:
         mirror = np.repeat(2 * np.cumsum(self.lengths) - self.lengths - 1, self.lengths)
-        order = torch.as_tensor(mirror - np.arange(len(packed)), device=packed.device)
-        return packed.index_select(0, order)
+        return upload(mirror - np.arange(len(mirror)), self.ids.device)
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,8 @@ class Words(nn.Module):
 class Encoder(nn.Module, ABC):
     Options: ClassVar[type[Settings]]
     """The block `encoders.<name>` of the settings."""
+    takes_bf16: ClassVar[bool] = False
+    """Whether `train.precision` applies. Torch's own recurrent layers are not safe in 16 bits."""
     width: int
 
     def __init__(self, options: Any, words: Words) -> None:

@@ -8,11 +8,16 @@ skip      [N, direction, W]               x
 peephole  [direction, (f, r), W]          v
 bias      [direction, (f, r), W]          b
 result    [N, direction, W]               h
+
+A module of kernels has two functions that fill tensors in place. `forward` writes the result, and
+the cell that each token starts from. `backward` writes the gradients: those of `peephole` and
+`bias` for each document apart, so that no two threads add to the same number.
 """
 
 import functools
 import warnings
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,6 +27,8 @@ from torch import Tensor
 from hidec.encoders.base import Batch
 from hidec.errors import SettingsError
 
+TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 2e-2}
+
 
 def plain(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: Batch) -> Tensor:
     """The equations as they stand, on any device."""
@@ -29,7 +36,7 @@ def plain(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: Ba
     def both_forwards(packed: Tensor) -> Tensor:
         return torch.stack([packed[:, 0], batch.reverse(packed[:, 1])], dim=1)
 
-    cell, states = skip.new_zeros(len(batch.lengths), *skip.shape[1:]), []
+    cell, states = bias.new_zeros(len(batch.lengths), *skip.shape[1:]), []
     steps = (batch.pad(both_forwards(packed)).unbind(1) for packed in (gates, skip))
     for step, x in zip(*steps, strict=True):
         forget, reset = torch.sigmoid(step[:, :, 1:] + peephole * cell[:, :, None] + bias).unbind(2)
@@ -40,40 +47,77 @@ def plain(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: Ba
 
 def fused(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: Batch) -> Tensor:
     """One compiled pass over the packed tokens."""
-    if gates.device.type != "cpu":
-        return plain(gates, skip, peephole, bias, batch)
-    return _Fused.apply(gates, skip, peephole, bias, np.r_[0, np.cumsum(batch.lengths)])
+    if gates.is_cpu:
+        from hidec.encoders import cpu_kernels
+
+        return Fused.apply(gates, skip, peephole, bias, batch, cpu_kernels)
+    if gates.is_cuda and (kernels := checked_gpu_kernels(gates.device, gates.dtype, bias.shape[2])):
+        return Fused.apply(gates, skip, peephole, bias, batch, kernels)
+    return plain(gates, skip, peephole, bias, batch)
 
 
-class _Fused(torch.autograd.Function):
+class Fused(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Tensor:
-        from hidec.encoders import kernels
-
-        *inputs, ctx.offsets = arguments
-        states, cells = inputs[1].new_empty(inputs[1].shape), inputs[1].new_empty(inputs[1].shape)
-        kernels.forward(ctx.offsets, *_arrays(*inputs, cells, states))
-        ctx.save_for_backward(*inputs, cells)
+        *inputs, ctx.batch, ctx.kernels = arguments
+        gates, skip, peephole, bias = (tensor.contiguous() for tensor in inputs)
+        cells, states = bias.new_empty(skip.shape), gates.new_empty(skip.shape)
+        ctx.kernels.forward(ctx.batch, gates, skip, peephole, bias, cells, states)
+        ctx.save_for_backward(gates, skip, peephole, bias, cells)
         return states
 
     @staticmethod
     def backward(ctx: Any, *d_states: Tensor) -> tuple[Tensor | None, ...]:
-        from hidec.encoders import kernels
-
-        gates, skip, peephole, bias, _ = saved = ctx.saved_tensors
-        per_token = gates.new_empty(gates.shape), skip.new_empty(skip.shape)
-        summed = torch.zeros_like(peephole), torch.zeros_like(bias)
-        kernels.backward(ctx.offsets, *_arrays(*saved, *d_states, *per_token, *summed))
-        return *per_token, *summed, None
+        gates, skip, _, bias, _ = saved = ctx.saved_tensors
+        by_token = torch.empty_like(gates), torch.empty_like(skip)
+        by_document = bias.new_zeros(2, len(ctx.batch.lengths), *bias.shape)
+        ctx.kernels.backward(ctx.batch, *saved, d_states[0].contiguous(), *by_token, *by_document)
+        return *by_token, *by_document.sum(dim=1), None, None
 
 
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+@functools.cache
+def checked_gpu_kernels(device: torch.device, dtype: torch.dtype, width: int) -> ModuleType | None:
+    """The Triton kernels, if here they build and agree with `plain`."""
+    try:
+        from hidec.encoders import gpu_kernels
+
+        error = disagreement(gpu_kernels, device, dtype, width)
+        if error < TOLERANCE[dtype]:
+            return gpu_kernels
+        problem = f"is off by {error:.1e}"
+    except Exception as failure:  # Triton and its compilers fail in many ways
+        problem = f"cannot run ({type(failure).__name__}: {str(failure).strip()[:200]})"
+    warnings.warn(f"the SRU's Triton kernel {problem}; using plain torch, slowly", stacklevel=1)
+    return None
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def disagreement(
+    kernels: ModuleType, device: torch.device, dtype: torch.dtype, width: int
+) -> float:
+    """The largest relative difference from `plain`, over the result and the gradients."""
+    rng, lengths = np.random.default_rng(0), np.array([5, 1, 9])
+    batch = Batch(np.zeros(lengths.sum(), int), lengths, device)
+
+    def draw(kind: torch.dtype, *shape: int) -> Tensor:
+        values = rng.normal(size=(*shape, width))
+        return torch.tensor(values, dtype=kind, device=device, requires_grad=True)
+
+    gates, skip, weights = (draw(dtype, len(batch.ids), *x) for x in ((2, 3), (2,), (2,)))
+    inputs = gates, skip, draw(torch.float32, 2, 2), draw(torch.float32, 2, 2)
+    exact = plain(gates.float(), skip.float(), *inputs[2:], batch)
+    ours, theirs = (
+        (result, *torch.autograd.grad(result, inputs, weights.to(result.dtype)))
+        for result in (Fused.apply(*inputs, batch, kernels), exact)
+    )
+    errors = [(a - b).abs().max() / b.abs().max() for a, b in zip(ours, theirs, strict=True)]
+    return torch.stack(errors).max().item()
 
 
 def package(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: Batch) -> Tensor:
     """The `sru` package's own recurrence, on the same weights in its layout."""
-    ops, width = _package_ops(), skip.shape[-1]
+    ops, width, gates, skip = _package_ops(), skip.shape[-1], gates.float(), skip.float()
     run = ops.elementwise_recurrence_gpu if gates.is_cuda else ops.elementwise_recurrence_naive
     interleaved = torch.cat([gates, skip[:, :, None]], dim=2).transpose(2, 3).flatten(1)
     u, x = (batch.pad(t).transpose(0, 1).contiguous() for t in (interleaved, skip.flatten(1)))

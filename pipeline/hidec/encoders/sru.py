@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from hidec.encoders.base import Batch, Encoder, Words
+from hidec.encoders.products import Linear
 from hidec.encoders.recurrence import BACKENDS
 from hidec.settings import Count, Settings, Share
 
@@ -20,7 +21,7 @@ class SRUOptions(Settings):
     dropout: Share
     """Between layers."""
     backend: Literal["fused", "torch", "sru"]
-    """Numba on a CPU (plain torch elsewhere), plain torch, or the `sru` package."""
+    """Numba on a CPU and Triton on a GPU, plain torch, or the `sru` package."""
 
 
 class SRULayer(nn.Module):
@@ -29,11 +30,11 @@ class SRULayer(nn.Module):
     def __init__(self, inputs: int, width: int, backend: str) -> None:
         super().__init__()
         self.recurrence = BACKENDS[backend]
-        self.gates = nn.Linear(inputs, 2 * 3 * width, bias=False)
-        self.skip = None if inputs == 2 * width else nn.Linear(inputs, 2 * width, bias=False)
+        self.gates = Linear(inputs, 2 * 3 * width, bias=False)
+        self.skip = None if inputs == 2 * width else Linear(inputs, 2 * width, bias=False)
         self.peephole = nn.Parameter(torch.empty(2, 2, width))
         self.bias = nn.Parameter(torch.zeros(2, 2, width))
-        self.projection = nn.Linear(2 * width, width)
+        self.projection = Linear(2 * width, width)
         self._initialise(inputs)
 
     @torch.no_grad()
@@ -56,6 +57,7 @@ class SRULayer(nn.Module):
 
 class SRU(Encoder):
     Options = SRUOptions
+    takes_bf16 = True
 
     def __init__(self, options: SRUOptions, words: Words) -> None:
         super().__init__(options, words)

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from hidec.taxonomy import Floats, NodeSets, Taxonomy, rows_of
+from hidec.taxonomy import Floats, Ints, NodeSets, Taxonomy, incidence, rows_of
 
 
 class Outcomes:
@@ -34,36 +34,53 @@ def micro_macro(doubled_hits: Floats, totals: Floats) -> tuple[Floats, Floats]:
 
 
 def f1_scores(taxonomy: Taxonomy, gold: NodeSets, predicted: NodeSets) -> dict[str, float]:
+    return f1_of_counts(*Outcomes.of(taxonomy, gold, predicted).counts())
+
+
+def f1_of_counts(doubled_hits: Floats, totals: Floats) -> dict[str, float]:
     """The paper's two scores. Macro-F1 is the mean over all labels of the taxonomy."""
-    micro, macro = micro_macro(*Outcomes.of(taxonomy, gold, predicted).counts())
+    micro, macro = micro_macro(doubled_hits, totals)
     return {"micro_f1": float(micro), "macro_f1": float(macro)}
 
 
 def all_scores(taxonomy: Taxonomy, gold: NodeSets, predicted: NodeSets) -> dict[str, float]:
     outcomes = Outcomes.of(taxonomy, gold, predicted)
     hits, totals = outcomes.counts()
-    scores = f1_scores(taxonomy, gold, predicted)
+    scores = f1_of_counts(hits, totals)
     scores["macro_f1_present"] = float(f1(hits, totals)[outcomes.gold.sum(axis=0) > 0].mean())
-    scores |= _whole_answer_scores(outcomes)
+    whole = WholeAnswers(outcomes).scores(np.ones((1, gold.shape[0])))
+    scores |= {name: float(values[0]) for name, values in whole.items()}
     levels = taxonomy.level[taxonomy.node_of_label]
     for level in range(1, taxonomy.depth + 1):
-        micro, macro = micro_macro(hits[levels == level], totals[levels == level])
-        scores |= {f"level{level}_micro_f1": float(micro), f"level{level}_macro_f1": float(macro)}
+        at_level = f1_of_counts(hits[levels == level], totals[levels == level])
+        scores |= {f"level{level}_{name}": value for name, value in at_level.items()}
     return scores
 
 
-def _whole_answer_scores(outcomes: Outcomes) -> dict[str, float]:
-    """Each distinct set of paths is one class, weighted by its gold documents."""
+def whole_answers(*sides: csr_array) -> list[Ints]:
+    """For each side, its documents' classes: one number for each distinct set of labels."""
     classes: dict[tuple[int, ...], int] = {}
-    gold, predicted = (
-        np.array([classes.setdefault(tuple(row), len(classes)) for row in rows_of(side)])
-        for side in (outcomes.gold, outcomes.predicted)
-    )
-    support, answers, hits = (
-        np.bincount(side, minlength=len(classes)).astype(float)
-        for side in (gold, predicted, gold[gold == predicted])
-    )
-    return {
-        "exact_match": float(hits.sum() / len(gold)),
-        "weighted_path_f1": float(np.average(f1(2 * hits, support + answers), weights=support)),
-    }
+    return [
+        np.array([classes.setdefault(tuple(row), len(classes)) for row in rows_of(side)], np.int64)
+        for side in sides
+    ]
+
+
+class WholeAnswers:
+    """The Rakuten challenge's scores: each whole answer is a class, weighted by its gold rows."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        gold, predicted = whole_answers(outcomes.gold, outcomes.predicted)
+        rows, shape = np.arange(len(gold)), (len(gold), max(gold.max(), predicted.max()) + 1)
+        self.gold, self.predicted = (incidence(rows, side, shape) for side in (gold, predicted))
+        self.hits = self.gold.multiply(self.predicted)
+
+    def scores(self, weights: Floats) -> dict[str, Floats]:
+        """For each row of `weights`, which says how often each document counts."""
+        support, answers, hits = (weights @ x for x in (self.gold, self.predicted, self.hits))
+        shares = support / support.sum(axis=1, keepdims=True)
+        return {
+            "exact_match": hits.sum(axis=1) / support.sum(axis=1),  # also the weighted recall
+            "weighted_path_precision": (shares * hits / np.maximum(answers, 1)).sum(axis=1),
+            "weighted_path_f1": (shares * f1(2 * hits, support + answers)).sum(axis=1),
+        }

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 
-from hidec.evaluation.metrics import Outcomes, micro_macro
+from hidec.evaluation.metrics import Outcomes, WholeAnswers, micro_macro
 from hidec.taxonomy import Floats
 
 LEVEL = 0.95
-_WEIGHTS_AT_ONCE = 2**25
+RESAMPLED = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
+_WEIGHTS_AT_ONCE = 2**24
 
 
 def replicates(runs: Sequence[Outcomes], resamples: int, model: str) -> dict[str, Floats]:
@@ -31,22 +32,20 @@ def replicates(runs: Sequence[Outcomes], resamples: int, model: str) -> dict[str
 
 def _on_resampled_documents(runs: Sequence[Outcomes], resamples: int) -> dict[str, Floats]:
     """Resamples by seeds."""
-    size, labels = runs[0].gold.shape
-    columns = []
-    for run in runs:
-        wrong = (run.gold != run.predicted).sum(axis=1) > 0
-        totals = run.gold.astype(np.float32) + run.predicted
-        columns += [run.hits.astype(np.float32) * 2, totals, sparse.csr_array(~wrong[:, None])]
-    table = sparse.hstack(columns, format="csr", dtype=np.float32).T
-
-    rng, sums, step = np.random.default_rng(0), [], max(1, _WEIGHTS_AT_ONCE // size)
+    size, answers = runs[0].gold.shape[0], [WholeAnswers(run) for run in runs]
+    rng, step = np.random.default_rng(0), max(1, _WEIGHTS_AT_ONCE // size)
+    scores: dict[str, Floats] = {name: np.empty((resamples, len(runs))) for name in RESAMPLED}
     for start in range(0, resamples, step):
         draws = (rng.integers(size, size=size) for _ in range(min(step, resamples - start)))
-        weights = np.array([np.bincount(d, minlength=size).astype(np.float32) for d in draws])
-        sums.append((table @ weights.T).T)
-    counts = np.concatenate(sums).astype(float).reshape(resamples, len(runs), -1)
-    micro, macro = micro_macro(counts[..., :labels], counts[..., labels:-1])
-    return {"micro_f1": micro, "macro_f1": macro, "exact_match": counts[..., -1] / size}
+        # Column-major, as a product with a sparse matrix wants it.
+        weights = np.array([np.bincount(d, minlength=size) for d in draws], np.float32, order="F")
+        for seed, run in enumerate(runs):
+            hits, gold, predicted = (weights @ x for x in (run.hits, run.gold, run.predicted))
+            micro, macro = micro_macro(2 * hits.astype(float), gold.astype(float) + predicted)
+            found = {"micro_f1": micro, "macro_f1": macro, **answers[seed].scores(weights)}
+            for name in RESAMPLED:
+                scores[name][start : start + step, seed] = found[name]
+    return scores
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,14 @@ class Difference:
         if gaps is None and len(from_seeds) < 2:
             return cls(value, -np.inf, np.inf, 1)
         variance = max(sum(part for part, _ in from_seeds), 0 if gaps is None else gaps.var())
+        doubt = sum(part**2 / (seeds - 1) for part, seeds in from_seeds)
+        return cls.normal(value, variance, variance**2 / doubt if doubt else np.inf)
+
+    @classmethod
+    def normal(cls, value: float, variance: float, freedom: float = np.inf) -> Self:
+        """With normal noise whose variance is known to so many degrees of freedom."""
         if not variance:
             return cls(value, value, value, float(value == 0))
-        doubt = sum(part**2 / (seeds - 1) for part, seeds in from_seeds)
-        noise = stats.t(variance**2 / doubt if doubt else np.inf, scale=variance**0.5)
+        noise = stats.t(freedom, scale=variance**0.5)
         margin = float(noise.isf((1 - LEVEL) / 2))
         return cls(value, value - margin, value + margin, float(2 * noise.sf(abs(value))))

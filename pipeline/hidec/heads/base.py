@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import numpy as np
 from torch import Tensor, nn
 
 from hidec.decoding import Scores
+from hidec.devices import upload
 from hidec.encoders.base import Context
 from hidec.settings import Settings
 from hidec.taxonomy import NodeSets, Taxonomy
@@ -25,11 +27,16 @@ class Head(nn.Module, ABC):
         """Set any weights that begin as statistics of the training labels."""
 
     @abstractmethod
-    def loss(self, context: Context, gold: NodeSets) -> Tensor: ...
+    def surprise(self, context: Context, gold: NodeSets) -> Tensor:
+        """[B]: the negative log-likelihood of each document's gold labels."""
 
+    @abstractmethod
     def loss_terms(self, gold: NodeSets) -> int:
-        """How many terms the loss is the mean of: the weight of a piece in its batch."""
-        return gold.shape[0]
+        """How many decisions the surprise is a sum of. The loss is the mean over them."""
+
+    def penalty(self) -> Tensor | float:
+        """What the loss adds for the weights themselves."""
+        return 0
 
     @abstractmethod
     def scores(self, context: Context) -> Scores: ...
@@ -37,3 +44,6 @@ class Head(nn.Module, ABC):
     @abstractmethod
     def class_vectors(self) -> Tensor:
         """One row for each label: what Figure 4 projects."""
+
+    def upload(self, array: np.ndarray) -> Tensor:
+        return upload(array, next(self.parameters()).device)

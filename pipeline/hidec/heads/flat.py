@@ -1,6 +1,7 @@
 """The global approach: pool the text, and rate every label at once."""
 
-from typing import ClassVar, Literal
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -11,7 +12,40 @@ from hidec.decoding import FlatScores
 from hidec.encoders.base import Context
 from hidec.heads.base import Head
 from hidec.settings import Settings, Share
-from hidec.taxonomy import NodeSets, Taxonomy
+from hidec.taxonomy import NodeSets, Taxonomy, last_nodes
+
+
+class GlobalHead(Head):
+    """A sigmoid for each label or, where a document has one path, a softmax over whole paths."""
+
+    def __init__(self, options: Any, width: int, taxonomy: Taxonomy, multi_label: bool) -> None:
+        """`width` is that of the pooled text."""
+        super().__init__(options, width, taxonomy, multi_label)
+        self.classifier = nn.Linear(width, len(taxonomy.labels))
+
+    @abstractmethod
+    def logits(self, context: Context) -> Tensor:
+        """[B, labels]"""
+
+    def surprise(self, context: Context, gold: NodeSets) -> Tensor:
+        logits, tree = self.logits(context).float(), self.taxonomy
+        if self.multi_label:
+            targets = self.upload(tree.label_sets(gold).toarray()).float()
+            terms = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+            return terms.sum(dim=1)
+        deepest = self.upload(tree.label[last_nodes(gold)])
+        return functional.cross_entropy(logits, deepest, reduction="none")
+
+    def loss_terms(self, gold: NodeSets) -> int:
+        return gold.shape[0] * (len(self.taxonomy.labels) if self.multi_label else 1)
+
+    def scores(self, context: Context) -> FlatScores:
+        logits = self.logits(context).detach().cpu().double()
+        p = logits.sigmoid() if self.multi_label else logits.softmax(dim=1)
+        return FlatScores(self.taxonomy, len(p), self.threshold, p.numpy())
+
+    def class_vectors(self) -> Tensor:
+        return self.classifier.weight
 
 
 class FlatOptions(Settings):
@@ -23,57 +57,39 @@ class FlatOptions(Settings):
     threshold: Share
 
 
-class FlatHead(Head):
-    """A sigmoid for each label or, where a document has one path, a softmax over where it stops."""
-
+class FlatHead(GlobalHead):
     Options: ClassVar[type[Settings]] = FlatOptions
     edges: Tensor
-    """[2, edges]: the parent labels, and their child labels."""
+    """[edges, 2]: a parent label and its child label."""
+    signs: Tensor
 
     def __init__(
         self, options: FlatOptions, width: int, taxonomy: Taxonomy, multi_label: bool
     ) -> None:
         super().__init__(options, width, taxonomy, multi_label)
         self.options = options
-        self.classifier = nn.Linear(width, len(taxonomy.labels))
         self.dropout = nn.Dropout(options.logit_dropout)
         below_top = taxonomy.level > 1
-        pairs = taxonomy.label[taxonomy.parent[below_top]], taxonomy.label[below_top]
-        self.register_buffer("edges", torch.as_tensor(np.unique(pairs, axis=1)), persistent=False)
+        pairs = np.c_[taxonomy.label[taxonomy.parent[below_top]], taxonomy.label[below_top]]
+        edges = torch.as_tensor(np.unique(pairs, axis=0))
+        self.register_buffer("edges", edges, persistent=False)
+        self.register_buffer("signs", torch.tensor([1.0, -1]).repeat(len(edges), 1), False)
 
     def features(self, context: Context) -> Tensor:
         batch = context.batch
         if self.options.pooling == "last":
-            last = torch.as_tensor(np.cumsum(batch.lengths) - 1, device=batch.ids.device)
-            return context.states.index_select(0, last)
+            return context.states.index_select(0, batch.offsets[1:] - 1)
         padded = batch.pad(context.states).masked_fill(~batch.mask[..., None], -torch.inf)
         return padded.max(dim=1).values
 
     def logits(self, context: Context) -> Tensor:
         return self.dropout(self.classifier(self.features(context)))
 
-    def loss(self, context: Context, gold: NodeSets) -> Tensor:
-        logits, tree = self.logits(context), self.taxonomy
-        if self.multi_label:
-            targets = torch.as_tensor(tree.label_sets(gold).toarray()).to(logits)
-            loss = functional.binary_cross_entropy_with_logits(logits, targets)
-        else:
-            deepest = tree.label[gold.indices[gold.indptr[1:] - 1]]  # nodes go level by level
-            loss = functional.cross_entropy(logits, torch.as_tensor(deepest, device=logits.device))
+    def penalty(self) -> Tensor | float:
         if not self.options.parent_penalty:
-            return loss
+            return 0
         # Parent minus child, without a copy of each: HiAGM's class vectors are wide.
-        pairs = self.edges.T.contiguous()
-        signs = logits.new_tensor([1, -1]).repeat(len(pairs), 1)
         gaps = functional.embedding_bag(
-            pairs, self.class_vectors(), mode="sum", per_sample_weights=signs
+            self.edges, self.class_vectors(), mode="sum", per_sample_weights=self.signs
         )
-        return loss + self.options.parent_penalty * gaps.square().sum() / 2
-
-    def scores(self, context: Context) -> FlatScores:
-        logits = self.logits(context).detach().cpu().double()
-        p = logits.sigmoid() if self.multi_label else logits.softmax(dim=1)
-        return FlatScores(self.taxonomy, len(p), self.threshold, p.numpy())
-
-    def class_vectors(self) -> Tensor:
-        return self.classifier.weight
+        return self.options.parent_penalty * gaps.square().sum() / 2

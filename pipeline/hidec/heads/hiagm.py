@@ -31,8 +31,8 @@ class HiAGM(FlatHead):
         super().__init__(options, labels * options.width, taxonomy, multi_label)
         self.spread = nn.Linear(width, labels * options.width)
         self.node_dropout = nn.Dropout(options.dropout)
-        self.upward = nn.Parameter(torch.ones(self.edges.shape[1]))
-        self.downward = nn.Parameter(torch.ones(self.edges.shape[1]))
+        self.upward = nn.Parameter(torch.ones(len(self.edges)))
+        self.downward = nn.Parameter(torch.ones(len(self.edges)))
         self.message_bias = nn.Parameter(torch.zeros(2, labels, options.width))
         self.gates = nn.Linear(options.width, 3, bias=False)
         self.gate_bias = nn.Parameter(torch.zeros(labels, 3))
@@ -40,13 +40,13 @@ class HiAGM(FlatHead):
     @torch.no_grad()
     def start_from(self, labels: NodeSets) -> None:
         """A downward edge starts at the child's share among its parent's children in training."""
-        parents, children = self.edges
+        parents, children = self.edges.T
         counts = torch.as_tensor(self.taxonomy.label_sets(labels).sum(axis=0)).to(self.downward)
         totals = torch.zeros_like(counts).index_add_(0, parents, counts[children])
         self.downward.copy_(counts[children] / totals[parents].clamp(min=1))
 
     def features(self, context: Context) -> Tensor:
-        size, (parents, children) = len(self.gate_bias), self.edges
+        size, (parents, children) = len(self.gate_bias), self.edges.T
         nodes = self.node_dropout(self.spread(super().features(context))).unflatten(1, (size, -1))
         gates = torch.sigmoid(self.gates(nodes) + self.gate_bias).unsqueeze(-1).unbind(2)
         total = nodes * gates[2]

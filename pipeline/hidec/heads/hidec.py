@@ -8,7 +8,8 @@ So a parent's scores depend only on the text and on its path from the root, and 
 computes no more than that:
 - only inner nodes get a group, since leaves and [END] are nobody's ancestor;
 - a group gathers its ancestors' keys, so there is no mask of tokens by tokens;
-- the last layer computes no output for brackets, since nothing reads it.
+- the last layer computes no output for brackets, since nothing reads it;
+- decoding keeps the keys of the groups so far, and projects the text once.
 sequence.py runs the same weights over the whole sequence, and the tests compare the two.
 
 Shapes: G groups in a batch, M those of the document with most, L levels.
@@ -23,6 +24,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hidec.decoding import TopDownScores
+from hidec.devices import upload
 from hidec.encoders.base import Batch, Context
 from hidec.heads.base import Head
 from hidec.heads.layers import Attention, feed_forward
@@ -53,30 +55,43 @@ class HiDECOptions(Settings):
         return self
 
 
-class Groups:
-    """Some (document, parent) pairs with all their ancestors, and where each one attends."""
+class Memory:
+    """What a batch's decoding has computed so far. A group's key is document × nodes + node."""
 
-    def __init__(self, tree: Taxonomy, documents: Ints, parents: Ints, batch: Batch) -> None:
-        levels = tree.level[parents].max() + 1
-        wanted = documents[:, None] * len(tree) + tree.lineage[parents, :levels]
-        keys = np.unique(wanted)
+    def __init__(self, text: list[Tensor], batch: Batch) -> None:
+        self.batch, self.text = batch, text
+        """Each layer's keys and values of the text (Eq. 7)."""
+        self.keys: Ints = np.empty(0, np.int64)
+        self._rows: dict[object, Tensor] = {}
+
+    def find(self, keys: Ints) -> Ints:
+        order = np.argsort(self.keys)
+        return order[np.searchsorted(self.keys, keys, sorter=order)]
+
+    def extend(self, name: object, rows: Tensor) -> Tensor:
+        """Add the new groups' rows to those kept under a name, and give them all."""
+        self._rows[name] = torch.cat([self._rows[name], rows]) if name in self._rows else rows
+        return self._rows[name]
+
+    def __getitem__(self, name: object) -> Tensor:
+        return self._rows[name]
+
+
+class Groups:
+    """The groups that were last added to a memory, and where each one attends."""
+
+    def __init__(self, tree: Taxonomy, keys: Ints, memory: Memory) -> None:
         owners, self.nodes = np.divmod(keys, len(tree))
+        levels, device = tree.level[self.nodes].max() + 1, memory.batch.ids.device
         ancestors = owners[:, None] * len(tree) + tree.lineage[self.nodes, :levels]
         rank = np.arange(len(keys)) - np.searchsorted(owners, owners)
-
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.as_tensor(array, device=batch.ids.device)
-
-        self.asked = np.searchsorted(keys, wanted[:, -1])
-        """The group of each of the given pairs."""
-        self.ancestors = tensor(np.searchsorted(keys, ancestors).ravel())
-        """[G * L]: the groups on each one's path, itself included."""
-        self.on_path = tensor(np.arange(levels) <= tree.level[self.nodes, None])
+        self.ancestors = upload(memory.find(ancestors).ravel(), device)
+        """[G * L]: the places in the memory of the groups on each one's path, itself included."""
+        self.on_path = upload(np.arange(levels) <= tree.level[self.nodes, None], device)
         """[G, L]: false where the path is shorter than L."""
         self.most = int(rank.max()) + 1
-        self.slots = tensor(owners * self.most + rank)
+        self.slots = upload(owners * self.most + rank, device)
         """[G]: each group's place in a grid of B by M."""
-        self.text_mask = batch.mask
 
 
 class AttentiveLayer(nn.Module):
@@ -92,12 +107,14 @@ class AttentiveLayer(nn.Module):
     def join(self, before: Tensor, after: Tensor) -> Tensor:
         return before + after if self.residuals else after
 
-    def forward(self, x: Tensor, groups: Groups, text: Tensor, last: bool) -> Tensor:
-        """x is [G, tokens of a group, W], the node first; text holds its keys and values."""
-        kept = 1 if last else x.shape[1]
+    def forward(self, x: Tensor, groups: Groups, memory: Memory, depth: int) -> Tensor:
+        """x is [G, tokens of a group, W], the node first. `depth` counts the layers below."""
+        text, kept = memory.text[depth], 1 if depth == len(memory.text) - 1 else x.shape[1]
         if attention := self.self_attention:  # Section 3.2.2
             normed = attention.norm(x)
-            path = attention.key_value(normed).index_select(0, groups.ancestors)
+            path = memory.extend(depth, attention.key_value(normed)).index_select(
+                0, groups.ancestors
+            )
             path = path.view(len(x), -1, path.shape[-1])
             visible = groups.on_path.repeat_interleave(x.shape[1], dim=1)
             mixed = attention.mix(attention.query(normed[:, :kept]), path, visible)
@@ -105,9 +122,10 @@ class AttentiveLayer(nn.Module):
         x = self.join(x, self.first_network(x))
 
         attention = self.text_attention  # Section 3.2.3
-        grid = x.new_zeros(len(text) * groups.most, *x.shape[1:])
-        grid.index_copy_(0, groups.slots, attention.query(attention.norm(x)))
-        mixed = attention.mix(grid.view(len(text), -1, x.shape[-1]), text, groups.text_mask)
+        queries = attention.query(attention.norm(x))
+        grid = queries.new_zeros(len(text) * groups.most, *x.shape[1:])
+        grid.index_copy_(0, groups.slots, queries)
+        mixed = attention.mix(grid.view(len(text), -1, x.shape[-1]), text, memory.batch.mask)
         x = self.join(x, attention.output(mixed.reshape(grid.shape).index_select(0, groups.slots)))
         return self.join(x, self.second_network(x))
 
@@ -132,47 +150,50 @@ class HiDEC(Head):
 
     def embed(self, tokens: Ints, levels: Ints) -> Tensor:
         """Eqs. 2 and 3."""
-        x = self.tokens(self._tensor(tokens))
-        return self.dropout(x + self.levels(self._tensor(levels)) if self.levels else x)
+        x = self.tokens(self.upload(tokens))
+        return self.dropout(x + self.levels(self.upload(levels)) if self.levels else x)
 
     def expand(self, states: Tensor, candidates: Candidates) -> Tensor:
         """Eq. 10: each parent's output against the embeddings of its children alone."""
-        children = self.tokens(self._tensor(self.token_of[candidates.nodes]))
-        return (states.index_select(0, self._tensor(candidates.owner)) * children).sum(dim=1)
+        children = self.tokens(self.upload(self.token_of[candidates.nodes]))
+        return (states.index_select(0, self.upload(candidates.owner)) * children).sum(dim=1)
 
-    def loss(self, context: Context, gold: NodeSets) -> Tensor:
+    def surprise(self, context: Context, gold: NodeSets) -> Tensor:
         """Eq. 12 over the root and every inner gold node, in one pass."""
-        tree, size = self.taxonomy, gold.shape[0]
-        owners = np.repeat(np.arange(size), np.diff(gold.indptr))
-        inner = tree.child_count[gold.indices] > 0
-        documents = np.r_[np.arange(size), owners[inner]]
-        parents = np.r_[np.full(size, ROOT), gold.indices[inner]]
-        logits, candidates = self._logits(self._read(context), context.batch, documents, parents)
+        tree = self.taxonomy
+        documents, parents = self._gold_parents(gold)
+        logits, candidates = self._logits(self._read(context), documents, parents)
 
-        stride = tree.end + 1
-        asked = documents[candidates.owner] * stride + candidates.nodes
-        is_gold = np.isin(asked, owners * stride + gold.indices)
+        owners, stride = documents[candidates.owner], tree.end + 1
+        holders, nodes = gold.nonzero()
+        is_gold = np.isin(owners * stride + candidates.nodes, holders * np.int64(stride) + nodes)
         stops = ~np.logical_or.reduceat(is_gold, candidates.starts)
         is_gold |= (candidates.nodes == tree.end) & stops[candidates.owner]
-        targets = self._tensor(is_gold).to(logits.dtype)
+        targets = self.upload(is_gold).to(logits.dtype)
         if self.multi_label:
-            return functional.binary_cross_entropy_with_logits(logits, targets)
-        return -(self._log_softmax(logits, candidates) * targets).sum() / len(parents)
+            terms = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        else:
+            terms = -self._log_softmax(logits, candidates) * targets
+        return terms.new_zeros(gold.shape[0]).index_add(0, self.upload(owners), terms)
 
     def loss_terms(self, gold: NodeSets) -> int:
-        children, size = self.taxonomy.child_count, gold.shape[0]
-        inner = children[gold.indices][children[gold.indices] > 0]
-        return int(
-            size * children[ROOT] + (inner + 1).sum() if self.multi_label else size + len(inner)
-        )
+        _, parents = self._gold_parents(gold)
+        return len(self.taxonomy.candidates(parents).nodes if self.multi_label else parents)
+
+    def _gold_parents(self, gold: NodeSets) -> tuple[Ints, Ints]:
+        size, inner = gold.shape[0], self.taxonomy.child_count[gold.indices] > 0
+        owners = np.repeat(np.arange(size), np.diff(gold.indptr))
+        return np.r_[:size, owners[inner]], np.r_[np.full(size, ROOT), gold.indices[inner]]
 
     def scores(self, context: Context) -> TopDownScores:
-        text = self._read(context)
+        memory, kind = self._read(context), context.states.device.type
+        # Parents are asked about later, and in the precision of this call.
+        arithmetic = torch.autocast(kind, torch.bfloat16, torch.is_autocast_enabled(kind))
 
         def children(documents: Ints, parents: Ints) -> Floats:
             """Eq. 11."""
-            with torch.no_grad():
-                logits, candidates = self._logits(text, context.batch, documents, parents)
+            with torch.no_grad(), arithmetic:
+                logits, candidates = self._logits(memory, documents, parents)
             if self.multi_label:
                 return logits.cpu().double().sigmoid().numpy()
             return self._log_softmax(logits, candidates).cpu().double().exp().numpy()
@@ -182,33 +203,35 @@ class HiDEC(Head):
     def class_vectors(self) -> Tensor:
         return self.tokens.weight[FIRST_LABEL_TOKEN:]
 
-    def _read(self, context: Context) -> list[Tensor]:
-        """Each layer's keys and values of the text (Eq. 7), projected once for all levels."""
-        return [context.batch.pad(x.text_attention.key_value(context.states)) for x in self.layers]
+    def _read(self, context: Context) -> Memory:
+        text = [context.batch.pad(x.text_attention.key_value(context.states)) for x in self.layers]
+        return Memory(text, context.batch)
 
-    def _logits(
-        self, text: list[Tensor], batch: Batch, documents: Ints, parents: Ints
-    ) -> tuple[Tensor, Candidates]:
-        groups = Groups(self.taxonomy, documents, parents, batch)
+    def _logits(self, memory: Memory, documents: Ints, parents: Ints) -> tuple[Tensor, Candidates]:
+        tree = self.taxonomy
+        paths = documents[:, None] * len(tree) + tree.lineage[parents]
+        if len(new := np.setdiff1d(paths, memory.keys)):
+            memory.keys = np.r_[memory.keys, new]
+            memory.extend("outputs", self._outputs(Groups(tree, new, memory), memory))
+        states = memory["outputs"].index_select(0, self.upload(memory.find(paths[:, -1])))
+        candidates = tree.candidates(parents)
+        return self.expand(states, candidates), candidates
+
+    def _outputs(self, groups: Groups, memory: Memory) -> Tensor:
         tokens = self.token_of[groups.nodes, None]
         if self.options.self_attention:  # without it, nothing ever reads a bracket
             tokens = np.hstack([tokens, np.tile([OPEN_TOKEN, CLOSE_TOKEN], (len(tokens), 1))])
         x = self.embed(tokens, self.taxonomy.level[groups.nodes, None])
-        for layer, keys_values in zip(self.layers, text, strict=True):
-            x = layer(x, groups, keys_values, last=layer is self.layers[-1])
-        states = self.norm(x[:, 0]).index_select(0, self._tensor(groups.asked))
-        candidates = self.taxonomy.candidates(parents)
-        return self.expand(states, candidates), candidates
+        for depth, layer in enumerate(self.layers):
+            x = layer(x, groups, memory, depth)
+        return self.norm(x[:, 0])
 
     def _log_softmax(self, logits: Tensor, candidates: Candidates) -> Tensor:
         """Among the candidates of each parent."""
-        owner, zeros = self._tensor(candidates.owner), logits.new_zeros(len(candidates.starts))
+        owner, zeros = self.upload(candidates.owner), logits.new_zeros(len(candidates.starts))
         peak = zeros.scatter_reduce(0, owner, logits.detach(), "amax", include_self=False)
         shifted = logits - peak[owner]
         return shifted - zeros.index_add(0, owner, shifted.exp()).log().index_select(0, owner)
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.tokens.weight.device)
 
 
 def _embedding(rows: int, width: int) -> nn.Embedding:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from hidec.heads.hidec import CLOSE_TOKEN, END_TOKEN, OPEN_TOKEN, HiDEC
 from hidec.heads.layers import Attention
-from hidec.taxonomy import ROOT, Bools, Taxonomy
+from hidec.taxonomy import ROOT, Bools, Ints, Taxonomy
 
 Token = int | Literal["(", ")", "[END]"]
 """A node, or one of the three special tokens."""
@@ -31,6 +31,11 @@ def to_sequence(
     if finished and not inside and parent != ROOT:
         inside = ["(", "[END]", ")"]
     return ["(", parent, *inside, ")"]
+
+
+def ids_of(head: HiDEC, sequence: Sequence[Token]) -> Ints:
+    """Each token's row among the head's embeddings."""
+    return np.array([head.token_of[t] if isinstance(t, int) else _SPECIAL[t] for t in sequence])
 
 
 def labels_of(sequence: Sequence[Token]) -> list[int]:
@@ -75,8 +80,7 @@ class Trace:
 def trace(head: HiDEC, text: Tensor, sequence: Sequence[Token]) -> Trace:
     """Lines 5 to 10 of Algorithm 1, over one document's context matrix of [tokens, width]."""
     levels, visible = structure_of(sequence)
-    tokens = [head.token_of[t] if isinstance(t, int) else _SPECIAL[t] for t in sequence]
-    x = head.embed(np.array(tokens), levels)
+    x = head.embed(ids_of(head, sequence), levels)
     mask = torch.as_tensor(np.where(visible, 0, -1e9)).to(x)
     on_self, on_text = [], []
     for layer in head.layers:

@@ -1,6 +1,7 @@
 """Everything that classifies is a Model. A new kind is a file and a line in MODELS."""
 
 from hidec.models.base import Model
+from hidec.models.blend import Blend
 from hidec.models.linear import LinearModel
 from hidec.models.neural import NeuralModel
 from hidec.models.per_parent import PerParentModel
@@ -9,4 +10,5 @@ MODELS: dict[str, type[Model]] = {
     "neural": NeuralModel,
     "linear": LinearModel,
     "per-parent": PerParentModel,
+    "blend": Blend,
 }

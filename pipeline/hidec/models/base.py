@@ -14,8 +14,13 @@ from hidec.decoding import Prediction, Scores
 from hidec.settings import Settings
 from hidec.taxonomy import Floats, Ints, Taxonomy
 from hidec.text.lexicon import Lexicon
-from hidec.training.loop import Curve
+from hidec.training import batches
+from hidec.training.curve import Curve
+from hidec.training.loop import Trial
 from hidec.training.progress import Report, silent
+
+WINDOW = 8192
+"""Texts are sorted by length only so many at a time, which bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Task:
     train: Corpus
     val: Corpus
     lexicon: Lexicon | None = None
-    """Made by the model itself, unless several runs share one."""
+    """For the models that read words. `Spec.fit` makes it, unless several runs share one."""
 
     @property
     def multi_label(self) -> bool:
@@ -35,6 +40,8 @@ class Task:
 class Model(ABC):
     Options: ClassVar[type[Settings]]
     """Its fields are the keys of a profile that this kind reads."""
+    batch_size: ClassVar[int] = 256
+    """How many texts are scored at once."""
 
     def __init__(self, options: Any, taxonomy: Taxonomy, multi_label: bool) -> None:
         self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label
@@ -42,13 +49,11 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(
-        cls, options: Any, task: Task, seed: int, device: str = "cpu", report: Report = silent
-    ) -> Self: ...
+    def fit(cls, options: Any, task: Task, trial: Trial) -> Self: ...
 
     @abstractmethod
-    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
-        """Batches in any order, each with the rows that it covers."""
+    def score(self, texts: Texts) -> Scores:
+        """One batch."""
 
     @abstractmethod
     def parameter_count(self) -> int: ...
@@ -63,11 +68,18 @@ class Model(ABC):
         cls, options: Any, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
     ) -> Self: ...
 
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        """The scores of texts of like length, each batch with the rows that it covers."""
+        for window in batches.chunks(np.arange(len(texts)), WINDOW):
+            part = texts.take(window)
+            for rows in batches.by_length(part.lengths, self.batch_size):
+                yield window[rows], self.score(part.take(rows))
+
     def predict(self, texts: Texts, report: Report = silent) -> Prediction:
         if not len(texts):
             return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
         covered, parts, done = [], [], 0
-        for rows, scores in self.score(texts):
+        for rows, scores in self.batches(texts):
             report(done / len(texts), "")
             covered.append(rows)
             parts.append(scores.decode())
@@ -83,14 +95,14 @@ class Model(ABC):
     def probabilities(self, texts: Texts) -> Floats:
         """Documents by nodes: the one result that is dense in the labels."""
         result = np.empty((len(texts), len(self.taxonomy)))
-        for rows, scores in self.score(texts):
+        for rows, scores in self.batches(texts):
             result[rows] = scores.probabilities()
         return result
 
     def best_children(self, texts: Texts, parents: Ints) -> Ints:
         """Each document's most probable step from a given inner node: a child, or `end`."""
         result = np.empty(len(texts), np.int64)
-        for rows, scores in self.score(texts):
+        for rows, scores in self.batches(texts):
             candidates = self.taxonomy.candidates(parents[rows])
             p = scores.children(np.arange(len(rows)), parents[rows])
             result[rows] = candidates.nodes[candidates.best(p)]

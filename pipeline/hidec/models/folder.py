@@ -9,8 +9,9 @@ from hidec.files import new_folder, read_json, write_json
 from hidec.models import MODELS
 from hidec.models.base import Model
 from hidec.taxonomy import Taxonomy
+from hidec.training.curve import Curve
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 
 
@@ -38,6 +39,18 @@ def save(model: Model, folder: Path) -> None:
         write_json(draft / MANIFEST, manifest)
         write_json(draft / "taxonomy.json", model.taxonomy.to_json())
         model.save_parts(draft)
+
+
+def is_whole(folder: Path) -> bool:
+    try:
+        load(folder)
+    except DataError:
+        return False
+    return True
+
+
+def read_curve(folder: Path) -> Curve:
+    return read_json(folder / MANIFEST)["curve"]
 
 
 def load(folder: Path, device: str = "cpu") -> Model:

@@ -1,7 +1,6 @@
 """The baseline that the paper lacks: a flat linear SVM on TF-IDF."""
 
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,21 +9,20 @@ import safetensors.numpy
 from scipy import optimize, sparse, special
 
 from hidec.corpora.corpus import Corpus, Texts
-from hidec.decoding import FlatScores, Scores
+from hidec.decoding import FlatScores
 from hidec.errors import DataError
 from hidec.evaluation.metrics import f1_scores
 from hidec.files import read_json, write_json
 from hidec.models.base import Model, Task
 from hidec.settings import Count, Positive, Settings
-from hidec.taxonomy import Floats, Ints, Taxonomy
-from hidec.training.progress import Report, silent
+from hidec.taxonomy import Floats, Taxonomy
+from hidec.training.loop import Trial
 
 NGRAMS = {"word": (1, 2), "char_wb": (3, 5)}
 MARGINS = np.linspace(-0.6, 0.3, 19)
 """The decision thresholds that validation chooses from."""
 NEVER = -10.0
 """The margin of a label that no training document has."""
-PREDICTION_BATCH = 4096
 
 
 class SVMSettings(Settings):
@@ -43,40 +41,35 @@ class LinearModel(Model):
     """One against the rest: for every label or, where a document has one path, for whole paths."""
 
     Options = LinearOptions
+    batch_size = 4096
     vectorisers: dict[str, Any]
     weights: Floats
     """Features by labels."""
     bias: Floats
 
     @classmethod
-    def fit(
-        cls,
-        options: LinearOptions,
-        task: Task,
-        seed: int,
-        device: str = "cpu",
-        report: Report = silent,
-    ) -> Self:
+    def fit(cls, options: LinearOptions, task: Task, trial: Trial) -> Self:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 
-        report(0, "counting n-grams")
+        trial.report(0, "counting n-grams")
         model = cls(options, task.train.taxonomy, task.multi_label)
         features = model._fit_features(task.train.texts, options.linear)
         targets = model._targets(task.train).tocsc()
         model.weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
         model.bias = np.empty(targets.shape[1], np.float32)
         for label in range(targets.shape[1]):
-            report(label / targets.shape[1], "")
+            trial.report(label / targets.shape[1], "")
             y = targets[:, [label]].toarray().ravel()
             if y.all() or not y.any():
                 model.bias[label] = -NEVER if y.any() else NEVER
                 continue
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm = LinearSVC(C=options.linear.c, dual=True, random_state=seed).fit(features, y)
+                svm = LinearSVC(C=options.linear.c, dual=True, random_state=trial.seed)
+                svm.fit(features, y)
             model.weights[:, label], model.bias[label] = svm.coef_[0], svm.intercept_[0]
         model._calibrate(task.val)
-        report(1, "")
+        trial.report(1, "")
         return model
 
     def _fit_features(self, texts: Texts, settings: SVMSettings) -> sparse.csr_matrix:
@@ -125,10 +118,8 @@ class LinearModel(Model):
             return FlatScores(self.taxonomy, len(logits), 0.5, special.expit(logits))
         return FlatScores(self.taxonomy, len(logits), None, special.softmax(logits, axis=1))
 
-    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
-        for start in range(0, len(texts), PREDICTION_BATCH):
-            batch = Texts(texts.strings[start : start + PREDICTION_BATCH])
-            yield start + np.arange(len(batch)), self._scores(self._margins(batch))
+    def score(self, texts: Texts) -> FlatScores:
+        return self._scores(self._margins(texts))
 
     def parameter_count(self) -> int:
         return self.weights.size + self.bias.size

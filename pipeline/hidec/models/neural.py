@@ -5,27 +5,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import safetensors.torch
 import torch
 from torch import nn
 
 from hidec.corpora.corpus import Texts, Tokens
 from hidec.decoding import Scores
+from hidec.devices import has_bf16
 from hidec.encoders import ENCODERS
 from hidec.encoders.base import Context, Words, WordSettings
-from hidec.evaluation.metrics import f1_scores
 from hidec.heads import HEADS
 from hidec.models.base import Model, Task
+from hidec.models.objective import Likelihood
 from hidec.settings import Settings
 from hidec.taxonomy import Ints, Taxonomy
-from hidec.text.lexicon import Lexicon, TextSettings
+from hidec.text.lexicon import TextSettings
 from hidec.text.vocabulary import Vocabulary
-from hidec.training import batches
-from hidec.training.loop import TrainSettings, train
+from hidec.training.loop import Trainer, Trial
 from hidec.training.pool import cores
-from hidec.training.progress import Report, silent
-
-PREDICTION_BATCH = 256
+from hidec.training.rarity import RaritySettings
+from hidec.training.settings import TrainSettings
 
 
 class NeuralOptions(Settings):
@@ -36,6 +36,7 @@ class NeuralOptions(Settings):
     text: TextSettings
     words: WordSettings
     train: TrainSettings
+    rare: RaritySettings = RaritySettings()
 
 
 class NeuralModel(Model):
@@ -54,63 +55,36 @@ class NeuralModel(Model):
         self.network = nn.ModuleDict({"encoder": self.encoder, "head": self.head}).eval()
 
     @classmethod
-    def fit(
-        cls,
-        options: NeuralOptions,
-        task: Task,
-        seed: int,
-        device: str = "cpu",
-        report: Report = silent,
-    ) -> Self:
-        return cls.fit_as(options, task, task.multi_label, seed, device, report)
+    def fit(cls, options: NeuralOptions, task: Task, trial: Trial) -> Self:
+        return cls.fit_as(options, task, trial, task.multi_label)
 
     @classmethod
-    def fit_as(
-        cls,
-        options: NeuralOptions,
-        task: Task,
-        multi_label: bool,
-        seed: int,
-        device: str,
-        report: Report,
-    ) -> Self:
+    def fit_as(cls, options: NeuralOptions, task: Task, trial: Trial, multi_label: bool) -> Self:
         """Fit as single- or multi-label, whatever these rows happen to be."""
-        report(0, "")
-        lexicon = task.lexicon or Lexicon.build(options.text, task.train.texts, task.val.texts)
-        with _repeatable(seed, options.train.threads):
+        trial.report(0, "")
+        lexicon = task.lexicon
+        assert lexicon is not None
+        with _repeatable(trial.seed, options.train.threads):
             model = cls(options, task.train.taxonomy, multi_label, lexicon.vocabulary)
             model.encoder.words.vectors.load_state_dict({"weight": torch.tensor(lexicon.vectors)})
             model.head.start_from(task.train.labels)
-            model.network.to(device)
-            model._train(task, seed, report)
+            objective = Likelihood(model, task).to(trial.device)
+            model.curve = Trainer(objective, options.train, trial).run()
         return model
-
-    def _train(self, task: Task, seed: int, report: Report) -> None:
-        settings, tokens = self.options.train, self.encoder.tokenize(task.train.texts)
-        val = task.val.with_tokens(self.encoder.tokenize(task.val.texts))
-
-        def losses(rows: Ints) -> Iterator[torch.Tensor]:
-            pieces = batches.chunks(rows, settings.micro_batch)
-            golds = [task.train.labels[piece] for piece in pieces]
-            terms = [self.head.loss_terms(gold) for gold in golds]
-            for piece, gold, count in zip(pieces, golds, terms, strict=True):
-                yield self.head.loss(self.context(tokens, piece), gold) * (count / sum(terms))
-
-        def validate() -> dict[str, float]:
-            return f1_scores(self.taxonomy, val.labels, self.predict(val.texts).sets)
-
-        self.curve = train(self.network, losses, tokens.lengths, validate, settings, seed, report)
 
     def context(self, tokens: Tokens, rows: Ints) -> Context:
         batch = self.encoder.batch(tokens, rows)
         return Context(self.encoder(batch), batch)
 
-    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+    def arithmetic(self) -> torch.autocast:
+        device = self.encoder.words.vectors.weight.device
+        wanted = self.options.train.precision == "bf16" and self.encoder.takes_bf16
+        return torch.autocast(device.type, torch.bfloat16, wanted and has_bf16(device))
+
+    def score(self, texts: Texts) -> Scores:
         tokens = self.encoder.tokenize(texts)
-        for rows in batches.by_length(tokens.lengths, PREDICTION_BATCH):
-            with torch.no_grad():
-                scores = self.head.scores(self.context(tokens, rows))
-            yield rows, scores
+        with torch.no_grad(), self.arithmetic():
+            return self.head.scores(self.context(tokens, np.arange(len(texts))))
 
     def parameter_count(self) -> int:
         return sum(weights.numel() for weights in self.network.parameters())

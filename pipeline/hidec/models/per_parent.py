@@ -2,7 +2,6 @@
 node, trained on that node's documents to choose among its children."""
 
 import functools
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -10,20 +9,18 @@ from typing import Self
 import numpy as np
 
 from hidec.corpora.corpus import Corpus, Texts
-from hidec.decoding import Scores, TopDownScores
+from hidec.decoding import TopDownScores
 from hidec.files import read_json, write_json
 from hidec.models.base import Model, Task
 from hidec.models.neural import NeuralModel, NeuralOptions
 from hidec.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
-from hidec.text.lexicon import Lexicon
 from hidec.text.vocabulary import Vocabulary
-from hidec.training.progress import Report, silent
-
-PREDICTION_BATCH = 8192
+from hidec.training.loop import Trial
 
 
 class PerParentModel(Model):
     Options = NeuralOptions
+    batch_size = 8192
     vocabulary: Vocabulary
     networks: dict[int, NeuralModel]
     """By parent. Each one's labels are the parent's candidates, in order."""
@@ -31,21 +28,13 @@ class PerParentModel(Model):
     """For the parents with nothing to learn: every training document takes the same step."""
 
     @classmethod
-    def fit(
-        cls,
-        options: NeuralOptions,
-        task: Task,
-        seed: int,
-        device: str = "cpu",
-        report: Report = silent,
-    ) -> Self:
+    def fit(cls, options: NeuralOptions, task: Task, trial: Trial) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
-        lexicon = task.lexicon or Lexicon.build(options.text, task.train.texts, task.val.texts)
-        model.vocabulary, model.networks, model.constants = lexicon.vocabulary, {}, {}
+        assert task.lexicon is not None
+        model.vocabulary, model.networks, model.constants = task.lexicon.vocabulary, {}, {}
         parts = [replace(x, texts=model._tokenised(x.texts)) for x in (task.train, task.val)]
         parents = np.flatnonzero(model.taxonomy.child_count).tolist()
         for index, parent in enumerate(parents):
-            report(index / len(parents), f"parent {index + 1}/{len(parents)}")
             train, val = (_local_corpus(part, parent) for part in parts)
             shares = train.labels.sum(axis=0)[1:] / max(len(train), 1)
             if not len(train):
@@ -53,23 +42,19 @@ class PerParentModel(Model):
             if np.isin(shares, (0, 1)).all():
                 model.constants[parent] = shares.tolist()
                 continue
-            local = Task(train, val if len(val) else train, lexicon)
-            fit = NeuralModel.fit_as
-            model.networks[parent] = fit(options, local, model.multi_label, seed, device, silent)
-        report(1, f"{len(model.networks)} networks")
+            local = Task(train, val if len(val) else train, task.lexicon)
+            part = trial.part(index, len(parents))
+            model.networks[parent] = NeuralModel.fit_as(options, local, part, model.multi_label)
+        trial.report(1, f"{len(model.networks)} networks")
         return model
 
     def _tokenised(self, texts: Texts) -> Texts:
         return Texts(texts.strings, texts.tokens or self.vocabulary.encode(texts))
 
-    def score(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
-        texts = self._tokenised(texts)
-        head = self.options.heads[self.options.head]
-        threshold = head["threshold"] if self.multi_label else None
-        for start in range(0, len(texts), PREDICTION_BATCH):
-            rows = np.arange(start, min(start + PREDICTION_BATCH, len(texts)))
-            expand = functools.partial(self._children, texts.take(rows))
-            yield rows, TopDownScores(self.taxonomy, len(rows), threshold, expand)
+    def score(self, texts: Texts) -> TopDownScores:
+        threshold = self.options.heads[self.options.head]["threshold"] if self.multi_label else None
+        expand = functools.partial(self._children, self._tokenised(texts))
+        return TopDownScores(self.taxonomy, len(texts), threshold, expand)
 
     def _children(self, texts: Texts, documents: Ints, parents: Ints) -> Floats:
         owners = parents[self.taxonomy.candidates(parents).owner]

@@ -1,18 +1,25 @@
 """From a profile's settings to the few that one model reads."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from hidec.encoders import ENCODERS
 from hidec.encoders.base import WordSettings
+from hidec.errors import TrainingError
 from hidec.heads import HEADS
 from hidec.models import MODELS
 from hidec.models.base import Model, Task
+from hidec.models.identity import run_key
 from hidec.models.linear import SVMSettings
-from hidec.settings import Settings, check_choice
-from hidec.text.lexicon import TextSettings
-from hidec.training.loop import TrainSettings
+from hidec.settings import Count, Settings, check_choice
+from hidec.text.lexicon import Lexicon, TextSettings
+from hidec.training import cluster
+from hidec.training.loop import Trial
 from hidec.training.progress import Report
+from hidec.training.rarity import RaritySettings
+from hidec.training.settings import TrainSettings
 
 
 class Choices(Settings):
@@ -21,11 +28,14 @@ class Choices(Settings):
     model: str
     encoder: str
     head: str
+    ensemble: Count = 1
+    """How many seeds' models are blended."""
     text: TextSettings
     words: WordSettings
     encoders: dict[str, dict[str, Any]]
     heads: dict[str, dict[str, Any]]
     train: TrainSettings
+    rare: RaritySettings = RaritySettings()
     linear: SVMSettings
 
 
@@ -39,7 +49,7 @@ class Spec(Settings):
     def choose(cls, values: Mapping[str, Any], where: str = "") -> Self:
         """Check every block, used or not, so that no misspelling passes; keep those in use."""
         choices = Choices.parse(values, where)
-        check_choice("model", choices.model, MODELS)
+        check_choice("model", choices.model, [kind for kind in MODELS if kind != "blend"])
         choices.text.files()
         chosen = choices.model_dump()
         parts: dict[str, Mapping[str, Any]] = {"encoder": ENCODERS, "head": HEADS}
@@ -50,13 +60,37 @@ class Spec(Settings):
                 place = f"{where}.{part}s.{key}".lstrip(".")
                 blocks[key] = classes[key].Options.parse(block, place).model_dump()
             chosen[f"{part}s"] = {name: blocks[name]}
-        used = MODELS[choices.model].Options.model_fields
-        return cls(kind=choices.model, options={key: chosen[key] for key in used})
+        options = {key: chosen[key] for key in MODELS[choices.model].Options.model_fields}
+        if choices.ensemble == 1:
+            return cls(kind=choices.model, options=options)
+        return cls(
+            kind="blend", options=choices.model_dump(include={"model", "ensemble"}) | options
+        )
+
+    @property
+    def text(self) -> TextSettings | None:
+        """None for a model that reads the raw text."""
+        return TextSettings.parse(self.options["text"]) if "text" in self.options else None
 
     @property
     def threads(self) -> int:
         return int(self.options.get("train", {}).get("threads", 1))
 
-    def fit(self, task: Task, seed: int, device: str, report: Report) -> Model:
-        kind = MODELS[self.kind]
-        return kind.fit(kind.Options.parse(self.options), task, seed, device, report)
+    def key(self, task: Task, seed: int) -> str:
+        return run_key(self.model_dump(), task, seed)
+
+    def with_lexicon(self, task: Task) -> Task:
+        if task.lexicon or not self.text:
+            return task
+        return replace(task, lexicon=Lexicon.build(self.text, task.train.texts, task.val.texts))
+
+    def fit(
+        self, task: Task, seed: int, device: str, report: Report, workspace: Path | None = None
+    ) -> Model:
+        """With a workspace, it keeps checkpoints there and resumes from its own."""
+        task = self.with_lexicon(task)
+        key = self.key(task, seed)
+        if len(set(cluster.gather(key))) > 1:
+            raise TrainingError("the training processes differ in their settings, data or code")
+        kind, trial = MODELS[self.kind], Trial(seed, device, report, workspace and workspace / key)
+        return kind.fit(kind.Options.parse(self.options), task, trial)

@@ -101,6 +101,7 @@ def _class_space(multi: Findings) -> Claim:
 def losses(parts: Mapping[str, Findings]) -> list[str]:
     """Every baseline that scores higher than SRU + HiDEC, in words."""
     headline = {"multi": F1_SCORES, "single": {"exact_match": "path accuracy"}}
+    headline["titles"] = {"weighted_path_f1": "weighted path F1"}
     found = []
     for name, part in parts.items():
         for row in [row for row in ROWS.get(name, ()) if row not in (HIDEC, *ABLATIONS)]:

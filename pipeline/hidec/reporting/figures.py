@@ -160,8 +160,9 @@ def cost(multi: Findings) -> Figure:
 
 
 def learning_curves(parts: Mapping[str, Findings]) -> Figure:
-    figure = Figure(figsize=(11, 4.4), layout="constrained")
-    panels = figure.subplots(1, len(parts), squeeze=False)[0]
+    columns, lines = min(len(parts), 2), (len(parts) + 1) // 2
+    figure = Figure(figsize=(11, 4 * lines), layout="constrained")
+    panels = [figure.add_subplot(lines, columns, place + 1) for place in range(len(parts))]
     for axes, (name, part) in zip(panels, parts.items(), strict=True):
         rows = {row: runs for row, runs in part["runs"].items() if runs[0]["curve"]}
         for index, (row, runs) in enumerate(rows.items()):
@@ -170,9 +171,39 @@ def learning_curves(parts: Mapping[str, Findings]) -> Figure:
                 points = [(epoch["epoch"], epoch["val_micro_f1"]) for epoch in run["curve"]]
                 label = title if run is runs[0] else None
                 axes.plot(*np.transpose(points), ".-", color=f"C{index}", lw=1, label=label)
-        axes.set(title=f"{name}: {part.corpus}", xlabel="epoch")
+        axes.set(title=f"{name}: {part.corpus}", xlabel="epoch", ylabel="validation Micro-F1")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if rows:
             axes.legend(loc="lower right", fontsize=9)
-    panels[0].set_ylabel("validation Micro-F1")
+    return figure
+
+
+def class_sizes(titles: Findings) -> Figure:
+    """The BiLSTM paper's Figure 1."""
+    figure = Figure(figsize=(11, 3.4), layout="constrained")
+    axes, sizes = figure.subplots(), titles["paths"]["train_rows"]
+    axes.stairs(sizes, np.arange(len(sizes) + 1) + 0.5, fill=True, baseline=0.8)
+    axes.set(yscale="log", xlim=(0.5, len(sizes) + 0.5), ylim=(0.8, None))
+    axes.set(xlabel="paths, the largest first", ylabel="training titles")
+    axes.set_title(f"{len(sizes):,} paths of {titles.corpus}, median size {np.median(sizes):,g}")
+    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_minor_formatter(FuncFormatter(lambda *_: ""))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def accuracy_by_size(titles: Findings) -> Figure:
+    """The BiLSTM paper's Figure 4."""
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    for axes, (side, name) in zip(panels, (("train", "Training"), ("test", "Test")), strict=True):
+        sizes, accuracy = titles.accuracy_by_path(side)
+        x = np.log2(sizes) + 1
+        axes.scatter(x, accuracy, s=16, alpha=0.6 if len(x) < 500 else 0.2, lw=0, label="a path")
+        bins = [np.floor(x) == low for low in np.unique(np.floor(x))]
+        means = [[values[inside].mean() for inside in bins] for values in (x, accuracy)]
+        axes.plot(*means, color="C1", label="mean of the paths in each unit")
+        axes.set(title=f"{name} rows", xlabel="log2(n) + 1, for a path with n training titles")
+    panels[0].set(ylabel="accuracy", ylim=(-0.03, 1.03))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

@@ -1,6 +1,8 @@
-"""What the analyse stage found for one part, and what the paper printed."""
+"""What the analyse stage found for one part, and what the papers printed."""
 
 import functools
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 import yaml
 
 from hidec.evaluation.significance import Difference
+from hidec.taxonomy import Floats
 
 HIDEC = "sru-hidec"
 """The row that the paper proposes, and that the others are compared with."""
@@ -31,18 +34,21 @@ class Findings:
     def corpus(self) -> str:
         return self["corpus"]["name"]
 
-    def by_seed(self, row: str, score: str) -> list[float]:
-        runs = [run["scores"] for run in self["runs"][row]]
+    def options(self, row: str) -> dict[str, Any]:
+        return self["settings"]["runs"]["rows"][row]["spec"]["options"]
+
+    def by_seed(self, row: str, score: str, side: str = "test") -> list[float]:
+        runs = [run[side] for run in self["runs"][row]]
         if score == "product":  # HDLTex's "Overall"
             return [run["level1_micro_f1"] * run["level2_given_parent"] for run in runs]
         return [run[score] for run in runs]
 
-    def mean(self, row: str, score: str) -> float:
-        return float(np.mean(self.by_seed(row, score)))
+    def mean(self, row: str, score: str, side: str = "test") -> float:
+        return float(np.mean(self.by_seed(row, score, side)))
 
-    def spread(self, row: str, score: str) -> float | None:
+    def spread(self, row: str, score: str, side: str = "test") -> float | None:
         """The sample standard deviation over seeds."""
-        values = self.by_seed(row, score)
+        values = self.by_seed(row, score, side)
         return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
     def difference(self, row: str, other: str, score: str) -> Difference:
@@ -51,3 +57,27 @@ class Findings:
 
     def silhouettes(self, row: str, key: str) -> list[float]:
         return [space[key] for space in self["class_spaces"][row] if space]
+
+    def accuracy_by_path(self, side: str) -> tuple[Floats, Floats]:
+        """The training size and the accuracy of each path that has rows on this side."""
+        keys = "train_rows", f"{side}_rows", f"{side}_right"
+        sizes, rows, right = (np.array(self["paths"][key], float) for key in keys)
+        return sizes[rows > 0], right[rows > 0] / rows[rows > 0]
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def assignments(values: Mapping[str, Any]) -> str:
+    """`a.x=1, a.y=2` as `a: x=1, y=2`."""
+    blocks: dict[str, list[str]] = {}
+    for key, value in values.items():
+        block, _, name = key.rpartition(".")
+        written = value if isinstance(value, str) else json.dumps(value)
+        blocks.setdefault(block, []).append(f"{name}={written}")
+    return "; ".join(f"{b}: {', '.join(items)}".removeprefix(": ") for b, items in blocks.items())

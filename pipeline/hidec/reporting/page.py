@@ -1,20 +1,19 @@
 """The report: one Markdown page from a template, and the same page as self-contained HTML."""
 
 import base64
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markdown_it import MarkdownIt
 
-from hidec.reporting import claims, summary
-from hidec.reporting.findings import HIDEC, Findings, published
+from hidec.reporting import bilstm, claims, summary
+from hidec.reporting.findings import HIDEC, Findings, assignments, flatten, published
 from hidec.reporting.table import Table, escape_markdown
 from hidec.study.options import ReportSettings
-from hidec.study.rows import ROWS
+from hidec.study.rows import HIDEC_PARTS, ROWS
+from hidec.training.curve import best_epoch
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -33,6 +32,7 @@ def markdown(
     figures: list[str],
     settings: ReportSettings,
 ) -> str:
+    titles = parts.get("titles")
     return _TEMPLATES.get_template("report.md.jinja").render(
         profile=profile,
         parts=parts,
@@ -41,6 +41,8 @@ def markdown(
         departures=list(departures(profile, parts)),
         claims=claims.claims(parts, settings),
         losses=claims.losses(parts),
+        bilstm_departures=list(bilstm.departures(profile, titles)) if titles else [],
+        bilstm_claims=bilstm.claims(titles) if titles else [],
         one_seed=any(len(parts[name]["runs"][HIDEC]) == 1 for name in ROWS if name in parts),
         unfinished=_unfinished(parts),
         experiment=summary.identity(parts["experiment"]) if "experiment" in parts else None,
@@ -75,29 +77,27 @@ def html(page: str, folder: Path) -> str:
 
 def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
     """Why this run is not the paper's experiment. None is found only where all of it matches."""
-    for name, paper in published()["corpora"].items():
-        if name not in parts:
-            continue
-        corpus = parts[name]["corpus"]
+    tabled = [name for name in HIDEC_PARTS if name in parts]
+    for name in tabled:
+        corpus, paper = parts[name]["corpus"], published()["corpora"][name]
         if corpus["name"] != paper["name"]:
             yield f"The {name}-label corpus is {corpus['name']}, not the paper's {paper['title']}."
         elif any(corpus[key] != paper[key] for key in ("labels", "train", "val", "test")):
             yield f"The data read as {corpus['name']} does not have the size of {paper['title']}."
-    if not ROWS.keys() & parts.keys():
-        yield "None of the paper's tables was run."
+    if not tabled:
+        yield "None of the HiDEC paper's tables was run."
     files = {file["file"]: file for part in parts.values() for file in part["files"]}
     if others := [name for name, file in files.items() if file["as_published"] is False]:
         yield f"These files do not have their published checksums: {', '.join(others)}."
-    plans = [parts[name]["settings"]["runs"]["rows"][HIDEC] for name in ROWS if name in parts]
-    used = [dict(_flatten(plan["spec"]["options"])) for plan in plans]
+    used = [dict(flatten(parts[name].options(HIDEC))) for name in tabled]
     if vectors := {values["text.vectors"] for values in used} & {"word2vec", "random"}:
         yield f"The word vectors are not GloVe's but {', '.join(vectors)}."
-    stated = dict(_flatten(published()["settings"]))
+    stated = dict(flatten(published()["settings"]))
     changed = {key: values[key] for values in used for key in stated if values[key] != stated[key]}
     if profile != "paper":
         yield f"The models have the sizes and training of the {profile} profile, not the paper's."
     elif changed:
-        yield f"SRU + HiDEC departs from the paper's settings in {_assignments(changed)}."
+        yield f"SRU + HiDEC departs from the paper's settings in {assignments(changed)}."
     if changed.get("heads.hidec.residuals"):
         yield "HiDEC has residual connections, which the paper's model lacks."
 
@@ -105,36 +105,17 @@ def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
 def _unfinished(parts: Mapping[str, Findings]) -> tuple[int, int]:
     """How many runs were best in their last epoch, and how many have epochs."""
     runs = [run for part in parts.values() for row in part["runs"].values() for run in row]
-    scores = [[epoch["val_micro_f1"] for epoch in run["curve"]] for run in runs if run["curve"]]
-    return sum(curve.index(max(curve)) == len(curve) - 1 for curve in scores), len(scores)
+    curves = [run["curve"] for run in runs if run["curve"]]
+    return sum(best_epoch(curve) == len(curve) for curve in curves), len(curves)
 
 
 def _settings(part: Findings) -> list[tuple[str, str]]:
     """One row's settings in full, and for the other rows what differs."""
-    rows = part["settings"]["runs"]["rows"]
-    flat = {name: dict(_flatten(row["spec"]["options"])) for name, row in rows.items()}
+    flat = {name: dict(flatten(part.options(name))) for name in part["runs"]}
     first = HIDEC if HIDEC in flat else next(iter(flat))
     shown = {"split": part["settings"]["split"], first: flat[first]}
     for name in [name for name in flat if name != first]:
         shown[f"{name}, where it differs"] = {
             key: value for key, value in flat[name].items() if flat[first].get(key) != value
         }
-    return [(name, _assignments(values)) for name, values in shown.items()]
-
-
-def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def _assignments(values: Mapping[str, Any]) -> str:
-    """`a.x=1, a.y=2` as `a: x=1, y=2`."""
-    blocks: dict[str, list[str]] = {}
-    for key, value in values.items():
-        block, _, name = key.rpartition(".")
-        written = value if isinstance(value, str) else json.dumps(value)
-        blocks.setdefault(block, []).append(f"{name}={written}")
-    return "; ".join(f"{b}: {', '.join(items)}".removeprefix(": ") for b, items in blocks.items())
+    return [(name, assignments(values)) for name, values in shown.items()]

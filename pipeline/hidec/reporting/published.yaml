@@ -1,5 +1,7 @@
-# Every number that the report quotes. All are from Im et al., "Hierarchy Decoder Is All You Need
-# to Text Classification" (arXiv 2111.11104, the early version), Tables 1, 2, 3 and 5.
+# Every number that the report quotes. `bilstm` and the corpus `titles` are from Gao and Oates,
+# "Large Scale Taxonomy Classification using BiLSTM with Self-Attention" (SIGIR eCom 2018). The rest
+# is from Im et al., "Hierarchy Decoder Is All You Need to Text Classification" (arXiv 2111.11104,
+# the early version), Tables 1, 2, 3 and 5.
 corpora:
   multi:
     {title: RCV1-v2, name: rcv1, labels: 103, depth: 4, with_ancestors: 3.24,
@@ -7,6 +9,8 @@ corpora:
   single:
     {title: WOS-46985, name: wos, labels: 141, depth: 2, deepest_only: 1,
      train: 33829, val: 3759, test: 9397, words: 24269}
+  titles:
+    {title: Rakuten, name: rakuten, deepest_only: 1, train: 640000, val: 80000, test: 80000}
 
 settings:  # Section 4.3, and the later code's decoder depth, residuals, epochs and text length
   text: {cleaning: paper, min_count: 10, width: 300}
@@ -37,3 +41,24 @@ table5:  # Micro-F1, Macro-F1
   no-level-embedding: [0.8409, 0.6052]
   no-self-attention: [0.8411, 0.6008]
   sru-hidec: [0.8443, 0.6231]
+
+bilstm:  # weighted precision, recall and F1
+  table2:
+    stage 1: [0.7822, 0.7722, 0.7702]
+    stage 2: [0.7745, 0.7712, 0.7690]
+  table3:
+    val: {bilstm: [0.7751, 0.7755, 0.7699], bilstm-extension: [0.8054, 0.8112, 0.8036]}
+    test: {bilstm: [0.7570, 0.7504, 0.7448], bilstm-extension: [0.7888, 0.7876, 0.7801]}
+  settings:  # Sections 4.1 and 5
+    bilstm:
+      <<: &both
+        words: {dropout: 0.4}
+        heads.attention: {attention_heads: 3, dropout: 0.3}
+        train: {batch_size: 32, optimiser: nt-asgd, non_monotone: 5, learning_rate: 0.5,
+                weight_decay: 1.2e-6}
+      text: {vectors: random, width: 300}
+      encoders.bilstm: {hidden: 400, layers: 2, dropout: 0.25, drop_connect: 0.5}
+    bilstm-extension:
+      <<: *both
+      text: {cleaning: letters, min_documents: 3, width: 300}
+      encoders.bilstm: {hidden: 350, layers: 3, dropout: 0.25, drop_connect: 0.5}

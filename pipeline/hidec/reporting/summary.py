@@ -14,9 +14,10 @@ def identity(experiment: Findings) -> dict[str, Any]:
     options = row["spec"]["options"]
     return {
         "dataset": experiment.corpus,
-        "model": row["spec"]["kind"],
+        "model": options.get("model", row["spec"]["kind"]),
         "encoder": options.get("encoder"),
         "head": options.get("head"),
+        "ensemble": options.get("ensemble", 1),
         "seeds": row["seeds"],
     }
 

@@ -1,4 +1,4 @@
-"""The paper's Tables 1 to 5, and the experiment's table."""
+"""The HiDEC paper's Tables 1 to 5, and the experiment's table."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,9 +18,9 @@ def table1(parts: Mapping[str, Findings]) -> Table:
         return [
             name,
             source,
-            *(str(facts[key]) for key in ("labels", "depth")),
+            *(str(facts.get(key, BLANK)) for key in ("labels", "depth")),
             *(BLANK if value is None else f"{value:.2f}" for value in averages),
-            *(str(facts[key]) for key in ("train", "val", "test", "words")),
+            *(str(facts.get(key, BLANK)) for key in ("train", "val", "test", "words")),
             f"{facts['coverage']:.1%}" if "coverage" in facts else BLANK,
         ]
 

@@ -25,11 +25,15 @@ class Part:
     name: str
 
     def folder(self, stage: str) -> Path:
-        """`stage` is one of plan, raw, clean, split, embed, runs, results and analysis."""
+        """`stage` is one of plan, raw, clean, split, embed, unfinished, runs, results, analysis."""
         return DATA / stage / self.name
 
     def plan(self, name: str, kind: type[Block]) -> Block:
         return kind.parse(self.read("plan", name))
+
+    def sides(self) -> list[str]:
+        """The three splits and, if the corpus has one, its second test set."""
+        return sorted(path.stem for path in self.folder("split").glob("*.arrow"))
 
     def read(self, stage: str, name: str) -> Any:
         return read_json(self.folder(stage) / f"{name}.json")

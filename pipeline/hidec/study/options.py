@@ -8,7 +8,7 @@ class CorpusPlan(Settings):
     sources: dict[str, str | None]
     """The user's location for each of the corpus's files."""
     single_label: bool
-    """Whether the part needs exactly one path, of two levels or more, for each document."""
+    """Whether the part needs exactly one path for each document."""
 
 
 class AnalysisSettings(Settings):

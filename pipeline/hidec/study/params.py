@@ -8,12 +8,11 @@ from hidec.corpora import catalogue
 from hidec.corpora.split import SplitSettings
 from hidec.errors import SettingsError
 from hidec.models.spec import Spec
-from hidec.recipes import STUDY_KEYS, model_values, profile_values
-from hidec.settings import Seed, Settings, check_choice, override
+from hidec.recipes import STUDY_KEYS, extended, model_values
+from hidec.settings import Count, Seed, Settings, check_choice, override
 from hidec.study.options import AnalysisSettings, CorpusPlan, ReportSettings
 from hidec.study.rows import ROWS
 from hidec.study.runs import RowPlan, RunsPlan
-from hidec.text.lexicon import TextSettings
 
 PARTS = ("experiment", *ROWS)
 
@@ -30,17 +29,21 @@ Seeds = Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct)]
 class Corpora(Settings):
     multi: str
     single: str
+    titles: str = "hpo-titles"
 
 
 class Tables(Settings):
     seeds: Seeds
     multi: dict[str, dict[str, Any]]
     single: dict[str, dict[str, Any]]
+    titles: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 class Study(Settings):
     corpora: Corpora
     split: SplitSettings
+    splits: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """What a part changes in `split`."""
     tables: Tables
 
 
@@ -51,6 +54,7 @@ class Params(Settings):
     model: str
     encoder: str
     head: str
+    ensemble: Count = 1
     seeds: Seeds
     sources: dict[str, str | None]
     analysis: AnalysisSettings
@@ -65,38 +69,49 @@ def make_plans(params: Params) -> dict[str, Any]:
         check_choice("part", part, PARTS)
     for key in params.sources:
         check_choice("source", key, catalogue.SOURCES)
-    profile, where = profile_values(params.profiles, params.profile), f"profiles.{params.profile}"
+    profile, where = (
+        extended("profile", params.profiles, params.profile),
+        f"profiles.{params.profile}",
+    )
     study = Study.parse({key: profile[key] for key in STUDY_KEYS if key in profile}, where)
-    if not study.split.test:
-        raise SettingsError(f"{where}.split.test must be above 0, or there is nothing to report")
+    for part in study.splits:
+        check_choice(f"part in {where}.splits", part, PARTS)
     values = model_values(profile) | params.model_dump(include={"model", "encoder", "head"})
-    experiment = RowPlan(spec=Spec.choose(values, where), seeds=params.seeds)
-    text = TextSettings.parse(values["text"])
+    spec = Spec.choose(values | {"ensemble": params.ensemble}, where)
+    experiment = RowPlan(spec=spec, seeds=params.seeds)
     corpora = study.corpora.model_dump()
     corpora["experiment"] = study.corpora.multi if params.dataset == "auto" else params.dataset
 
-    plans: dict[str, Settings] = {}
+    plans: dict[str, Any] = {}
     for part in params.parts:
         locations = params.sources | {"table": corpora[part]}
         sources = {key: locations.get(key) for key in catalogue.entry(corpora[part]).sources}
-        corpus = CorpusPlan(name=corpora[part], sources=sources, single_label=part == "single")
+        one_path = part in ("single", "titles")
+        corpus = CorpusPlan(name=corpora[part], sources=sources, single_label=one_path)
         rows = (
             _table_rows(part, values, study.tables, where) if part in ROWS else {part: experiment}
         )
         if part == "multi":
             _check_figure(params.report, rows["sru-hidec"].spec.options["heads"]["hidec"])
+        presets = [row.spec.text for row in rows.values() if row.spec.text]
         plans |= {
-            f"{part}/corpus": corpus,
-            f"{part}/split": study.split,
-            f"{part}/text": text,
-            f"{part}/runs": RunsPlan(rows=rows),
-            f"{part}/analysis": params.analysis,
+            f"{part}/corpus": corpus.model_dump(),
+            f"{part}/split": _split(part, study, where).model_dump(),
+            f"{part}/text": {preset.name: preset.model_dump() for preset in presets},
+            f"{part}/runs": RunsPlan(rows=rows).model_dump(),
+            f"{part}/analysis": params.analysis.model_dump(),
         }
     overview = params.model_dump(include={"profile", "parts", "report"})
-    return {name: plan.model_dump() for name, plan in plans.items()} | {
-        "parts": params.parts,
-        "report": overview,
-    }
+    return plans | {"parts": params.parts, "report": overview}
+
+
+def _split(part: str, study: Study, where: str) -> SplitSettings:
+    changes = study.splits.get(part, {})
+    where = f"{where}.splits.{part}" if changes else f"{where}.split"
+    split = SplitSettings.parse(study.split.model_dump() | changes, where)
+    if not split.test:
+        raise SettingsError(f"{where}.test must be above 0, or there is nothing to report")
+    return split
 
 
 def _table_rows(
@@ -105,11 +120,12 @@ def _table_rows(
     tuning, where = getattr(tables, part), f"{where}.tables.{part}"
     for name, changes in tuning.items():
         check_choice(f"row of {where}", name, ROWS[part])
-        if fixed := {"text", "model", "encoder", "head"} & set(override({}, changes)):
+        if fixed := {"model", "encoder", "head", "ensemble"} & set(override({}, changes)):
             raise SettingsError(f"{where}.{name} cannot change {', '.join(sorted(fixed))}")
     rows = {}
     for name, row in ROWS[part].items():
-        changed = override(override(values, row.settings), tuning.get(name, {}))
+        changes = extended("row", tuning, name) if name in tuning else {}
+        changed = override(override(values, row.settings), changes) | {"ensemble": 1}
         spec = Spec.choose(changed, f"{where}.{name}")
         # The SVM's problem is convex, so more seeds would only repeat the first.
         seeds = tables.seeds[:1] if spec.kind == "linear" else tables.seeds

@@ -43,4 +43,12 @@ ROWS = {
         "neither": _hidec("Without either", attention=False, levels=False),
     },
     "single": {"hdltex": _HDLTEX, "svm": _SVM, "sru-hidec": _hidec("SRU + HiDEC")},
+    "titles": {
+        "bilstm": _neural("BiLSTM, base", "bilstm", "attention"),
+        "bilstm-extension": _neural("BiLSTM, extension", "bilstm", "attention"),
+        "sru-hidec": _hidec("SRU + HiDEC"),
+        "svm": _SVM,
+    },
 }
+HIDEC_PARTS = ("multi", "single")
+"""The parts of the HiDEC paper. The other is the BiLSTM paper's."""

@@ -46,6 +46,19 @@ class Run:
     def path(self, stage: str) -> Path:
         return self.part.folder(stage) / self.name
 
+    def split(self, side: str) -> Corpus:
+        """With its texts in this run's vocabulary."""
+        corpus = Corpus.load(self.part.folder("split"), side)
+        return corpus.with_tokens(Tokens.load(self._embedded, side)) if self._embedded else corpus
+
+    def task(self) -> Task:
+        lexicon = Lexicon.load(self._embedded) if self._embedded else None
+        return Task(self.split("train"), self.split("val"), lexicon)
+
+    @property
+    def _embedded(self) -> Path | None:
+        return self.part.folder("embed") / self.spec.text.name if self.spec.text else None
+
     def load(self, device: str = "cpu") -> Model:
         """The trained model, unless it is left over from other settings or data."""
         model = folder.load(self.path("runs"), device)
@@ -58,15 +71,6 @@ class Run:
 def fingerprint(part: Part) -> dict[str, str]:
     """Of what a run learns from."""
     files = [part.folder("split") / f"{split}.arrow" for split in ("train", "val")]
-    files += [part.folder("embed") / name for name in ("vocabulary.json", "vectors.npy")]
-    return {path.name: sha256(path) for path in files}
-
-
-def load_split(part: Part, split: str) -> Corpus:
-    corpus = Corpus.load(part.folder("split"), split)
-    return corpus.with_tokens(Tokens.load(part.folder("embed"), split))
-
-
-def load_task(part: Part) -> Task:
-    lexicon = Lexicon.load(part.folder("embed"))
-    return Task(load_split(part, "train"), load_split(part, "val"), lexicon)
+    for preset in part.read("embed", "lexicons"):
+        files += [part.folder("embed") / preset / x for x in ("vocabulary.json", "vectors.npy")]
+    return {f"{path.parent.name}/{path.name}": sha256(path) for path in files}

@@ -1,10 +1,11 @@
 """Text to words."""
 
 import functools
+import string
 import unicodedata
 import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,7 @@ import regex
 from hidec.errors import DataError
 from hidec.files import read_text
 
-Rule = Literal["paper", "unicode"]
+Rule = Literal["paper", "unicode", "spaces", "letters"]
 
 # "don't" is "do" and "n't", "firm's" is "firm" and "'s", and "o'clock" stays whole.
 _CLITIC = r"(?:n't|'(?:s|ve|re|d|ll|m))(?![a-z0-9])"
@@ -22,22 +23,44 @@ _PAPER_WORD = rf"[a-z0-9]++(?!')|{_WITH_APOSTROPHE}"  # the common case first, w
 # Scripts that are written without spaces go character by character.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _ANY_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
+_NO_LETTERS = str.maketrans("", "", string.punctuation + string.digits)
+
+
+def _paper(text: str) -> list[str]:
+    """Lower-case English words and numbers of two characters or more, clitics apart."""
+    words = _paper_tokenizer()(text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+    return [word for word in words if len(word) > 1]
+
+
+def _unicode(text: str) -> list[str]:
+    """Case-folded words and numbers of any script."""
+    return _ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def _letters(text: str) -> list[str]:
+    """Steps 1 to 4 of the BiLSTM paper's Section 5: lower case, and nothing that is not ASCII, no
+    punctuation and no digits. A no-break space still parts two words."""
+    ascii_only = " ".join(text.lower().split()).encode("ascii", "ignore").decode()
+    return ascii_only.translate(_NO_LETTERS).split()
+
+
+_RULES: dict[Rule, Callable[[str], list[str]]] = {
+    "paper": _paper,
+    "unicode": _unicode,
+    "spaces": str.split,
+    "letters": _letters,
+}
 
 
 @dataclass(frozen=True)
 class Cleaner:
-    """`paper`: lower-case English words and numbers of two characters or more, clitics apart.
-    `unicode`: case-folded words and numbers of any script."""
-
     rule: Rule
     stop_words: frozenset[str] = frozenset()
+    lemmas: Mapping[str, str] = field(default_factory=dict)
 
     def __call__(self, text: str) -> list[str]:
-        if self.rule == "paper":
-            words = _paper_tokenizer()(text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
-            return [word for word in words if len(word) > 1 and word not in self.stop_words]
-        words = _ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-        return [word for word in words if word not in self.stop_words]
+        words = _RULES[self.rule](text)
+        return [self.lemmas.get(word, word) for word in words if word not in self.stop_words]
 
 
 @functools.cache

@@ -1,30 +1,36 @@
 """A vocabulary with a starting vector for each word, made from training text alone."""
 
+import hashlib
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from hidec.corpora.corpus import Texts
 from hidec.corpora.fetch import Source, fetch, is_address
-from hidec.files import read_json, write_json
 from hidec.settings import Count, Settings, check_choice
 from hidec.taxonomy import Floats
 from hidec.text.cleaning import Cleaner, Rule, read_stop_words
+from hidec.text.lemmas import read_lemmas
 from hidec.text.vectors import read_vectors, train_word2vec
 from hidec.text.vocabulary import Vocabulary
 
+_NLTK_CORPORA = (
+    "https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
+    "/packages/corpora"
+)
 NLTK_STOP_WORDS = Source(
     "stopwords.zip",
     "text.stop_words",
     (
-        "https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
-        "/packages/corpora/stopwords.zip"
+        f"{_NLTK_CORPORA}/stopwords.zip"
         "#sha256=15c94179887425ca1bedc265608cab9f27d650211f709bb929e320990a4b01d1",
     ),
 )
+WORDNET = Source("wordnet.zip", "text.lemmas", (f"{_NLTK_CORPORA}/wordnet.zip",))
 GLOVE = Source(
     "glove.6B.zip",
     "text.vectors",
@@ -43,18 +49,28 @@ class TextSettings(Settings):
     cleaning: Rule
     stop_words: str
     """`nltk`, `sklearn`, `none`, or the path or address of a list."""
+    lemmas: str = "none"
+    """`wordnet`, `none`, or the path or address of NLTK's wordnet.zip."""
     min_count: Count
     """Rarer words are unknown words."""
+    min_documents: NonNegativeInt = 0
+    """Above 0: words in fewer documents, and all unknown words, are left out of a text."""
     vectors: str
     """`glove`, `word2vec` (trained on the training split), `random`, or a path or address."""
     width: Count
     """The size of a word vector."""
+
+    @property
+    def name(self) -> str:
+        """The same for equal settings, and fit for a folder."""
+        return f"{self.cleaning}-{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]}"
 
     def files(self) -> dict[str, tuple[Source, str | None]]:
         """The files that these settings call for, each with the location that the user gave."""
         files = {}
         for key, source, published, fileless in (
             ("stop_words", NLTK_STOP_WORDS, "nltk", ("sklearn", "none")),
+            ("lemmas", WORDNET, "wordnet", ("none",)),
             ("vectors", GLOVE, "glove", ("word2vec", "random")),
         ):
             value = getattr(self, key)
@@ -69,14 +85,16 @@ class TextSettings(Settings):
 class Lexicon:
     vocabulary: Vocabulary
     vectors: Floats
-    coverage: float
-    """The share of the words whose vector is not random."""
+    coverage: float = 0.0
+    """The share of the words whose vector is not random. Known only where it is built."""
 
     @classmethod
     def build(cls, settings: TextSettings, train: Texts, val: Texts) -> Self:
         files = {key: fetch(*request) for key, request in settings.files().items()}
-        cleaner = Cleaner(settings.cleaning, _stop_words(settings, files))
-        vocabulary = Vocabulary.count(cleaner, chain(train, val), settings.min_count)
+        lemmas = read_lemmas(files["lemmas"]) if "lemmas" in files else {}
+        cleaner = Cleaner(settings.cleaning, _stop_words(settings, files), lemmas)
+        limits = settings.min_count, settings.min_documents
+        vocabulary = Vocabulary.count(cleaner, chain(train, val), *limits)
         known, found = set(vocabulary.words), {}
         if "vectors" in files:
             found = read_vectors(files["vectors"], vocabulary.words, settings.width)
@@ -96,13 +114,10 @@ class Lexicon:
     def save(self, folder: Path) -> None:
         self.vocabulary.save(folder)
         np.save(folder / "vectors.npy", self.vectors)
-        summary = {"words": len(self.vocabulary.words), "coverage": self.coverage}
-        write_json(folder / "lexicon.json", summary)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        coverage = read_json(folder / "lexicon.json")["coverage"]
-        return cls(Vocabulary.load(folder), np.load(folder / "vectors.npy"), coverage)
+        return cls(Vocabulary.load(folder), np.load(folder / "vectors.npy"))
 
 
 def _stop_words(settings: TextSettings, files: dict[str, Path]) -> frozenset[str]:

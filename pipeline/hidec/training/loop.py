@@ -1,113 +1,171 @@
-"""Training as in Section 4.3: Adam, warm-up then linear decay, clipping, and the checkpoint that
-is best on validation."""
+"""The training loop. It keeps the weights that are best on validation.
+
+An epoch's batches follow from the seed and the epoch's number, and an update's dropout from the
+seed and the update's number. So a checkpoint needs no random state, and a run that resumes in the
+middle of an epoch ends with the weights of an unbroken one.
+"""
 
 import copy
 import math
-from collections.abc import Callable, Iterable
-from typing import Literal
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 
-from hidec.errors import TrainingError
-from hidec.settings import Count, Positive, Settings, Share
+from hidec.errors import TrainingError, say
 from hidec.taxonomy import Ints
-from hidec.training import batches
-from hidec.training.progress import Report
-
-Curve = list[dict[str, float]]
-"""For each epoch: its number, the mean training loss and the validation scores."""
-
-
-class TrainSettings(Settings):
-    epochs: Count
-    min_updates: NonNegativeInt
-    """A small corpus gets more epochs, until it has had this many updates."""
-    batch_size: Count
-    micro_batch: Count
-    """The most documents in memory at once. A larger batch sums the gradients of its pieces."""
-    learning_rate: Positive
-    schedule: Literal["linear", "constant"]
-    """What follows the warm-up: a straight line to zero, or no change."""
-    warmup: Share
-    """The share of all updates over which the learning rate rises from zero."""
-    weight_decay: NonNegativeFloat
-    """Decoupled, as in AdamW; 0 gives plain Adam."""
-    max_gradient_norm: Positive
-    patience: Count | None
-    """Stop after so many epochs without a better validation Micro-F1."""
-    threads: Count
-    """CPU threads for one run. Fixed, because the order of a sum changes its last bits."""
+from hidec.training import batches, cluster
+from hidec.training.checkpoints import Checkpoint
+from hidec.training.curve import Curve, best_epoch, is_non_monotone, summary
+from hidec.training.optimisers import Optimiser, rate_factor
+from hidec.training.progress import Report, silent
+from hidec.training.settings import TrainSettings
 
 
-def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
-    """The share of the full learning rate for an update, counted from 0."""
-    warmup = int(settings.warmup * updates)
-    if update < warmup:
-        return (update + 1) / warmup
-    return (updates - update) / (updates - warmup) if settings.schedule == "linear" else 1.0
+@dataclass(frozen=True)
+class Trial:
+    """The circumstances of one fit."""
+
+    seed: int
+    device: str = "cpu"
+    report: Report = silent
+    checkpoints: Path | None = None
+    """A folder that only this fit, with these settings and data, ever uses."""
+
+    def part(self, index: int, parts: int) -> "Trial":
+        """For one of the models that a model is made of."""
+
+        def report(share: float, note: str) -> None:
+            if share < 1:
+                self.report((index + share) / parts, f"model {index + 1}/{parts} {note}")
+
+        folder = self.checkpoints / str(index) if self.checkpoints else None
+        return replace(self, report=report, checkpoints=folder)
 
 
-def best_epoch(curve: Curve) -> int:
-    """The first of the best."""
-    return int(max(curve, key=lambda epoch: epoch["val_micro_f1"])["epoch"])
+class Objective(nn.Module, ABC):
+    """A network with its examples. Its state dictionary holds all that training changes."""
+
+    size: int
+    """The number of examples in an epoch."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator) -> Ints:
+        """Make an epoch's examples, and give their lengths."""
+
+    @abstractmethod
+    def backward(self, examples: Ints) -> Tensor:
+        """Add the gradient of this process's share of a batch, and give that share of the loss."""
+
+    @abstractmethod
+    def finish_epoch(self) -> dict[str, float]:
+        """The validation scores."""
 
 
-def advice(curve: Curve) -> str | None:
-    if curve and best_epoch(curve) == len(curve):
-        return "the best epoch was the last, so more train.epochs may score higher"
-    return None
+class Trainer:
+    def __init__(self, objective: Objective, settings: TrainSettings, trial: Trial) -> None:
+        self.objective, self.settings, self.trial = objective, settings, trial
+        self.optimiser = Optimiser(objective, settings)
+        self.checkpoint = Checkpoint(trial.checkpoints)
+        self.per_epoch = math.ceil(objective.size / settings.batch_size)
+        self.epochs = max(settings.epochs, math.ceil(settings.min_updates / self.per_epoch))
+        self.update = 0
+        self.loss = torch.zeros((), device=trial.device)
+        """The sum over this epoch's updates so far."""
+        self.curve: Curve = []
+        self.best: dict[str, Tensor] = {}
 
+    def run(self) -> Curve:
+        """Leave the objective with its best weights."""
+        self._resume()
+        while not self._is_finished():
+            self._train_epoch()
+            self._validate()
+        self.checkpoint.save({"curve": self.curve, "best": self.best})
+        self.objective.load_state_dict(self.best)
+        self.objective.eval()
+        self.trial.report(1, summary(self.curve))
+        return self.curve
 
-def train(
-    network: nn.Module,
-    losses: Callable[[Ints], Iterable[Tensor]],
-    lengths: Ints,
-    validate: Callable[[], dict[str, float]],
-    settings: TrainSettings,
-    seed: int,
-    report: Report,
-) -> Curve:
-    """Leave the network with its best weights. `losses` gives a batch's loss, in pieces."""
-    rng = np.random.default_rng(seed)
-    per_epoch = math.ceil(len(lengths) / settings.batch_size)
-    epochs = max(settings.epochs, math.ceil(settings.min_updates / per_epoch))
-    parameters = list(network.parameters())
-    optimiser = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
-    curve: Curve = []
-    update, updates, note, best_weights = 0, epochs * per_epoch, "", {}
-    for epoch in range(1, epochs + 1):
-        network.train()
-        total = torch.zeros((), device=parameters[0].device)
-        for rows in batches.shuffled(lengths, settings.batch_size, rng):
-            rate = settings.learning_rate * rate_factor(settings, update, updates)
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.zero_grad()
-            for loss in losses(rows):
-                loss.backward()
-                total += loss.detach()
-            nn.utils.clip_grad_norm_(parameters, settings.max_gradient_norm, foreach=True)
-            optimiser.step()
-            report(update / updates, note)
-            update += 1
+    def step(self, examples: Ints) -> None:
+        _seed_torch(self.trial, self.update)
+        loss = self.objective.backward(examples)
+        if cluster.size() > 1:
+            self.optimiser.pool_gradients(loss)
+        factor = rate_factor(self.settings, self.update, self.epochs * self.per_epoch)
+        self.optimiser.step(self.settings.learning_rate * factor)
+        self.loss += loss
+        self.update += 1
 
-        # Once an epoch, because reading a value makes a GPU wait.
-        if not (total.isfinite() and all(weights.isfinite().all() for weights in parameters)):
+    def _is_finished(self) -> bool:
+        stale = len(self.curve) - best_epoch(self.curve) if self.curve else 0
+        return len(self.curve) == self.epochs or stale >= (self.settings.patience or math.inf)
+
+    def _train_epoch(self) -> None:
+        done, note = len(self.curve), ""
+        if done:
+            note = f"epoch {done}/{self.epochs}, val Micro-F1 {self.curve[-1]['val_micro_f1']:.4f}"
+        rng = np.random.default_rng([self.trial.seed, done])
+        epoch = batches.shuffled(self.objective.draw(rng), self.settings.batch_size, rng)
+        self.objective.train()
+        for examples in epoch[self.update - done * self.per_epoch :]:
+            self.trial.report(self.update / (self.epochs * self.per_epoch), note)
+            self.step(examples)
+            if self.checkpoint.is_due():
+                self._check_finite()
+                self.checkpoint.save(self._state())
+
+    def _validate(self) -> None:
+        self._check_finite()
+        epoch = {"epoch": len(self.curve) + 1, "loss": self.loss.item() / self.per_epoch}
+        self.loss.zero_()
+        self.objective.eval()
+        with self.optimiser.mean_weights():
+            epoch |= {f"val_{name}": x for name, x in self.objective.finish_epoch().items()}
+            self.curve.append(epoch | ({"averaged": True} if self.optimiser.means else {}))
+            if best_epoch(self.curve) == len(self.curve):
+                self.best = copy.deepcopy(self.objective.state_dict())
+        waiting = self.settings.optimiser == "nt-asgd" and not self.optimiser.means
+        if waiting and is_non_monotone(self.curve, self.settings.non_monotone):
+            self.optimiser.start_averaging()
+
+    def _check_finite(self) -> None:
+        """Not at every update, because reading a value makes a GPU wait."""
+        if not all(x.isfinite().all() for x in (self.loss, *self.optimiser.weights)):
             raise TrainingError(
-                f"the loss or the weights became NaN or infinite in epoch {epoch};"
-                f" try a train.learning_rate below {settings.learning_rate:g}"
+                f"the loss or the weights became NaN or infinite in epoch {len(self.curve) + 1};"
+                f" try a train.learning_rate below {self.settings.learning_rate:g}"
             )
-        network.eval()
-        scores = {f"val_{name}": value for name, value in validate().items()}
-        curve.append({"epoch": epoch, "loss": total.item() / per_epoch, **scores})
-        note = f"epoch {epoch}/{epochs}, val Micro-F1 {scores['val_micro_f1']:.4f}"
-        if best_epoch(curve) == epoch:
-            best_weights = copy.deepcopy(network.state_dict())
-        elif settings.patience and epoch - best_epoch(curve) >= settings.patience:
-            break
-    network.load_state_dict(best_weights)
-    best = best_epoch(curve)
-    report(1, f"best epoch {best}/{len(curve)}, val Micro-F1 {curve[best - 1]['val_micro_f1']:.4f}")
-    return curve
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "curve": self.curve,
+            "best": self.best,
+            "update": self.update,
+            "loss": self.loss,
+            "objective": self.objective.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+        }
+
+    def _resume(self) -> None:
+        if not (state := self.checkpoint.load()):
+            return
+        self.curve, self.best = state["curve"], state["best"]
+        if not self._is_finished():
+            self.update, self.loss = state["update"], state["loss"].to(self.trial.device)
+            self.objective.load_state_dict(state["objective"])
+            self.optimiser.load_state_dict(state["optimiser"])
+            if cluster.rank() == 0:
+                say(f"resuming in epoch {len(self.curve) + 1}, after update {self.update:,}")
+
+
+def _seed_torch(trial: Trial, update: int) -> None:
+    seed = np.random.SeedSequence([trial.seed, update, cluster.rank()]).generate_state(1)[0]
+    device = torch.device(trial.device)
+    on_gpu = device.type == "cuda"
+    generator = torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
+    generator.manual_seed(int(seed))

@@ -1,0 +1,45 @@
+"""What bf16 costs in accuracy: the experiment's seeds in both precisions, on the test rows.
+A processor without bf16 emulates it, slowly.
+
+    python benchmarks/precision.py > reports/precision.csv
+
+The experiment's embed stage must have run.
+"""
+
+import csv
+import sys
+from functools import partial
+from unittest import mock
+
+from hidec.evaluation.metrics import f1_scores
+from hidec.models import neural
+from hidec.models.spec import Spec
+from hidec.settings import override
+from hidec.study.layout import Part, run_stage
+from hidec.study.runs import Run, RunsPlan
+from hidec.training.pool import run_all
+from hidec.training.progress import Report
+
+
+def main() -> None:
+    part, jobs = Part("experiment"), {}
+    plan = part.plan("runs", RunsPlan)
+    for precision in ("bf16", "fp32"):
+        for run in plan.runs(part):
+            options = override(run.spec.options, {"train.precision": precision})
+            changed = Run(part, run.row, Spec(kind=run.spec.kind, options=options), run.seed)
+            jobs[f"{precision} {run.seed}"] = partial(score, changed)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["precision", "seed", "micro_f1", "macro_f1"])
+    for job, scores in run_all(jobs, plan.threads).items():
+        table.writerow([*job.split(), *(f"{value:.4f}" for value in scores.values())])
+
+
+def score(run: Run, device: str, report: Report) -> dict[str, float]:
+    with mock.patch.object(neural, "has_bf16", return_value=True):
+        model, test = run.spec.fit(run.task(), run.seed, device, report), run.split("test")
+        return f1_scores(test.taxonomy, test.labels, model.predict(test.texts).sets)
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,87 @@
+"""Corpora and models to time. Speed does not depend on what the words say."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from hidec.corpora.corpus import Corpus, Texts
+from hidec.models.base import Task
+from hidec.models.neural import NeuralModel, NeuralOptions
+from hidec.models.objective import Likelihood
+from hidec.recipes import recipe_spec
+from hidec.taxonomy import Ints, Taxonomy
+from hidec.training import batches
+from hidec.training.loop import Trainer, Trial
+
+OFFLINE = {"text.vectors": "random", "text.stop_words": "sklearn"}
+
+
+def balanced(branches: int, depth: int = 4) -> Taxonomy:
+    return Taxonomy.from_paths(itertools.product(map(str, range(branches)), repeat=depth))
+
+
+def generated(tree: Taxonomy, lengths: Ints, words: int, paths: int = 1) -> Corpus:
+    """Random words, and random leaves."""
+    rng, size = np.random.default_rng(0), len(lengths)
+    names = np.array([f"w{number}" for number in range(words)])
+    texts = Texts.of(" ".join(names[rng.integers(words, size=n)]) for n in lengths)
+    leaves = rng.choice(np.flatnonzero(tree.child_count == 0), size * paths)
+    labels = tree.close(np.repeat(np.arange(size), paths), leaves, size)
+    return Corpus.of(tree, range(size), texts, labels)
+
+
+def like_rcv1(documents: int = 20_835) -> Corpus:
+    """Its size, vocabulary and mean length, with 120 labels in four levels."""
+    lengths = np.random.default_rng(0).normal(135, 42, documents).clip(10).round().astype(int)
+    return generated(balanced(3), lengths, 20_000, paths=2)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An untrained model under the product's own trainer, to be driven step by step."""
+
+    model: NeuralModel
+    objective: Likelihood
+    trainer: Trainer
+
+    @classmethod
+    def of(
+        cls, recipe: str, changes: Mapping[str, Any], corpus: Corpus, device: str = "cpu"
+    ) -> Self:
+        spec = recipe_spec(recipe, {**OFFLINE, **changes})
+        task = spec.with_lexicon(Task(corpus, corpus.take(np.arange(1))))
+        options = NeuralOptions.parse(spec.options)
+        assert task.lexicon is not None
+        torch.manual_seed(0)
+        model = NeuralModel(options, corpus.taxonomy, task.multi_label, task.lexicon.vocabulary)
+        objective = Likelihood(model, task).to(device)
+        objective.draw(np.random.default_rng(0))
+        return cls(model, objective, Trainer(objective, options.train, Trial(1, device)))
+
+    def batches(self, documents: int) -> list[Ints]:
+        """Of the first so many documents, as an epoch would have them."""
+        lengths, size = (
+            self.objective.tokens.lengths[:documents],
+            self.model.options.train.batch_size,
+        )
+        return batches.shuffled(lengths, size, np.random.default_rng(0))
+
+    def train(self, *steps: Ints) -> None:
+        self.objective.train()
+        for rows in steps:
+            self.trainer.step(rows)
+        self.objective.eval()
+
+
+def seconds(work: Callable[..., object], *arguments: Any) -> float:
+    wait = torch.cuda.synchronize if torch.cuda.is_available() else torch.cpu.synchronize
+    wait()
+    started = time.perf_counter()
+    work(*arguments)
+    wait()
+    return time.perf_counter() - started

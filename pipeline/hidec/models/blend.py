@@ -1,0 +1,71 @@
+"""An ensemble: the mean of the probabilities of one kind of model, trained from several seeds."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ConfigDict
+
+from hidec.corpora.corpus import Texts
+from hidec.decoding import Scores
+from hidec.models.base import Model, Task
+from hidec.settings import Count, Settings
+from hidec.taxonomy import Taxonomy
+from hidec.training.loop import Trial
+
+
+class BlendOptions(Settings):
+    """The members' own options stand beside these two."""
+
+    model_config = ConfigDict(extra="allow")
+    model: str
+    ensemble: Count
+
+    def member(self) -> tuple[type[Model], Any]:
+        from hidec.models import MODELS
+
+        return MODELS[self.model], MODELS[self.model].Options.parse(self.model_extra)
+
+
+def member_seeds(seed: int, size: int) -> list[int]:
+    """Seed 1 blends the first `size` seeds and seed 2 the next, so no two runs share a member."""
+    return [((seed - 1) * size + 1 + member) % 2**32 for member in range(size)]
+
+
+class Blend(Model):
+    Options = BlendOptions
+    members: list[Model]
+
+    @classmethod
+    def fit(cls, options: BlendOptions, task: Task, trial: Trial) -> Self:
+        kind, member_options = options.member()
+        model = cls(options, task.train.taxonomy, task.multi_label)
+        model.members = [
+            kind.fit(member_options, task, replace(trial.part(index, options.ensemble), seed=seed))
+            for index, seed in enumerate(member_seeds(trial.seed, options.ensemble))
+        ]
+        trial.report(1, f"{options.ensemble} models")
+        return model
+
+    def score(self, texts: Texts) -> Scores:
+        first, *others = (member.score(texts) for member in self.members)
+        return first.blended(others)
+
+    def parameter_count(self) -> int:
+        return sum(member.parameter_count() for member in self.members)
+
+    def save_parts(self, folder: Path) -> None:
+        for index, member in enumerate(self.members, 1):
+            (folder / f"member-{index}").mkdir()
+            member.save_parts(folder / f"member-{index}")
+
+    @classmethod
+    def load_parts(
+        cls, options: BlendOptions, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
+    ) -> Self:
+        model, (kind, member_options) = cls(options, taxonomy, multi_label), options.member()
+        model.members = [
+            kind.load_parts(member_options, taxonomy, multi_label, folder / f"member-{n}", device)
+            for n in range(1, options.ensemble + 1)
+        ]
+        return model

@@ -1,0 +1,185 @@
+# Every setting of the pipeline and of `hidec train`. docs/settings.md explains the keys.
+# Change one for an experiment with, say, `dvc exp run -S encoder=textrcnn`.
+
+profile: quick  # quick (a laptop, offline) | paper (the paper's data and sizes) | smoke (tests)
+parts: [experiment, multi, single]  # multi: Tables 2, 4, 5 and the figures; single: Table 3
+
+# The experiment, whose scores go to reports/metrics.json. These keys touch no table row.
+dataset: auto  # the profile's `multi` corpus | a corpus's name | a table in data/own/
+model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent
+encoder: sru  # sru | textrcnn | gru
+head: hidec  # hidec | flat | hiagm
+seeds: [1, 2, 3, 4, 5]
+
+# A path or an address here replaces a file's published address.
+sources:
+  wos: null
+  rcv1: data/own/rcv1.tar.xz
+  rcv1_hierarchy: null
+  rcv1_topics: null
+  rcv1_tokens_train: null
+  rcv1_tokens_test_pt0: null
+  rcv1_tokens_test_pt1: null
+  rcv1_tokens_test_pt2: null
+  rcv1_tokens_test_pt3: null
+
+analysis:
+  resamples: 2000
+  document: null  # Figure 3's test document, by id; null picks one by a fixed rule
+
+report:
+  self_attention: {layer: 1, head: 2}  # Figure 3b; layer -1 is the last
+  text_attention: {layer: -1, head: 1}  # Figure 3c
+  clip: 0.3
+  match_margin: 0.01  # "matches" means no more than this much F1 behind
+  much_greater: 10  # the ratio that counts as "much greater than 1"
+
+profiles:
+  # All models shrink alike: one layer each, no width above 66, little dropout, four epochs.
+  # HiDEC gets residual connections, which the paper's model lacks.
+  quick:
+    corpora: {multi: hpo, single: hpo-single}
+    split: {test: 0.2, val: 0.1, seed: 0, sample: null}
+    text: {cleaning: paper, stop_words: sklearn, min_count: 10, vectors: word2vec, width: 64}
+    words: {max_tokens: 512, dropout: 0.1}
+    encoders:
+      sru: {width: 64, layers: 1, dropout: 0.0, backend: fused}
+      textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 22}
+      gru: {width: 64, layers: 1, dropout: 0.1}
+    heads:
+      hidec:
+        width: 64
+        layers: 1
+        attention_heads: 2
+        feed_forward: 128
+        dropout: 0.1
+        residuals: true
+        self_attention: true
+        level_embedding: true
+        threshold: 0.5
+      flat: {pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: 0.5}
+      hiagm:
+        width: 64
+        dropout: 0.0
+        pooling: max
+        logit_dropout: 0.0
+        parent_penalty: 1.0e-6
+        threshold: 0.5
+    train:
+      epochs: 4
+      min_updates: 0
+      batch_size: 64
+      micro_batch: 64
+      learning_rate: 0.01
+      schedule: linear
+      warmup: 0.1
+      weight_decay: 0.0
+      max_gradient_norm: 1.0
+      patience: null
+      threads: 1
+    linear: {c: 1.0, min_documents: 2, short_text: 60}
+    # What a row changes. Each rate is the row's best in reports/learning-rates.csv.
+    tables:
+      seeds: [1, 2, 3]
+      multi:
+        textrcnn: {train: {learning_rate: 0.02}}
+        hiagm: {train: {learning_rate: 0.01}}
+        textrcnn-hidec: {train: {learning_rate: 0.005}}
+        sru-hidec: {train: {learning_rate: 0.01}}
+        no-level-embedding: {train: {learning_rate: 0.01}}
+        no-self-attention: {train: {learning_rate: 0.01}}
+        neither: {train: {learning_rate: 0.01}}
+      single:  # half the documents, so twice the epochs; HDLTex's small networks need yet more
+        hdltex: {train: {learning_rate: 0.01, epochs: 8, min_updates: 100}}
+        sru-hidec: {train: {learning_rate: 0.0025, epochs: 8}}
+
+  # What the paper states and, where it is silent, what its authors' later code does.
+  paper:
+    corpora: {multi: rcv1, single: wos}
+    split: {test: 0.2, val: 0.1, seed: 0, sample: null}
+    text: {cleaning: paper, stop_words: nltk, min_count: 10, vectors: glove, width: 300}
+    words: {max_tokens: 512, dropout: 0.5}
+    encoders:
+      sru: {width: 300, layers: 4, dropout: 0.0, backend: fused}
+      textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 100}
+      gru: {width: 100, layers: 2, dropout: 0.25}
+    heads:
+      hidec:
+        width: 300
+        layers: 2
+        attention_heads: 2
+        feed_forward: 600
+        dropout: 0.1
+        residuals: false
+        self_attention: true
+        level_embedding: true
+        threshold: 0.5
+      flat: {pooling: max, logit_dropout: 0.5, parent_penalty: 1.0e-6, threshold: 0.5}
+      hiagm:
+        width: 300
+        dropout: 0.05
+        pooling: max
+        logit_dropout: 0.5
+        parent_penalty: 1.0e-6
+        threshold: 0.5
+    train:
+      epochs: 100
+      min_updates: 0
+      batch_size: 1024
+      micro_batch: 128  # what each of the paper's eight GPUs would hold
+      learning_rate: 5.0e-5
+      schedule: linear
+      warmup: 0.1
+      weight_decay: 0.0
+      max_gradient_norm: 1.0
+      patience: null
+      threads: 4
+    linear: {c: 1.0, min_documents: 2, short_text: 60}
+    # The baselines have their own published settings.
+    tables:
+      seeds: [1, 2, 3, 4, 5]
+      multi:
+        textrcnn:
+          words: {max_tokens: 256}
+          train: {epochs: 250, batch_size: 64, learning_rate: 1.0e-4, schedule: constant, warmup: 0.0, patience: 50}
+        hiagm:
+          words: {max_tokens: 256}
+          train: {epochs: 250, batch_size: 64, learning_rate: 1.0e-4, schedule: constant, warmup: 0.0, patience: 50}
+      single:
+        hdltex:
+          words: {dropout: 0.0}
+          train: {batch_size: 128, learning_rate: 1.0e-3, schedule: constant, warmup: 0.0}
+
+  # Enough to pass through every stage. Its scores mean nothing.
+  smoke:
+    extends: quick
+    split: {sample: 400}
+    text: {stop_words: sklearn, min_count: 2, vectors: word2vec, width: 16}
+    encoders:
+      sru: {width: 16}
+      textrcnn: {hidden: 8, filters: 4}
+      gru: {width: 8}
+    heads:
+      hidec: {width: 16, feed_forward: 16}
+      hiagm: {width: 4}
+    train: {epochs: 2}
+    tables:
+      seeds: [1, 2]
+      single:
+        hdltex: {train: {epochs: 1, min_updates: 0}}
+        sru-hidec: {train: {epochs: 1}}
+
+# `hidec train --recipe NAME`: a profile, and what the recipe changes in it.
+recipes:
+  auto:
+    profile: quick
+    model: neural
+    encoder: sru
+    head: hidec
+    text: {cleaning: unicode, stop_words: none, min_count: 2}
+    train: {epochs: 6, min_updates: 400}
+  paper:
+    profile: paper
+    model: neural
+    encoder: sru
+    head: hidec

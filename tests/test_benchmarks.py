@@ -1,0 +1,35 @@
+"""A speed-up counts only if both ways compute the same thing."""
+
+import numpy as np
+import pytest
+import torch
+
+import gpu
+from hidec.taxonomy import rows_of
+from plain import Plain, Sequence
+from samples import TINY, loss_of
+from workload import Learner, balanced, generated
+
+pytestmark = pytest.mark.xdist_group("sru")
+CORPUS = generated(balanced(2, depth=3), np.arange(1, 13), words=9, paths=2)
+
+
+@pytest.mark.parametrize("residuals", [True, False])
+def test_the_plain_way_has_the_same_loss_and_labels(residuals):
+    decoder = {"heads.hidec.layers": 2, "heads.hidec.residuals": residuals}
+    learner = Learner.of("auto", TINY | decoder, CORPUS)
+    model, tokens, rows = learner.model, learner.objective.tokens, np.arange(len(CORPUS))
+    learner.train(*[rows] * 40)
+    plain, texts = Plain(model).eval(), [tokens[row] for row in rows]
+    loss = plain.loss(texts, [Sequence(plain.head, gold) for gold in rows_of(CORPUS.labels)])
+    torch.testing.assert_close(
+        loss, loss_of(model.head, model.context(tokens, rows), CORPUS.labels)
+    )
+    answers = rows_of(model.predict(CORPUS.texts).sets)
+    assert [plain.algorithm_1(plain.encode([text])) for text in texts] == answers
+    assert len(set(map(tuple, answers))) > 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_agrees_with_the_cpu():
+    gpu.check("cuda:0")

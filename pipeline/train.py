@@ -50,7 +50,7 @@ def runs_of_other_parts(part: Part) -> dict[str, Path]:
 def train(run: Run, twins: dict[str, Path], device: str, report: Report) -> tuple[str, Path]:
     """The run's key, and where its model is."""
     task, workspace = run.task(), run.part.folder("unfinished")
-    key = run.spec.key(task, run.seed)
+    key = run.spec.key(task, run.seed, device)
     own = workspace / key / "model"
     for model in (own, twins.get(key)):
         if model and folder.is_whole(model):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, f1_score, precision_score
 
 from hidec.evaluation.metrics import Outcomes, all_scores, f1_scores
 from hidec.evaluation.significance import Difference, replicates
@@ -28,6 +28,7 @@ def test_scores_equal_scikit_learns(data):
         "macro_f1": sklearn_f1(gold, predicted, "macro"),
         "macro_f1_present": sklearn_f1(gold, predicted, "macro", np.flatnonzero(gold.any(axis=0))),
         "exact_match": accuracy_score(*answers),
+        "weighted_path_precision": precision_score(*answers, average="weighted", zero_division=0),
         "weighted_path_f1": f1_score(*answers, average="weighted", zero_division=0),
     }
     for level in range(1, tree.depth + 1):
@@ -67,7 +68,7 @@ def test_replicates_equal_rescoring_the_resampled_documents():
         rows = draws.integers(30, size=30)
         plain = all_scores(SHOP, gold[rows], predicted[rows])
         assert {key: x[resample] for key, x in found.items()} == pytest.approx(
-            {key: plain[key] for key in ("micro_f1", "macro_f1", "exact_match")}
+            {key: plain[key] for key in ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")}
         )
 
 

@@ -111,8 +111,9 @@ def test_no_cell_becomes_a_formula(text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-def test_an_accent_far_down_a_file_is_read_right(encoding, tmp_path, monkeypatch):
+@pytest.mark.parametrize("last", ["crème brûlée", "€5", "Mug for €5"])
+def test_an_accent_far_down_a_file_is_read_right(encoding, last, tmp_path, monkeypatch):
     monkeypatch.setattr("hidec.files._BLOCK", 101)
-    texts = [*["plain mug"] * 100, "crème brûlée"]
+    texts = [*["plain mug"] * 100, last]
     (tmp_path / "a.csv").write_bytes("\r\n".join(["text", *texts]).encode(encoding))
     assert read_table(tmp_path / "a.csv").strings("text") == texts

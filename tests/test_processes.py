@@ -17,6 +17,7 @@ from safetensors.torch import load_file
 from hidec.corpora.corpus import Texts
 from hidec.models import identity
 from hidec.models.base import Task
+from hidec.training import cluster
 from hidec.training.loop import Trainer
 from hidec.training.progress import silent
 from imports import PIPELINE, needed_by
@@ -170,6 +171,7 @@ def test_only_the_same_run_has_the_same_key(monkeypatch):
         spec.key(task, 1),
         spec.key(task, 2),
         tiny_spec(**{"train.learning_rate": 0.03}).key(task, 1),
+        spec.key(task, 1, "cuda:0"),
         spec.key(relabelled, 1),
         spec.key(reworded, 1),
         spec.key(spec.with_lexicon(task), 1),
@@ -201,3 +203,10 @@ def test_a_damaged_checkpoint_is_passed_over(tmp_path, capsys):
     path.write_bytes(path.read_bytes()[:-100])
     assert spec.fit(task, 1, "cpu", silent, tmp_path).curve == curve
     assert "is damaged" in capsys.readouterr().err
+
+
+def test_a_callers_own_process_group_is_left_alone(monkeypatch):
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    with cluster.joined():
+        assert cluster.gather("ours") == ["ours"]

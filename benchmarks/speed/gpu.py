@@ -33,6 +33,7 @@ def check(device: str) -> None:
 
 
 def measure(corpus: Corpus, device: str) -> dict[str, Any]:
+    """The paper profile, with its batch of 1,024 in one piece."""
     learner = Learner.of("paper", SETTINGS | {"train.micro_batch": 1024}, corpus, device)
     epoch = learner.batches(len(corpus))
     learner.train(*epoch)

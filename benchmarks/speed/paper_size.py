@@ -4,6 +4,7 @@ The contestants take turns on the same documents, so that a busy moment hits the
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 
 from hidec.corpora.corpus import Corpus
 from hidec.devices import has_bf16
+from hidec.encoders.products import Linear
 from hidec.models.neural import NeuralModel
 from hidec.taxonomy import Ints, rows_of
 from hidec.training.batches import chunks
@@ -40,20 +42,24 @@ def training(corpus: Corpus) -> dict[str, Any]:
     for learner in ours.values():
         learner.train(np.arange(BATCH))
     spent, product = defaultdict[str, float](float), defaultdict(list)
+    layer = Linear(MATRIX, MATRIX, bias=False)
     turns = zip(chunks(np.arange(DOCUMENTS), BATCH), ours["fp32"].batches(DOCUMENTS), strict=True)
     for shuffled, of_like_length in turns:
         spent["plain"] += seconds(plain_step, shuffled)
         for name, learner in ours.items():
             spent[name] += seconds(learner.train, of_like_length)
-            product[name].append(_matmul_rate(PRECISIONS[name]))
+            product[name].append(_rate(torch.mm, PRECISIONS[name]))
+        product["fp32, our linear layer"].append(_rate(layer, torch.float32, factors=1))
 
     words, operations = _work(ours["fp32"], corpus)
     shares = {p: operations / spent[p] / float(np.mean(product[p])) for p in ours}
+    best = max(np.mean(rates) for name, rates in product.items() if name.startswith("fp32"))
     return {
         "train_speedup_fp32": spent["plain"] / spent["fp32"],
         "train_speedup_bf16": spent["plain"] / spent["bf16"] if "bf16" in ours else None,
         "train_share_of_matmul_rate": shares["fp32"],
         "train_share_of_matmul_rate_bf16": shares.get("bf16"),
+        "train_share_of_best_fp32_rate": operations / spent["fp32"] / best,
         "train_tokens_per_second": {name: words / time for name, time in spent.items()},
         "matmul_gflops": {name: float(np.mean(rates)) / 1e9 for name, rates in product.items()},
         "tokens_per_document": words / DOCUMENTS,
@@ -109,9 +115,10 @@ def prediction(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def _matmul_rate(dtype: torch.dtype) -> float:
-    matrix = torch.randn(MATRIX, MATRIX, dtype=dtype)
-    return 2 * MATRIX**3 / min(seconds(torch.mm, matrix, matrix) for _ in range(2))
+@torch.no_grad()
+def _rate(product: Callable[..., object], dtype: torch.dtype, factors: int = 2) -> float:
+    matrices = [torch.randn(MATRIX, MATRIX, dtype=dtype)] * factors
+    return 2 * MATRIX**3 / min(seconds(product, *matrices) for _ in range(2))
 
 
 def _work(learner: Learner, corpus: Corpus) -> tuple[int, float]:

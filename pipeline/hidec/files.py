@@ -9,7 +9,7 @@ import os
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -50,6 +50,9 @@ def _encoding(file: IO[bytes]) -> str:
 
     while block := file.read(_BLOCK) + file.readline():
         if not block.isascii() or b"\0" in block:
+            with suppress(UnicodeError):  # valid UTF-8 is no accident, and a guess can miss it
+                if "\0" not in block.decode():
+                    break
             block += file.read(len(block) % 2 if b"\0" in block else 0)  # a whole UTF-16 unit
             # Not preemptive: "charset=" in a cell is a user's text, and declares nothing.
             encodings = ["utf_8", "utf_16", "cp1252"]

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hidec.errors import say
 from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
 from hidec.models.base import Task
 from hidec.taxonomy import Ints
@@ -23,6 +24,11 @@ class Likelihood(Objective):
         self.model, self.network, self.labels = model, model.network, task.train.labels
         (self.classes,), rarity = whole_answers(self.labels), model.options.rare
         self.sampler = Sampler(rarity, model.encoder.tokenize(task.train.texts), self.classes)
+        text = model.options.text
+        if rarity.word_dropout and rarity.word_count < max(text.min_count, text.min_documents):
+            say(
+                "note: words that rare are not in the vocabulary; raise rare.word_count to drop any"
+            )
         self.size = self.sampler.size
         self.class_weights = ClassWeights(rarity.class_weighting, int(self.classes.max()) + 1)
         val = task.val.take(cluster.share(np.arange(len(task.val))))

@@ -76,8 +76,8 @@ class Spec(Settings):
     def threads(self) -> int:
         return int(self.options.get("train", {}).get("threads", 1))
 
-    def key(self, task: Task, seed: int) -> str:
-        return run_key(self.model_dump(), task, seed)
+    def key(self, task: Task, seed: int, device: str = "cpu") -> str:
+        return run_key([self.model_dump(), device.partition(":")[0]], task, seed)
 
     def with_lexicon(self, task: Task) -> Task:
         if task.lexicon or not self.text:
@@ -89,7 +89,7 @@ class Spec(Settings):
     ) -> Model:
         """With a workspace, it keeps checkpoints there and resumes from its own."""
         task = self.with_lexicon(task)
-        key = self.key(task, seed)
+        key = self.key(task, seed, device)
         if len(set(cluster.gather(key))) > 1:
             raise TrainingError("the training processes differ in their settings, data or code")
         kind, trial = MODELS[self.kind], Trial(seed, device, report, workspace and workspace / key)

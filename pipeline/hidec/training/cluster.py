@@ -16,33 +16,39 @@ from hidec.errors import TrainingError
 from hidec.taxonomy import Ints
 
 Value = TypeVar("Value")
+_FROM_TORCHRUN = {"WORLD_SIZE", "RANK", "MASTER_ADDR", "MASTER_PORT"}
+_joined = False
+"""A process group of the caller's own is none of our business."""
 
 
 @contextmanager
 def joined() -> Iterator[None]:
     """Join the processes that `torchrun` started, if it did."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or size() > 1:
+    global _joined
+    if not os.environ.keys() >= _FROM_TORCHRUN:
         yield
         return
     if torch.cuda.is_available():
-        torch.cuda.set_device(device())
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
     distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
+    _joined = True
     try:
         yield
     finally:
+        _joined = False
         distributed.destroy_process_group()
 
 
 def size() -> int:
-    return distributed.get_world_size() if _started() else 1
+    return distributed.get_world_size() if _joined else 1
 
 
 def rank() -> int:
-    return distributed.get_rank() if _started() else 0
+    return distributed.get_rank() if _joined else 0
 
 
 def device() -> str:
-    return f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+    return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
 
 
 def share(rows: Ints) -> Ints:
@@ -67,10 +73,6 @@ def gather(value: Value) -> list[Value]:
         with _naming_a_loss():
             distributed.all_gather_object(values, value)
     return values
-
-
-def _started() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
 
 
 @contextmanager

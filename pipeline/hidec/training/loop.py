@@ -2,7 +2,7 @@
 
 An epoch's batches follow from the seed and the epoch's number, and an update's dropout from the
 seed and the update's number. So a checkpoint needs no random state, and a run that resumes in the
-middle of an epoch ends with the weights of an unbroken one.
+middle of an epoch ends with the weights of an unbroken one, as far as the hardware repeats itself.
 """
 
 import copy

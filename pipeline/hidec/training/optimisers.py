@@ -24,14 +24,16 @@ def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
 
 
 class Optimiser:
-    """Large embedding tables are *lazy*: their gradients are sparse, and only the rows that a
-    batch has read decay and move. Otherwise a step would take longer with every label."""
+    """On a CPU, large embedding tables are *lazy*: their gradients are sparse, and only the rows
+    that a batch has read decay and move. Otherwise a step would take longer with every label. A GPU
+    sweeps a table quickly, and would have to wait to find the rows."""
 
     def __init__(self, network: nn.Module, settings: TrainSettings) -> None:
         self.weights, self.settings = list(network.parameters()), settings
         tables = [table for table in network.modules() if isinstance(table, nn.Embedding)]
         for table in tables:
-            table.sparse = table.num_embeddings > (settings.dense_rows or math.inf)
+            large = table.num_embeddings > (settings.dense_rows or math.inf)
+            table.sparse = large and table.weight.is_cpu
         self.lazy = [table.weight for table in tables if table.sparse]
         self.dense = [x for x in self.weights if not any(x is table for table in self.lazy)]
         adam = settings.optimiser == "adam"
@@ -50,8 +52,8 @@ class Optimiser:
             weights.grad = torch.zeros_like(weights) if weights.grad is None else weights.grad
         cluster.add_up([loss, *_gradients(self.dense)])
         for table in self.lazy:
-            shares = cluster.gather([x.coalesce().cpu() for x in _gradients([table])])
-            table.grad = functools.reduce(torch.add, itertools.chain(*shares)).to(table.device)
+            shares = cluster.gather([x.coalesce() for x in _gradients([table])])
+            table.grad = functools.reduce(torch.add, itertools.chain(*shares))
 
     @torch.no_grad()
     def step(self, rate: float) -> None:

@@ -30,6 +30,6 @@ class TrainSettings(Settings):
     precision: Literal["fp32", "bf16"] = "fp32"
     """Of the matrix products, in prediction too. Hardware without bf16 uses fp32."""
     dense_rows: Count | None = None
-    """In a larger table of word or label vectors, an update touches only the batch's rows."""
+    """In a larger table of word or label vectors, a CPU updates only the batch's rows."""
     threads: Count
     """CPU threads for one run. Fixed, because the order of a sum changes its last bits."""

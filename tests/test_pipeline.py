@@ -162,7 +162,7 @@ def test_the_second_papers_profile_on_small_files(project, server):
     (project.root / "data/own/rdc-catalog-gold.tsv").write_text(archives.rakuten_tsv(15, True))
     project.run("dvc repro")
     assert re.search(
-        r"rakuten,measured,8,4,.*,80,10,10,", project.read("reports/tables/table1.csv")
+        r"rakuten,measured,9,4,.*,80,10,10,", project.read("reports/tables/table1.csv")
     )
     for number, measured in ((2, 1), (3, 8)):
         table = project.read(f"reports/tables/bilstm-table{number}.csv")

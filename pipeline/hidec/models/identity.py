@@ -7,13 +7,11 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
-import sklearn
-import torch
 
 from hidec.models.base import Task
 
@@ -53,7 +51,7 @@ def _data(task: Task) -> Iterator[bytes]:
 def _code() -> str:
     package = Path(__file__).parents[1]
     files = [file for pattern in LEARNING_CODE for file in sorted(package.glob(pattern))]
-    versions = " ".join(library.__version__ for library in (torch, np, scipy, sklearn))
+    versions = " ".join(map(metadata.version, ("torch", "numpy", "scipy", "scikit-learn")))
     return hashlib.sha256(b"".join([versions.encode(), *map(Path.read_bytes, files)])).hexdigest()
 
 

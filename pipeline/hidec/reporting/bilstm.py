@@ -97,10 +97,10 @@ def _quoted(title: str, scores: list[float]) -> list[Cell]:
 def _averaging(titles: Findings) -> str:
     def starts(row: str) -> str:
         return ", ".join(
-            str(first_averaged(run["curve"]) or "never") for run in titles["runs"][row]
+            str(first_averaged(run["curve"]) or "none") for run in titles["runs"][row]
         )
 
-    return f"Averaging began, by seed, in epoch {starts(BASE)}; extended, {starts(EXTENSION)}."
+    return f"First averaged epoch, by seed: base {starts(BASE)}; extension {starts(EXTENSION)}."
 
 
 def _lacking(titles: Findings) -> Iterator[str]:

@@ -180,7 +180,7 @@ def test_another_file_is_no_wordnet(archive, tmp_path):
         extension(tmp_path, ["box"] * 3, archive)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_rakutens_files_as_distributed(newline, tmp_path):
     (tmp_path / "train.tsv").write_text(archives.rakuten_tsv(1000), newline=newline)
     (tmp_path / "gold.tsv").write_text(archives.rakuten_tsv(7, header=True), newline=newline)
@@ -193,8 +193,9 @@ def test_rakutens_files_as_distributed(newline, tmp_path):
     assert set(sides[-7:]) == {EXTRA}
 
 
-def test_a_rakuten_row_without_a_path_is_named(tmp_path):
-    (tmp_path / "test.tsv").write_text("Title\tCategoryIdPath\nA mug\t12>3\nA saw\t\n")
+@pytest.mark.parametrize("row", ["A saw\t", "A saw\t12>4\t2018"])
+def test_a_rakuten_row_of_another_form_is_named(row, tmp_path):
+    (tmp_path / "test.tsv").write_text(f"Title\tCategoryIdPath\nA mug\t12>3\n{row}\n")
     with pytest.raises(DataError, match="line 3: expected a title, a tab and a path"):
         rakuten.load(tmp_path / "test.tsv")
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from hidec.corpora.corpus import EXTRA, UNASSIGNED, Corpus, Texts
 from hidec.errors import DataError
-from hidec.files import read_text
+from hidec.files import read_lines
 from hidec.taxonomy import Taxonomy
 
 # Titles hold inch marks, so quotes mean nothing here.
-_ROW = re.compile(r"(.*)\t *(\d+(?:>\d+)*)\s*")
+_ROW = re.compile(r"([^\t]*)\t *(\d+(?:>\d+)*)\s*")
 _HEADER = ["title", "categoryidpath"]
 
 
@@ -27,13 +27,13 @@ def load(catalogue: Path, official_test: Path | None = None) -> Corpus:
 
 def _read(path: Path, name: str, side: str) -> list[tuple[str, str, str, str]]:
     rows = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_lines(path), 1):
         if row := _ROW.fullmatch(line):
             rows.append((f"{name} {number}", row[1], row[2], side))
         elif line.strip() and line.lower().split() != _HEADER:
             raise DataError(
                 f"{path}, line {number}: expected a title, a tab and a path such as 3292>114>1231,"
-                f" not {line[:80]!r}"
+                f" not {line.rstrip()[:80]!r}"
             )
     if not rows:
         raise DataError(f"{path} has no rows")

@@ -13,9 +13,9 @@ _HAS_ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_ava
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        plain_floats = input.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-        wanted = input.is_cpu and plain_floats and self.weight.numel() >= LARGE
-        if wanted and _HAS_ONEDNN and torch._C._get_mkldnn_enabled():
+        in_32_bits = input.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        large = input.ndim == 2 and self.weight.numel() >= LARGE
+        if input.is_cpu and in_32_bits and large and _HAS_ONEDNN and torch._C._get_mkldnn_enabled():
             return _Product.apply(input, self.weight, self.bias)
         return super().forward(input)
 

@@ -112,10 +112,8 @@ class AttentiveLayer(nn.Module):
         text, kept = memory.text[depth], 1 if depth == len(memory.text) - 1 else x.shape[1]
         if attention := self.self_attention:  # Section 3.2.2
             normed = attention.norm(x)
-            path = memory.extend(depth, attention.key_value(normed)).index_select(
-                0, groups.ancestors
-            )
-            path = path.view(len(x), -1, path.shape[-1])
+            known = memory.extend(depth, attention.key_value(normed))
+            path = known.index_select(0, groups.ancestors).view(len(x), -1, known.shape[-1])
             visible = groups.on_path.repeat_interleave(x.shape[1], dim=1)
             mixed = attention.mix(attention.query(normed[:, :kept]), path, visible)
             x = self.join(x[:, :kept], attention.output(mixed))

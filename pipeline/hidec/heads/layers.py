@@ -3,6 +3,8 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hidec.encoders.products import Linear
+
 
 class Attention(nn.Module):
     """Multi-head attention behind a LayerNorm: Eqs. 4 and 5, or 7 and 8."""
@@ -12,7 +14,7 @@ class Attention(nn.Module):
         self.heads = heads
         self.norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width)
-        self.key_value = nn.Linear(source_width, 2 * width)
+        self.key_value = Linear(source_width, 2 * width)
         self.output = nn.Linear(width, width)
 
     def split(self, x: Tensor) -> Tensor:

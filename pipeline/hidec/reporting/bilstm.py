@@ -96,9 +96,7 @@ def _quoted(title: str, scores: list[float]) -> list[Cell]:
 
 def _averaging(titles: Findings) -> str:
     def starts(row: str) -> str:
-        return ", ".join(
-            str(first_averaged(run["curve"]) or "none") for run in titles["runs"][row]
-        )
+        return ", ".join(str(first_averaged(run["curve"]) or "none") for run in titles["runs"][row])
 
     return f"First averaged epoch, by seed: base {starts(BASE)}; extension {starts(EXTENSION)}."
 

@@ -39,7 +39,7 @@ report:
   much_greater: 10  # the ratio that counts as "much greater than 1"
 
 profiles:
-  # All models shrink alike: one layer each, no width above 66, little dropout, four epochs.
+  # All models shrink alike: one layer each, no width above 66, little dropout, few epochs.
   # HiDEC gets residual connections, which the paper's model lacks.
   quick:
     corpora: {multi: hpo, single: hpo-single, titles: hpo-titles}
@@ -111,17 +111,18 @@ profiles:
       single:  # half the documents, so twice the epochs; HDLTex's small networks need yet more
         hdltex: {train: {learning_rate: 0.01, epochs: 8, min_updates: 100}}
         sru-hidec: {train: {learning_rate: 0.0025, epochs: 8}}
-      titles:  # few words a text, so every row keeps the rare ones
+      titles:  # SRU + HiDEC gets the extension's text and over-sampling, which both help it
         bilstm:
           text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random}
           rare: {class_size: 20}
-          train: {optimiser: nt-asgd, learning_rate: 2, epochs: 16, schedule: constant, warmup: 0.0, weight_decay: 1.2e-6}
+          train: {optimiser: nt-asgd, learning_rate: 8, epochs: 16, schedule: constant, warmup: 0.0, weight_decay: 1.2e-6}
         bilstm-extension:
           extends: bilstm
           text: {cleaning: letters, min_documents: 3, vectors: word2vec}
-          train: {learning_rate: 2}
+          train: {learning_rate: 4}
         sru-hidec:
-          text: {min_count: 1}
+          text: {cleaning: letters, stop_words: none, min_count: 1, min_documents: 3}
+          rare: {class_size: 20}
           train: {learning_rate: 0.01, epochs: 8}
 
   # What the paper states and, where it is silent, what its authors' later code does.

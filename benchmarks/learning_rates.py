@@ -18,7 +18,7 @@ from hidec.study.runs import Run, RunsPlan
 from hidec.training.pool import run_all
 from hidec.training.progress import Report
 
-GRIDS = {"adam": (0.00125, 0.0025, 0.005, 0.01, 0.02, 0.04), "nt-asgd": (0.25, 0.5, 1, 2, 4, 8)}
+GRIDS = {"adam": (0.00125, 0.0025, 0.005, 0.01, 0.02, 0.04), "nt-asgd": (0.5, 1, 2, 4, 8, 16)}
 
 
 def main() -> None:

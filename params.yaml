@@ -123,7 +123,7 @@ profiles:
         sru-hidec:
           text: {cleaning: letters, stop_words: none, min_count: 1, min_documents: 3}
           rare: {class_size: 20}
-          train: {learning_rate: 0.01, epochs: 8}
+          train: {learning_rate: 0.0025, epochs: 8}
 
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:

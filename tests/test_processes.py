@@ -90,6 +90,11 @@ def finish(process, code=0):
     return messages
 
 
+def heed_ctrl_c():
+    """A suite that a shell runs in the background ignores SIGINT, and its children would too."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -111,7 +116,7 @@ def test_a_kill_ctrl_c_and_a_full_disk_lose_nothing(command):
     earlier = command.files("model")
 
     for stop, code in ((signal.SIGKILL, -9), (signal.SIGINT, 130)):
-        process = command.start("model", changes)
+        process = command.start("model", changes, preexec_fn=heed_ctrl_c)
         for _ in range(8):
             saved = command.checkpoint("model", process, saved)
         process.send_signal(stop)

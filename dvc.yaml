@@ -12,7 +12,7 @@ stages:
       pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
       pipeline/hidec/taxonomy.py, pipeline/hidec/corpora, pipeline/hidec/text,
       pipeline/hidec/decoding.py, pipeline/hidec/devices.py, pipeline/hidec/encoders,
-      pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+      pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/stack, pipeline/hidec/training,
       pipeline/hidec/evaluation/metrics.py, pipeline/hidec/recipes.py, pipeline/hidec/study,
     ]
     outs:
@@ -84,6 +84,7 @@ stages:
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
         pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
         pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/stack, pipeline/hidec/corpora/split.py,
         pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py, pipeline/hidec/study/provenance.py,
       ]
@@ -102,6 +103,7 @@ stages:
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
         pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
         pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/stack, pipeline/hidec/corpora/split.py,
         pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py,
       ]
@@ -120,6 +122,7 @@ stages:
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/corpus.py, pipeline/hidec/text,
         pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
         pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
+        pipeline/hidec/stack, pipeline/hidec/corpora/split.py,
         pipeline/hidec/evaluation, pipeline/hidec/analysis, pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py, pipeline/hidec/study/options.py,
       ]

@@ -7,8 +7,8 @@ parts: [experiment, multi, single, titles]
 
 # The experiment, whose scores go to reports/metrics.json. These keys touch no table row.
 dataset: auto  # the profile's `multi` corpus | a corpus's name | a table in data/own/
-model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent
-encoder: sru  # sru | textrcnn | gru | bilstm
+model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent | stack | hybrid
+encoder: sru  # sru | textrcnn | gru | bilstm | transformer
 head: hidec  # hidec | flat | hiagm | attention
 ensemble: 1  # above 1, each seed's model is the mean of so many
 seeds: [1, 2, 3, 4, 5]
@@ -59,6 +59,7 @@ profiles:
       textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 22}
       gru: {width: 64, layers: 1, dropout: 0.1}
       bilstm: {hidden: 32, layers: 1, dropout: 0.1, drop_connect: 0.1}
+      transformer: {name: sentence-transformers/all-MiniLM-L6-v2, learning_rate: 2.0e-4, dropout: 0.0}
     heads:
       hidec:
         width: 64
@@ -82,6 +83,7 @@ profiles:
     train:
       epochs: 4
       min_updates: 0
+      token_budget: null
       batch_size: 64
       micro_batch: 64
       optimiser: adam
@@ -97,6 +99,12 @@ profiles:
       threads: 1
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
+    stack:
+      witnesses: [svm, early, telling, rules, names]
+      c: 1.0
+      folds: 5
+      shortlist: 16
+      macro_weight: 0.15
     # What a row changes. Each rate is the row's best in reports/learning-rates.csv.
     tables:
       seeds: [1, 2, 3]
@@ -144,6 +152,7 @@ profiles:
       textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 100}
       gru: {width: 100, layers: 2, dropout: 0.25}
       bilstm: {hidden: 400, layers: 2, dropout: 0.25, drop_connect: 0.5}
+      transformer: {name: google-bert/bert-base-uncased, learning_rate: 5.0e-5, dropout: 0.1}
     heads:
       hidec:
         width: 300
@@ -167,6 +176,7 @@ profiles:
     train:
       epochs: 100
       min_updates: 0
+      token_budget: null
       batch_size: 1024
       micro_batch: 128  # what each of the paper's eight GPUs would hold
       optimiser: adam
@@ -182,6 +192,7 @@ profiles:
       threads: 4
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
+    stack: {witnesses: [svm, early, telling, rules, names], c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.15}
     # The baselines have their own published settings.
     tables:
       seeds: [1, 2, 3, 4, 5]
@@ -245,11 +256,27 @@ profiles:
 recipes:
   auto:
     profile: quick
-    model: neural
+    model: hybrid
     encoder: sru
     head: hidec
     text: {cleaning: unicode, stop_words: none, min_count: 2}
-    train: {epochs: 6, min_updates: 400}
+    train: {epochs: 6, min_updates: 400, token_budget: 9000000}
+  pretrained:
+    profile: quick
+    model: hybrid
+    encoder: transformer
+    head: hidec
+    words: {max_tokens: 128}
+    heads: {hidec: {width: 256, attention_heads: 4, feed_forward: 512, prototypes: true}}
+    train:
+      epochs: 5
+      min_updates: 400
+      token_budget: 6000000
+      batch_size: 32
+      learning_rate: 0.001
+      weight_decay: 0.01
+      precision: bf16
+      threads: 4
   paper:
     profile: paper
     model: neural

@@ -36,19 +36,19 @@ SMALL_MODEL = {
 }
 
 
+def zipf(rng: np.random.Generator, choices: int, size: int | tuple[int, int]) -> np.ndarray:
+    weights = 1 / np.arange(1, choices + 1)
+    return rng.choice(choices, size, p=weights / weights.sum())
+
+
 def write_catalogue(path: Path) -> None:
     """Paths and words with Zipf's frequencies, and a word in each title that hints at its path."""
     rng, paths = np.random.default_rng(0), [str(root) for root in range(ROOTS)]
     while len(paths) < PATHS:
         if (parent := paths[rng.integers(len(paths))]).count(">") < DEPTH - 1:
             paths.append(f"{parent}>{len(paths)}")
-
-    def zipf(choices: int, size: int) -> np.ndarray:
-        weights = 1 / np.arange(1, choices + 1)
-        return rng.choice(choices, size, p=weights / weights.sum())
-
-    labels, lengths = np.r_[:PATHS, zipf(PATHS, TITLES - PATHS)], 1 + rng.poisson(9, TITLES)
-    titles = np.split(zipf(WORDS, lengths.sum()), np.cumsum(lengths)[:-1])
+    labels, lengths = np.r_[:PATHS, zipf(rng, PATHS, TITLES - PATHS)], 1 + rng.poisson(9, TITLES)
+    titles = np.split(zipf(rng, WORDS, lengths.sum()), np.cumsum(lengths)[:-1])
     with path.open("w") as file:
         for label, words in zip(labels, titles, strict=True):
             file.write(f'{" ".join(f"w{x}" for x in words.tolist())} {label}"\t{paths[label]}\n')

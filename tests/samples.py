@@ -12,6 +12,7 @@ from hidec.models.base import Task
 from hidec.recipes import read_params, recipe_spec
 from hidec.taxonomy import TOP, Label, Taxonomy
 from imports import ROOT
+from pretrained import tiny_transformer
 
 # With the default experiment, whatever the last `dvc exp run` has left in the file.
 PARAMS = read_params(ROOT / "params.yaml") | {
@@ -47,6 +48,7 @@ DIAMOND = Taxonomy(
     ]
 )
 TINY = {
+    "model": "neural",
     "text": {"vectors": "random", "width": 16, "min_count": 1},
     "words.dropout": 0,
     "encoders": {
@@ -74,6 +76,10 @@ def sets(tree, *documents):
 
 
 def tiny_spec(**changes):
+    if changes.get("encoder") == "transformer":
+        changes = {
+            "encoders.transformer": {"name": tiny_transformer(), "learning_rate": 0.001}
+        } | changes
     return recipe_spec("auto", TINY | changes)
 
 

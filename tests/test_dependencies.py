@@ -16,6 +16,7 @@ LAYERS = [
     {"text"},
     {"encoders"},
     {"heads", "training", "evaluation"},
+    {"stack"},
     {"models"},
     {"recipes", "analysis"},
     {"study", "classifier"},
@@ -47,6 +48,6 @@ def test_imports_point_one_way():
 
 
 def test_training_imports_without_the_text_and_pipeline_packages():
-    blocked = "dict.fromkeys(['dvc', 'nltk', 'gensim', 'sru'])"
+    blocked = "dict.fromkeys(['dvc', 'nltk', 'gensim', 'sru', 'transformers'])"
     code = f"import sys; sys.modules.update({blocked}); import hidec.classifier"
     assert subprocess.run([sys.executable, "-c", code], cwd=PIPELINE).returncode == 0

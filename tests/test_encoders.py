@@ -6,9 +6,10 @@ import torch
 
 from hidec.corpora.corpus import Texts
 from hidec.encoders import ENCODERS
-from hidec.encoders.base import Words, WordSettings
+from hidec.encoders.base import WordSettings
 from hidec.encoders.textrcnn import convolve
 from hidec.text.cleaning import Cleaner
+from hidec.text.lexicon import Lexicon
 from hidec.text.vocabulary import Vocabulary
 from samples import random_context, tiny_spec
 
@@ -20,8 +21,11 @@ def encoder(request):
     torch.manual_seed(0)
     kind, options = ENCODERS[request.param], tiny_spec(encoder=request.param).options["encoders"]
     vocabulary = Vocabulary(Cleaner("unicode"), list("abcdefg"))
-    words = Words(WordSettings(max_tokens=5, dropout=0), vocabulary, 12)
-    return kind(kind.Options.parse(options[request.param]), words).eval()
+    lexicon, chosen = Lexicon(vocabulary, torch.randn(8, 12).numpy()), options[request.param]
+    chosen = kind.Options.parse(chosen)
+    return kind(
+        chosen, kind.new_reader(chosen, WordSettings(max_tokens=5, dropout=0), lexicon)
+    ).eval()
 
 
 def encode(encoder, *rows):
@@ -29,7 +33,8 @@ def encode(encoder, *rows):
 
 
 def test_one_state_for_each_token_up_to_the_limit(encoder):
-    assert encode(encoder, 0, 1, 2, 3).shape == (5 + 1 + 1 + 3, encoder.width)
+    lengths = [5, 1, 1, 3] if encoder.needs_lexicon else [5, 3, 2, 5]  # with [CLS] and [SEP]
+    assert encode(encoder, 0, 1, 2, 3).shape == (sum(lengths), encoder.width)
 
 
 def test_states_do_not_depend_on_the_batch(encoder):
@@ -51,4 +56,5 @@ def test_textrcnns_shifted_products_are_a_convolution(window):
 
 def test_gradients_reach_every_parameter(encoder):
     encode(encoder.train(), 0, 3).square().sum().backward()
-    assert [name for name, weights in encoder.named_parameters() if not weights.grad.any()] == []
+    trained = {name: x for name, x in encoder.named_parameters() if x.requires_grad}
+    assert [name for name, x in trained.items() if not x.grad.any()] == []

@@ -22,6 +22,8 @@ MODELS = {
     **{f"sru-{head}": {"encoder": "sru", "head": head} for head in HEADS},
     "linear": {"model": "linear"},
     "per-parent": {"model": "per-parent", "encoder": "sru", "head": "flat"},
+    "stack": {"model": "stack"},
+    "hybrid": {"model": "hybrid"},
     "blend-hidec": {"ensemble": 2},
     "blend-linear": {"model": "linear", "ensemble": 2},
 }

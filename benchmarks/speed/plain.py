@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from hidec.encoders.base import Words
 from hidec.encoders.sru import SRU, SRULayer
 from hidec.heads.hidec import HiDEC
 from hidec.heads.layers import Attention
@@ -41,6 +42,7 @@ class Plain(nn.Module):
         encoder, head = copy.deepcopy((model.encoder, model.head))
         assert isinstance(encoder, SRU) and isinstance(head, HiDEC) and model.multi_label
         layers: list[Any] = list(encoder.layers)
+        assert isinstance(encoder.words, Words)
         self.words, self.head = encoder.words, head
         self.cells = nn.ModuleList(map(_cell, layers))
         self.projections = nn.ModuleList(_torchs_own(layer.projection) for layer in layers)

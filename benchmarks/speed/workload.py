@@ -18,7 +18,7 @@ from hidec.taxonomy import Ints, Taxonomy
 from hidec.training import batches
 from hidec.training.loop import Trainer, Trial
 
-OFFLINE = {"text.vectors": "random", "text.stop_words": "sklearn"}
+OFFLINE = {"model": "neural", "text.vectors": "random", "text.stop_words": "sklearn"}
 
 
 def balanced(branches: int, depth: int = 4) -> Taxonomy:
@@ -56,9 +56,10 @@ class Learner:
         spec = recipe_spec(recipe, {**OFFLINE, **changes})
         task = spec.with_lexicon(Task(corpus, corpus.take(np.arange(1))))
         options = NeuralOptions.parse(spec.options)
-        assert task.lexicon is not None
         torch.manual_seed(0)
-        model = NeuralModel(options, corpus.taxonomy, task.multi_label, task.lexicon.vocabulary)
+        encoder, encoder_options = options.chosen_encoder()
+        words = encoder.new_reader(encoder_options, options.words, task.lexicon)
+        model = NeuralModel(options, corpus.taxonomy, task.multi_label, words)
         objective = Likelihood(model, task).to(device)
         objective.draw(np.random.default_rng(0))
         return cls(model, objective, Trainer(objective, options.train, Trial(1, device)))

@@ -23,7 +23,8 @@ def train(
     data: Annotated[Path, Argument(help="JSONL or CSV with text, labels and optionally split.")],
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
-        str, Option(help="auto (offline, any script), paper (HiDEC, for a GPU) or bilstm.")
+        str,
+        Option(help="auto (offline), pretrained (downloads an encoder; slower), paper or bilstm."),
     ] = "auto",
     seed: Annotated[int, Option(help="Fixes the validation rows and the training.")] = 1,
     taxonomy: Annotated[
@@ -41,7 +42,6 @@ def train(
         from hidec.models import identity
         from hidec.models.folder import check_replaceable
         from hidec.training import cluster
-        from hidec.training.curve import advice
         from hidec.training.progress import silent, single_bar
 
         settings = dict(map(_assignment, changes or []))
@@ -58,7 +58,7 @@ def train(
         identity.clear(workspace)
         kind = "several paths" if model.multi_label else "one path"
         say(f"wrote {out}: {len(model.taxonomy.labels):,} labels, {kind} a text")
-        if hint := advice(model.curve):
+        if hint := model.advice():
             say(hint)
 
 

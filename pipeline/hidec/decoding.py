@@ -41,6 +41,10 @@ class Scores(ABC):
         """Documents by nodes. No node is more probable than its parent."""
 
     @abstractmethod
+    def flat(self, faintest: float) -> Floats:
+        """As `FlatScores.labels`. What lies below a node under `faintest` may be left at 0."""
+
+    @abstractmethod
     def blended(self, others: Sequence[Self]) -> Self:
         """The mean of these scores and others' for the same documents."""
 
@@ -88,6 +92,26 @@ class TopDownScores(Scores):
         documents, nodes = np.concatenate(found, axis=1)
         return Prediction(tree.close(documents, nodes, self.size), confidence, end_tokens)
 
+    def flat(self, faintest: float) -> Floats:
+        tree = self.taxonomy
+        result = np.zeros((self.size, len(tree.labels)))
+        documents, parents, reach = (
+            np.arange(self.size),
+            np.full(self.size, ROOT),
+            np.ones(self.size),
+        )
+        while len(documents):
+            options = tree.candidates(parents)
+            reach = reach[options.owner] * self.children(documents, parents)
+            documents, is_end = documents[options.owner], options.nodes == tree.end
+            nodes = np.where(is_end, parents[options.owner], options.nodes)
+            goes_on = ~is_end & (tree.child_count[nodes] > 0)
+            noted = ~goes_on if self.threshold is None else ~is_end
+            np.maximum.at(result, (documents[noted], tree.label[nodes[noted]]), reach[noted])
+            asked = goes_on & (reach >= faintest)
+            documents, parents, reach = documents[asked], nodes[asked], reach[asked]
+        return result
+
     def probabilities(self) -> Floats:
         tree = self.taxonomy
         inner = np.flatnonzero(tree.child_count)
@@ -120,6 +144,9 @@ class FlatScores(Scores):
         else:
             stop = np.multiply.reduceat(1 - p, options.starts)
         return np.where(is_end, stop[options.owner], p).clip(0, 1)
+
+    def flat(self, faintest: float) -> Floats:
+        return self.labels.copy()
 
     def blended(self, others: Sequence[Self]) -> Self:
         return replace(self, labels=np.mean([each.labels for each in (self, *others)], axis=0))

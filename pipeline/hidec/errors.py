@@ -17,6 +17,10 @@ class DataError(HidecError, ValueError):
     """A corpus, taxonomy, download or model folder cannot be used."""
 
 
+class MissingPackage(HidecError, ImportError):
+    """An optional package is needed."""
+
+
 class TrainingError(HidecError):
     """A run could not finish."""
 

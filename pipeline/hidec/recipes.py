@@ -54,4 +54,10 @@ def recipe_values(params: Mapping[str, Any], name: str) -> dict[str, Any]:
 
 
 def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:
-    return Spec.choose(override(recipe_values(read_params(shipped_params()), name), changes))
+    values, train = (
+        recipe_values(read_params(shipped_params()), name),
+        override({}, changes).get("train"),
+    )
+    if isinstance(train, dict) and train.keys() & {"epochs", "min_updates"}:
+        values = override(values, {"train.token_budget": None})  # who asks for epochs gets them
+    return Spec.choose(override(values, changes))

@@ -170,6 +170,11 @@ class Taxonomy:
         twins = self._membership @ self._membership.T
         return csr_array(twins @ self.ancestry)
 
+    @cached_property
+    def label_ancestry(self) -> csr_array:
+        """Labels by labels: each with all above it."""
+        return self.label_sets(self._implied[self.node_of_label])
+
     def close(self, documents: ArrayLike, nodes: ArrayLike, size: int) -> NodeSets:
         """The sets of `size` documents that hold these nodes and, over every parent, all above."""
         sets = incidence(documents, nodes, (size, len(self))) @ self._implied

@@ -42,7 +42,7 @@ def attention_of(model: NeuralModel, test: Corpus, row: int) -> dict[str, Any]:
     context = model.context(model.encoder.tokenize(texts), np.array([0]))
     weights = trace(model.head, context.states, sequence)
     text = next(iter(texts))
-    words = model.encoder.words.vocabulary.read(text)[: len(context.states)] or [""]
+    words = model.encoder.words.spell(text)[: len(context.states)] or [""]
     names = [
         t if isinstance(t, str) else "Root" if t == ROOT else tree.paths[t][-1] for t in sequence
     ]

@@ -1,11 +1,12 @@
 """Seeded train, validation and test splits."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from hidec.corpora.corpus import UNASSIGNED, Corpus, Texts
+from hidec.corpora.corpus import UNASSIGNED, Corpus
 from hidec.errors import DataError
 from hidec.settings import Count, Seed, Settings, Share
 from hidec.taxonomy import Bools, Ints
@@ -34,7 +35,7 @@ def split(corpus: Corpus, settings: SplitSettings, protocol: Protocol | None = N
     protocol, rng = protocol or Protocol(), np.random.default_rng(settings.seed)
     if settings.sample:
         corpus = corpus.where(rng.permutation(len(corpus)) < settings.sample)
-    groups = _duplicates(corpus.texts) if protocol.group_duplicates else np.arange(len(corpus))
+    groups = duplicates(corpus.texts) if protocol.group_duplicates else np.arange(len(corpus))
     sides = corpus.split.copy()
     for side in ("test", "val", "train"):  # an unassigned copy follows its assigned twin
         sides[(sides == UNASSIGNED) & np.isin(groups, groups[sides == side])] = side
@@ -62,7 +63,8 @@ def text_key(text: str) -> bytes:
     return hashlib.sha256(" ".join(text.casefold().split()).encode()).digest()
 
 
-def _duplicates(texts: Texts) -> Ints:
+def duplicates(texts: Iterable[str]) -> Ints:
+    """For each text, a number that only its copies share."""
     return np.unique(np.array([text_key(text) for text in texts]), return_inverse=True)[1]
 
 

@@ -7,6 +7,7 @@ W the width of a state.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +18,8 @@ from hidec.corpora.corpus import Texts, Tokens
 from hidec.devices import upload
 from hidec.settings import Count, Settings, Share
 from hidec.taxonomy import Ints
-from hidec.text.vocabulary import Vocabulary
+from hidec.text.lexicon import Lexicon
+from hidec.text.vocabulary import UNKNOWN, Vocabulary
 
 
 class Batch:
@@ -70,7 +72,31 @@ class WordSettings(Settings):
     """On the word vectors."""
 
 
-class Words(nn.Module):
+class Reader(nn.Module, ABC):
+    """From texts to tokens, and from a batch of tokens to a vector for each."""
+
+    width: int
+    max_tokens: int
+    unknown: int = UNKNOWN
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensor:
+        """[N, width]"""
+
+    @abstractmethod
+    def encode(self, texts: Texts) -> Tokens:
+        """At least one token for each text."""
+
+    @abstractmethod
+    def spell(self, text: str) -> list[str]:
+        """A text's tokens, for people."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """All but the weights."""
+
+
+class Words(Reader):
     """A vocabulary and its trainable vectors: H0 of Section 3.1."""
 
     def __init__(self, settings: WordSettings, vocabulary: Vocabulary, width: int) -> None:
@@ -80,8 +106,16 @@ class Words(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
-        """[N, width]"""
         return self.dropout(self.vectors(batch.ids))
+
+    def encode(self, texts: Texts) -> Tokens:
+        return self.vocabulary.encode(texts)
+
+    def spell(self, text: str) -> list[str]:
+        return self.vocabulary.read(text)
+
+    def save(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
 
 
 class Encoder(nn.Module, ABC):
@@ -89,20 +123,39 @@ class Encoder(nn.Module, ABC):
     """The block `encoders.<name>` of the settings."""
     takes_bf16: ClassVar[bool] = False
     """Whether `train.precision` applies. Torch's own recurrent layers are not safe in 16 bits."""
+    needs_lexicon: ClassVar[bool] = True
+    """Whether the block `text` applies. An encoder with tokens of its own has its own reader."""
     width: int
 
-    def __init__(self, options: Any, words: Words) -> None:
+    def __init__(self, options: Any, words: Reader) -> None:
         super().__init__()
         self.words = words
+
+    @classmethod
+    def new_reader(cls, options: Any, settings: WordSettings, lexicon: Lexicon | None) -> Reader:
+        """With the weights that training starts from."""
+        assert lexicon is not None
+        words = Words(settings, lexicon.vocabulary, lexicon.vectors.shape[1])
+        words.vectors.load_state_dict({"weight": torch.tensor(lexicon.vectors)})
+        return words
+
+    @classmethod
+    def saved_reader(cls, options: Any, settings: WordSettings, width: int, folder: Path) -> Reader:
+        """Ready to take its weights."""
+        return Words(settings, Vocabulary.load(folder), width)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
     @abstractmethod
     def forward(self, batch: Batch) -> Tensor:
         """[N, width]. A document's states must not depend on the rest of its batch."""
 
     def tokenize(self, texts: Texts) -> Tokens:
-        return texts.tokens or self.words.vocabulary.encode(texts)
+        return texts.tokens or self.words.encode(texts)
 
     def batch(self, tokens: Tokens, rows: Ints) -> Batch:
         lengths = np.minimum(tokens.offsets[rows + 1] - tokens.offsets[rows], self.words.max_tokens)
         ids = tokens.ids[tokens.positions(rows, lengths)]
-        return Batch(ids, lengths, self.words.vectors.weight.device)
+        return Batch(ids, lengths, self.device)

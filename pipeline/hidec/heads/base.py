@@ -1,6 +1,7 @@
 """The head interface."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,6 +26,9 @@ class Head(nn.Module, ABC):
 
     def start_from(self, labels: NodeSets) -> None:
         """Set any weights that begin as statistics of the training labels."""
+
+    def start_near(self, prototypes: Callable[[], Tensor]) -> None:
+        """Set any weights that begin as the encoder's view of each label: [labels, W], if asked."""
 
     @abstractmethod
     def surprise(self, context: Context, gold: NodeSets) -> Tensor:

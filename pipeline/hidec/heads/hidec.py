@@ -15,6 +15,7 @@ sequence.py runs the same weights over the whole sequence, and the tests compare
 Shapes: G groups in a batch, M those of the document with most, L levels.
 """
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -47,11 +48,15 @@ class HiDECOptions(Settings):
     level_embedding: bool
     """Off for an ablation of Table 5."""
     threshold: Share
+    prototypes: bool = False
+    """Not in the paper. Start as a nearest-mean classifier, which suits a pretrained encoder."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
         if self.width % self.attention_heads:
             raise ValueError("width must be a multiple of attention_heads")
+        if self.prototypes and not self.residuals:
+            raise ValueError("prototypes need residuals")
         return self
 
 
@@ -104,6 +109,16 @@ class AttentiveLayer(nn.Module):
         self.text_attention = Attention(width, text_width, heads)
         self.second_network = feed_forward(width, options.feed_forward, options.dropout)
 
+    def pass_text(self, projection: Tensor) -> None:
+        """Set the weights so that the layer adds a projection of the text's mean state."""
+        text, width = self.text_attention, len(projection)
+        silent = [self.first_network[-2], self.second_network[-2], text.query, text.output]
+        for linear in silent + ([self.self_attention.output] if self.self_attention else []):
+            for weights in linear.parameters():
+                weights.zero_()
+        text.key_value.weight[width:], text.key_value.bias[width:] = projection, 0
+        nn.init.eye_(text.output.weight)
+
     def join(self, before: Tensor, after: Tensor) -> Tensor:
         return before + after if self.residuals else after
 
@@ -145,6 +160,23 @@ class HiDEC(Head):
         self.layers = [AttentiveLayer(options, width) for _ in range(options.layers)]
         self.stack = nn.ModuleList(self.layers)
         self.norm = nn.LayerNorm(options.width)
+
+    @torch.no_grad()
+    def start_near(self, prototypes: Callable[[], Tensor]) -> None:
+        """Each label's embedding is what sets it apart from its parent. The layers begin by adding
+        nothing to a parent's embedding but the text's mean state, in the same space."""
+        if not self.options.prototypes:
+            return
+        tree, means, width = self.taxonomy, prototypes(), self.options.width
+        above = torch.cat([means, means.mean(dim=0, keepdim=True)])  # the root's label is -1
+        apart = means - above[tree.label[tree.parent[tree.node_of_label]]]
+        projection = nn.init.orthogonal_(torch.empty(width, means.shape[1]))
+        self.tokens.weight[FIRST_LABEL_TOKEN:] = 0.6 * functional.normalize(apart @ projection.T)
+        self.tokens.weight[:FIRST_LABEL_TOKEN] *= 0.1  # all of these shorter than the text's part
+        if self.levels:
+            self.levels.weight *= 0.1
+        for layer in self.layers:
+            layer.pass_text(projection)
 
     def embed(self, tokens: Ints, levels: Ints) -> Tensor:
         """Eqs. 2 and 3."""

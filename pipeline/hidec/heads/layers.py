@@ -29,7 +29,7 @@ class Attention(nn.Module):
         return mixed.transpose(1, 2).flatten(2)
 
 
-def feed_forward(width: int, hidden: int, dropout: float) -> nn.Module:
+def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:
     """Eq. 9, behind a LayerNorm."""
     return nn.Sequential(
         nn.LayerNorm(width),

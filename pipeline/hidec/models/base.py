@@ -15,7 +15,7 @@ from hidec.settings import Settings
 from hidec.taxonomy import Floats, Ints, Taxonomy
 from hidec.text.lexicon import Lexicon
 from hidec.training import batches
-from hidec.training.curve import Curve
+from hidec.training.curve import Curve, advice
 from hidec.training.loop import Trial
 from hidec.training.progress import Report, silent
 
@@ -67,6 +67,10 @@ class Model(ABC):
     def load_parts(
         cls, options: Any, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
     ) -> Self: ...
+
+    def advice(self) -> str | None:
+        """What the user might try next."""
+        return advice(self.curve)
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
         """The scores of texts of like length, each batch with the rows that it covers."""

@@ -11,7 +11,7 @@ from hidec.models.base import Model
 from hidec.taxonomy import Taxonomy
 from hidec.training.curve import Curve
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "model.json"
 
 

@@ -1,7 +1,5 @@
 """An encoder under a head."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,16 +12,16 @@ from hidec.corpora.corpus import Texts, Tokens
 from hidec.decoding import Scores
 from hidec.devices import has_bf16
 from hidec.encoders import ENCODERS
-from hidec.encoders.base import Context, Words, WordSettings
+from hidec.encoders.base import Context, Encoder, Reader, WordSettings
 from hidec.heads import HEADS
 from hidec.models.base import Model, Task
 from hidec.models.objective import Likelihood
+from hidec.models.prototypes import prototypes
 from hidec.settings import Settings
 from hidec.taxonomy import Ints, Taxonomy
 from hidec.text.lexicon import TextSettings
-from hidec.text.vocabulary import Vocabulary
 from hidec.training.loop import Trainer, Trial
-from hidec.training.pool import cores
+from hidec.training.pool import repeatable
 from hidec.training.rarity import RaritySettings
 from hidec.training.settings import TrainSettings
 
@@ -38,18 +36,21 @@ class NeuralOptions(Settings):
     train: TrainSettings
     rare: RaritySettings = RaritySettings()
 
+    def chosen_encoder(self) -> tuple[type[Encoder], Settings]:
+        encoder = ENCODERS[self.encoder]
+        return encoder, encoder.Options.parse(self.encoders[self.encoder])
+
 
 class NeuralModel(Model):
     Options = NeuralOptions
     options: NeuralOptions
 
     def __init__(
-        self, options: NeuralOptions, taxonomy: Taxonomy, multi_label: bool, vocabulary: Vocabulary
+        self, options: NeuralOptions, taxonomy: Taxonomy, multi_label: bool, words: Reader
     ) -> None:
         super().__init__(options, taxonomy, multi_label)
-        encoder, head = ENCODERS[options.encoder], HEADS[options.head]
-        words = Words(options.words, vocabulary, options.text.width)
-        self.encoder = encoder(encoder.Options.parse(options.encoders[options.encoder]), words)
+        (encoder, encoder_options), head = options.chosen_encoder(), HEADS[options.head]
+        self.encoder = encoder(encoder_options, words)
         head_options = head.Options.parse(options.heads[options.head])
         self.head = head(head_options, self.encoder.width, taxonomy, multi_label)
         self.network = nn.ModuleDict({"encoder": self.encoder, "head": self.head}).eval()
@@ -62,13 +63,13 @@ class NeuralModel(Model):
     def fit_as(cls, options: NeuralOptions, task: Task, trial: Trial, multi_label: bool) -> Self:
         """Fit as single- or multi-label, whatever these rows happen to be."""
         trial.report(0, "")
-        lexicon = task.lexicon
-        assert lexicon is not None
-        with _repeatable(trial.seed, options.train.threads):
-            model = cls(options, task.train.taxonomy, multi_label, lexicon.vocabulary)
-            model.encoder.words.vectors.load_state_dict({"weight": torch.tensor(lexicon.vectors)})
+        encoder, encoder_options = options.chosen_encoder()
+        with repeatable(trial.seed, options.train.threads):
+            words = encoder.new_reader(encoder_options, options.words, task.lexicon)
+            model = cls(options, task.train.taxonomy, multi_label, words)
             model.head.start_from(task.train.labels)
             objective = Likelihood(model, task).to(trial.device)
+            model.head.start_near(lambda: prototypes(model, task.train, trial.seed))
             model.curve = Trainer(objective, options.train, trial).run()
         return model
 
@@ -77,7 +78,7 @@ class NeuralModel(Model):
         return Context(self.encoder(batch), batch)
 
     def arithmetic(self) -> torch.autocast:
-        device = self.encoder.words.vectors.weight.device
+        device = self.encoder.device
         wanted = self.options.train.precision == "bf16" and self.encoder.takes_bf16
         return torch.autocast(device.type, torch.bfloat16, wanted and has_bf16(device))
 
@@ -90,7 +91,7 @@ class NeuralModel(Model):
         return sum(weights.numel() for weights in self.network.parameters())
 
     def save_parts(self, folder: Path) -> None:
-        self.encoder.words.vocabulary.save(folder)
+        self.encoder.words.save(folder)
         # Copies, because cuDNN keeps a recurrent layer's weights in one shared buffer.
         weights = {name: t.to("cpu", copy=True) for name, t in self.network.state_dict().items()}
         (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
@@ -104,21 +105,10 @@ class NeuralModel(Model):
         folder: Path,
         device: str,
     ) -> Self:
+        encoder, encoder_options = options.chosen_encoder()
         with torch.random.fork_rng(devices=[]):
-            model = cls(options, taxonomy, multi_label, Vocabulary.load(folder))
+            words = encoder.saved_reader(encoder_options, options.words, options.text.width, folder)
+            model = cls(options, taxonomy, multi_label, words)
         model.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
         model.network.to(device)
         return model
-
-
-@contextmanager
-def _repeatable(seed: int, threads: int) -> Iterator[None]:
-    """Fix all that the weights depend on, and leave the caller's torch as it was."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(threads, cores()))
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(before)

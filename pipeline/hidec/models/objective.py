@@ -23,13 +23,16 @@ class Likelihood(Objective):
         super().__init__()
         self.model, self.network, self.labels = model, model.network, task.train.labels
         (self.classes,), rarity = whole_answers(self.labels), model.options.rare
-        self.sampler = Sampler(rarity, model.encoder.tokenize(task.train.texts), self.classes)
-        text = model.options.text
-        if rarity.word_dropout and rarity.word_count < max(text.min_count, text.min_documents):
+        tokens, text = model.encoder.tokenize(task.train.texts), model.options.text
+        self.sampler = Sampler(rarity, tokens, self.classes, model.encoder.words.unknown)
+        rarest = max(text.min_count, text.min_documents) if model.encoder.needs_lexicon else 1
+        if rarity.word_dropout and rarity.word_count < rarest:
             say(
                 "note: words that rare are not in the vocabulary; raise rare.word_count to drop any"
             )
         self.size = self.sampler.size
+        read = tokens.lengths.clip(max=model.encoder.words.max_tokens)
+        self.tokens_read = round(read.mean() * self.size)
         self.class_weights = ClassWeights(rarity.class_weighting, int(self.classes.max()) + 1)
         val = task.val.take(cluster.share(np.arange(len(task.val))))
         self.val = val.with_tokens(model.encoder.tokenize(val.texts))

@@ -7,12 +7,13 @@ from typing import Any, Self
 
 from hidec.encoders import ENCODERS
 from hidec.encoders.base import WordSettings
-from hidec.errors import TrainingError
+from hidec.errors import SettingsError, TrainingError
 from hidec.heads import HEADS
 from hidec.models import MODELS
 from hidec.models.base import Model, Task
 from hidec.models.identity import run_key
 from hidec.models.linear import SVMSettings
+from hidec.models.stack import StackSettings
 from hidec.settings import Count, Settings, check_choice
 from hidec.text.lexicon import Lexicon, TextSettings
 from hidec.training import cluster
@@ -37,6 +38,7 @@ class Choices(Settings):
     train: TrainSettings
     rare: RaritySettings = RaritySettings()
     linear: SVMSettings
+    stack: StackSettings = StackSettings()
 
 
 class Spec(Settings):
@@ -60,6 +62,8 @@ class Spec(Settings):
                 place = f"{where}.{part}s.{key}".lstrip(".")
                 blocks[key] = classes[key].Options.parse(block, place).model_dump()
             chosen[f"{part}s"] = {name: blocks[name]}
+        if choices.model == "per-parent" and not ENCODERS[choices.encoder].needs_lexicon:
+            raise SettingsError(f"per-parent cannot take a {choices.encoder} for every parent")
         options = {key: chosen[key] for key in MODELS[choices.model].Options.model_fields}
         if choices.ensemble == 1:
             return cls(kind=choices.model, options=options)
@@ -70,7 +74,9 @@ class Spec(Settings):
     @property
     def text(self) -> TextSettings | None:
         """None for a model that reads the raw text."""
-        return TextSettings.parse(self.options["text"]) if "text" in self.options else None
+        if "text" in self.options and ENCODERS[self.options["encoder"]].needs_lexicon:
+            return TextSettings.parse(self.options["text"])
+        return None
 
     @property
     def threads(self) -> int:

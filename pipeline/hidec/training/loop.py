@@ -52,6 +52,8 @@ class Objective(nn.Module, ABC):
 
     size: int
     """The number of examples in an epoch."""
+    tokens_read: int
+    """About how many tokens they hold."""
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Ints:
@@ -73,6 +75,8 @@ class Trainer:
         self.checkpoint = Checkpoint(trial.checkpoints)
         self.per_epoch = math.ceil(objective.size / settings.batch_size)
         self.epochs = max(settings.epochs, math.ceil(settings.min_updates / self.per_epoch))
+        if settings.token_budget:
+            self.epochs = min(self.epochs, max(1, settings.token_budget // objective.tokens_read))
         self.update = 0
         self.loss = torch.zeros((), device=trial.device)
         """The sum over this epoch's updates so far."""

@@ -26,19 +26,32 @@ def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
 class Optimiser:
     """On a CPU, large embedding tables are *lazy*: their gradients are sparse, and only the rows
     that a batch has read decay and move. Otherwise a step would take longer with every label. A GPU
-    sweeps a table quickly, and would have to wait to find the rows."""
+    sweeps a table quickly, and would have to wait to find the rows.
+
+    A module with a `learning_rate` of its own, as a pretrained one has, peaks at that rate."""
 
     def __init__(self, network: nn.Module, settings: TrainSettings) -> None:
-        self.weights, self.settings = list(network.parameters()), settings
+        self.weights = [weights for weights in network.parameters() if weights.requires_grad]
+        self.settings = settings
+        paces = {
+            weights: rate / settings.learning_rate
+            for module in network.modules()
+            if (rate := getattr(module, "learning_rate", None))
+            for weights in module.parameters()
+        }
         tables = [table for table in network.modules() if isinstance(table, nn.Embedding)]
         for table in tables:
             large = table.num_embeddings > (settings.dense_rows or math.inf)
-            table.sparse = large and table.weight.is_cpu
+            table.sparse = large and table.weight.is_cpu and table.weight not in paces
         self.lazy = [table.weight for table in tables if table.sparse]
         self.dense = [x for x in self.weights if not any(x is table for table in self.lazy)]
         adam = settings.optimiser == "adam"
+        groups = [
+            {"params": [x for x in self.dense if paces.get(x, 1) == pace], "pace": pace}
+            for pace in sorted({1, *paces.values()})
+        ]
         self.rules: list[torch.optim.Optimizer] = [
-            (AdamW if adam else SGD)(self.dense, weight_decay=settings.weight_decay, fused=True)
+            (AdamW if adam else SGD)(groups, weight_decay=settings.weight_decay, fused=True)
         ]
         if self.lazy:
             self.rules.append((SparseAdam if adam else SGD)(self.lazy))
@@ -67,7 +80,8 @@ class Optimiser:
         norm = nn.utils.get_total_norm(gradients, foreach=True)
         torch._foreach_mul_(gradients, (self.settings.max_gradient_norm / norm).clamp(max=1))
         for rule in self.rules:
-            rule.param_groups[0]["lr"] = rate
+            for group in rule.param_groups:
+                group["lr"] = rate * group.get("pace", 1)
             rule.step()
             rule.zero_grad()
         if self.means:

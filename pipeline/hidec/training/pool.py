@@ -6,7 +6,8 @@ import multiprocessing.connection
 import signal
 import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -26,6 +27,19 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@contextmanager
+def repeatable(seed: int, threads: int) -> Iterator[None]:
+    """Fix all that the weights depend on, and leave the caller's torch as it was."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(threads, cores()))
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def devices(threads: int) -> list[str]:

@@ -39,8 +39,10 @@ def augment(words: Ints, replicas: int, rng: np.random.Generator) -> Ints:
 class Sampler:
     """An epoch's examples: every training row, then the copies."""
 
-    def __init__(self, settings: RaritySettings, tokens: Tokens, classes: Ints) -> None:
-        self.settings, self.tokens = settings, tokens
+    def __init__(
+        self, settings: RaritySettings, tokens: Tokens, classes: Ints, unknown: int = UNKNOWN
+    ) -> None:
+        self.settings, self.tokens, self.unknown = settings, tokens, unknown
         self.class_sizes, self.by_class = np.bincount(classes), np.argsort(classes, kind="stable")
         missing = (settings.class_size - self.class_sizes).clip(min=0)
         self.copied_classes = np.repeat(np.arange(len(missing)), missing)
@@ -55,7 +57,8 @@ class Sampler:
         ids = np.concatenate([self.tokens.ids, *copies])
         lengths = np.r_[self.tokens.lengths, np.fromiter(map(len, copies), np.int64)]
         if self.settings.word_dropout:
-            ids[self.is_rare[ids] & (rng.random(len(ids)) < self.settings.word_dropout)] = UNKNOWN
+            dropped = rng.random(len(ids)) < self.settings.word_dropout
+            ids[self.is_rare[ids] & dropped] = self.unknown
         return Tokens(ids, np.r_[0, np.cumsum(lengths)]), np.r_[: len(self.by_class), copied]
 
 

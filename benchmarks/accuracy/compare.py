@@ -1,0 +1,113 @@
+"""The recipes, their ingredients and their peers, on every table in a folder.
+
+    pip install --requirement benchmarks/accuracy/requirements.txt
+    python benchmarks/accuracy/compare.py CORPORA reports/accuracy.csv [SYSTEM ...]
+
+Runs go one at a time, so that each has the machine. Each is saved as it ends, and replaces only the
+same system's row for the same corpus.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import peers
+from hidec.corpora.corpus import Corpus
+from hidec.corpora.plain import read_corpus
+from hidec.corpora.split import SplitSettings, split
+from hidec.errors import DataError, plain_errors, say
+from hidec.evaluation.metrics import all_scores
+from hidec.files import write_text
+from hidec.models.base import Model, Task
+from hidec.models.hybrid import HybridModel
+from hidec.recipes import recipe_spec
+from hidec.settings import check_choice
+from hidec.training import cluster
+from hidec.training.progress import single_bar
+
+SCORES = ("micro_f1", "macro_f1_present", "exact_match")
+
+
+def recipe(name: str, changes: dict[str, Any], task: Task) -> Model:
+    with single_bar(name) as report:
+        return recipe_spec(name, changes).fit(task, 1, cluster.device(), report)
+
+
+def stack(*witnesses: str, **changes: float) -> Callable[[Task], Model]:
+    return partial(recipe, "auto", {"model": "stack", "stack": {"witnesses": witnesses, **changes}})
+
+
+SYSTEMS: dict[str, Callable[[Task], Model | peers.Answerer | None]] = {
+    "svm": peers.svm,
+    "svm-refitted": partial(peers.svm, refit=True),
+    "hiclass": peers.hiclass,
+    "fasttext": peers.fasttext,
+    # Each adds one ingredient to the one before. The stack of `auto` then adds `telling`.
+    "ranker": stack("svm", macro_weight=0),
+    "+macro-weight": stack("svm"),
+    "+names": stack("svm", "names"),
+    "+rules": stack("svm", "names", "rules"),
+    "+early": stack("svm", "names", "rules", "early"),
+    "auto": partial(recipe, "auto", {}),
+    "pretrained": partial(recipe, "pretrained", {}),
+}
+
+
+def measure(system: str, corpus: Corpus, answers: Path | None) -> list[dict[str, Any]]:
+    """A hybrid's two members are scored alone too."""
+    task, test = Task(corpus.part("train"), corpus.part("val")), corpus.part("test")
+    started = time.monotonic()
+    if (model := SYSTEMS[system](task)) is None:
+        return []
+    rows: list[dict[str, Any]] = [{"system": system, "seconds": round(time.monotonic() - started)}]
+    members = [model]
+    if isinstance(model, HybridModel):
+        rows[0]["network_share"] = model.share
+        rows += [{"system": f"{system}: {member}"} for member in ("stack", "network")]
+        members += [model.stack, model.network]
+    for row, member in zip(rows, members, strict=True):
+        sets = member.predict(test.texts).sets if isinstance(member, Model) else member(test.texts)
+        scores = all_scores(test.taxonomy, test.labels, sets)
+        row |= {name: round(scores[name], 4) for name in SCORES}
+        if answers and member is model:
+            paths = pd.DataFrame({"predicted": test.taxonomy.paths_of(sets)})
+            write_text(answers, paths.to_json(orient="records", lines=True))
+    return rows
+
+
+def tables_in(folder: Path) -> list[Path]:
+    if tables := sorted(x for kind in ("jsonl", "csv", "tsv") for x in folder.glob(f"*.{kind}*")):
+        return tables
+    raise DataError(f"{folder} holds no .jsonl, .csv or .tsv file")
+
+
+def main(corpora: Path, results: Path, systems: list[str], answers: Path | None) -> None:
+    for system in systems:
+        check_choice("system", system, SYSTEMS)
+    for path in tables_in(corpora) if corpora.is_dir() else [corpora]:
+        name = path.name.partition(".")[0]
+        corpus = split(read_corpus(path), SplitSettings(test=0.2, val=0.1, seed=0))
+        for system in systems or SYSTEMS:
+            rows = measure(system, corpus, answers and answers / f"{name}.{system}.jsonl")
+            say("\n".join(f"{name}: {row}" for row in rows))
+            earlier = pd.read_csv(results).to_dict("records") if results.exists() else []
+            table = pd.DataFrame([*earlier, *({"corpus": name} | row for row in rows)])
+            table = table.reindex(columns=["corpus", "system", *SCORES, "seconds", "network_share"])
+            table = table.drop_duplicates(["corpus", "system"], keep="last")
+            table = table.sort_values("corpus", kind="stable")
+            write_text(results, table.to_csv(index=False, float_format="%g"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("corpora", type=Path, help="a folder of tables, or one table")
+    parser.add_argument("results", type=Path, help="the CSV file to write or update")
+    parser.add_argument("systems", nargs="*", help=f"by default all of: {', '.join(SYSTEMS)}")
+    parser.add_argument("--answers", type=Path, help="a folder for the test rows' predictions")
+    with plain_errors():
+        main(**vars(parser.parse_args()))

@@ -1,0 +1,192 @@
+"""Linear witnesses under a small ranker, which learns how far to trust each from their scores on
+texts that they have not seen. It learns from the validation rows too."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self, get_args
+
+import numpy as np
+import safetensors.numpy
+import torch
+from pydantic import Field as Limits
+from pydantic import NonNegativeFloat, field_validator
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from hidec.corpora.corpus import Texts
+from hidec.corpora.split import duplicates
+from hidec.files import read_json, write_json
+from hidec.models.base import Model, Task
+from hidec.settings import Count, Positive, Settings
+from hidec.stack import witnesses
+from hidec.stack.ranker import Ranker
+from hidec.stack.shortlist import Field, Shortlist
+from hidec.stack.stakes import StakedScores, Stakes
+from hidec.stack.terms import Bags, Reading, Terms
+from hidec.stack.witnesses import SVMS, Name, Witness
+from hidec.taxonomy import Floats, Ints, Taxonomy
+from hidec.training import batches
+from hidec.training.checkpoints import Checkpoint
+from hidec.training.loop import Trial
+from hidec.training.pool import repeatable
+
+ENOUGH_HELD_OUT = 15_000
+"""Once the ranker has so many texts to learn from, the other folds are skipped."""
+
+
+class StackSettings(Settings):
+    witnesses: list[Name] = Limits(list(get_args(Name)))
+    c: Positive = 1.0
+    folds: Annotated[int, Limits(ge=2)] = 5
+    shortlist: Count = 16
+    """Labels that the ranker weighs for a text; more where texts have many."""
+    macro_weight: NonNegativeFloat = 0.15
+    """What a point of Macro-F1 is worth, in points of Micro-F1."""
+
+    @field_validator("witnesses")
+    @classmethod
+    def _has_an_svm(cls, names: list[str]) -> list[str]:
+        if not set(names) & set(SVMS):
+            raise ValueError(f"needs at least one of {', '.join(SVMS)}")
+        return names
+
+
+class StackOptions(Settings):
+    stack: StackSettings = StackSettings()
+
+
+class HeldOut(NamedTuple):
+    """What the stack makes of texts that its witnesses had not seen."""
+
+    rows: Ints
+    """Among the validation rows and, behind those, the training rows."""
+    labels: csr_array
+    """As `FlatScores.labels`, for the shortlists."""
+
+
+class StackModel(Model):
+    Options = StackOptions
+    batch_size = 512
+    options: StackOptions
+    field: Field
+    terms: Terms
+    witnesses: list[Witness]
+    ranker: Ranker
+    stakes: Stakes
+
+    @classmethod
+    def fit(cls, options: StackOptions, task: Task, trial: Trial) -> Self:
+        return cls.fit_with_held_out(options, task, trial)[0]
+
+    @classmethod
+    def fit_with_held_out(
+        cls, options: StackOptions, task: Task, trial: Trial
+    ) -> tuple[Self, HeldOut]:
+        trial.report(0, "counting terms")
+        settings, tree = options.stack, task.train.taxonomy
+        model = cls(options, tree, task.multi_label)
+        sets = sparse.vstack([task.val.labels, task.train.labels], format="csr")
+        model.field = field = Field.of(tree, model.multi_label, sets, settings.shortlist)
+
+        # Each label's path is one more example, so that a label without any text can be found.
+        named = tree.node_of_label[field.ends if "names" in settings.witnesses else []]
+        paths = (" ".join(reversed(tree.paths[node])) for node in named)
+        reading = Reading(itertools.chain(task.val.texts, task.train.texts, paths))
+        model.terms = terms = Terms.of(reading, sets.shape[0])
+        bags, names = terms.bags(reading), terms.bags(Reading(x.name for x in tree.labels)).plain
+        examples = sparse.vstack([sets, tree.sets_of_nodes(named[:, None].tolist())], format="csr")
+        targets, folds = field.targets(examples), list(_folds(task, settings.folds, trial.seed))
+
+        def train_without(held: Ints, done: int) -> None:
+            trial.report(done / (len(folds) + 1), f"linear models {done + 1}/{len(folds) + 1}")
+            rows = np.delete(np.arange(reading.size), held)
+            lesson = bags.take(rows), targets[rows], names, terms.kinds, settings.c, trial.seed
+            model.witnesses = list(witnesses.train(settings.witnesses, *lesson))
+
+        checkpoint = Checkpoint(trial.checkpoints)
+        heard = checkpoint.load() or {"folds": 0, "labels": [], "facts": []}
+        for held in folds[heard["folds"] :]:
+            train_without(held, heard["folds"])
+            for rows in batches.chunks(held, cls.batch_size):
+                shortlist = model._shortlist(bags.take(rows))
+                heard["labels"].append(torch.from_numpy(shortlist.labels))
+                heard["facts"].append(torch.from_numpy(shortlist.facts))
+            heard["folds"] += 1
+            if checkpoint.is_due():
+                checkpoint.save(heard)
+        train_without(np.empty(0, np.int64), len(folds))
+
+        rows = np.concatenate(folds)
+        labels, facts = (torch.cat(heard[part]).numpy() for part in ("labels", "facts"))
+        with repeatable(trial.seed, threads=1):
+            held_out = model._fit_ranker(labels, facts, field.gold(sets[rows]))
+        chances = held_out if model.multi_label else held_out @ tree.label_ancestry
+        model.stakes = Stakes.of(chances, settings.macro_weight)
+        trial.report(1, "")
+        return model, HeldOut(rows, held_out)
+
+    def _fit_ranker(self, labels: Ints, facts: Floats, gold: csr_array) -> csr_array:
+        rows = np.repeat(np.arange(len(labels)), labels.shape[1])
+        listed = gold[rows, labels.ravel()].reshape(labels.shape)
+        self.ranker = Ranker(facts.shape[-1], self.multi_label)
+        self.ranker.fit(facts, np.c_[listed, gold.sum(axis=1) > listed.sum(axis=1)])
+        p = self.ranker.probabilities(facts)[:, :-1]
+        return csr_array((p.ravel(), (rows, labels.ravel())), shape=gold.shape)
+
+    def _shortlist(self, bags: Bags) -> Shortlist:
+        scores = {x.name: x.scores(bags, self.terms.kinds) for x in self.witnesses}
+        margins = [scores.pop(name) for name in SVMS if name in scores]
+        return self.field.shortlist(margins, list(scores.values()))
+
+    def score(self, texts: Texts) -> StakedScores:
+        shortlist = self._shortlist(self.terms.bags(Reading(texts)))
+        labels = shortlist.spread(self.ranker.probabilities(shortlist.facts))
+        if not self.multi_label:
+            labels /= labels.sum(axis=1, keepdims=True)  # in case no label is unlisted
+        threshold = 0.5 if self.multi_label else None
+        return StakedScores(
+            self.taxonomy, len(texts), threshold, labels, self.stakes, self.field.ends
+        )
+
+    def parameter_count(self) -> int:
+        linear = sum(witness.table.nnz for witness in self.witnesses)
+        return linear + sum(weights.numel() for weights in self.ranker.parameters())
+
+    def save_parts(self, folder: Path) -> None:
+        self.terms.save(folder)
+        about = {"witnesses": [x.name for x in self.witnesses], "shortlist": self.field.size}
+        write_json(folder / "stack.json", about)
+        arrays = {"endings": self.field.endings, **self.stakes._asdict()}
+        arrays |= {f"ranker.{key}": x.numpy() for key, x in self.ranker.state_dict().items()}
+        for witness in self.witnesses:
+            arrays |= witness.arrays()
+        (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
+
+    @classmethod
+    def load_parts(
+        cls, options: StackOptions, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
+    ) -> Self:
+        model, about = cls(options, taxonomy, multi_label), read_json(folder / "stack.json")
+        arrays = safetensors.numpy.load_file(folder / "weights.safetensors")
+        model.terms, model.stakes = Terms.load(folder), Stakes(arrays["bars"], arrays["weights"])
+        model.field = Field(taxonomy, multi_label, arrays["endings"], about["shortlist"])
+        terms = len(model.terms.kinds)
+        model.witnesses = [Witness.from_arrays(name, arrays, terms) for name in about["witnesses"]]
+        with torch.random.fork_rng(devices=[]):
+            model.ranker = Ranker(len(arrays["ranker.centre"]), multi_label)
+        keys = model.ranker.state_dict()
+        model.ranker.load_state_dict({key: torch.tensor(arrays[f"ranker.{key}"]) for key in keys})
+        return model
+
+
+def _folds(task: Task, count: int, seed: int) -> Iterator[Ints]:
+    """The validation rows come first, and copies of a text stay together."""
+    groups = duplicates(itertools.chain(task.val.texts, task.train.texts))
+    shuffled = np.random.default_rng(seed).permutation(len(groups))[groups]
+    rows = np.lexsort((shuffled, np.arange(len(groups)) >= len(task.val)))
+    held = 0
+    for fold in np.array_split(rows, min(count, len(rows))):
+        if held < ENOUGH_HELD_OUT:
+            yield fold
+        held += len(fold)

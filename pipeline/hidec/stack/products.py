@@ -1,0 +1,30 @@
+"""Sparse by sparse into dense, which scipy would do slowly, by way of a sparse result."""
+
+import numba
+import numpy as np
+from numpy import ndarray
+from scipy.sparse import csr_array
+
+from hidec.taxonomy import Floats
+
+
+def product(bags: csr_array, table: csr_array, largest: bool = False) -> Floats:
+    """`bags @ table`, or the `largest` of each sum's terms, none of which may be negative."""
+    result = np.zeros((bags.shape[0], table.shape[1]), np.float32)
+    left, right = ((x.indptr, x.indices, x.data) for x in (bags, table))
+    _accumulate(left, right, largest, result)
+    return result
+
+
+@numba.njit(cache=True, nogil=True)
+def _accumulate(
+    bags: tuple[ndarray, ...], table: tuple[ndarray, ...], largest: bool, result: ndarray
+) -> None:
+    (bounds, terms, counts), (starts, labels, weights) = bags, table
+    for row in range(len(result)):
+        sums = result[row]
+        for at in range(bounds[row], bounds[row + 1]):
+            term, times = terms[at], counts[at]
+            for entry in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+                label, value = np.uint32(labels[entry]), times * weights[entry]
+                sums[label] = max(sums[label], value) if largest else sums[label] + value

@@ -104,7 +104,7 @@ profiles:
       c: 1.0
       folds: 5
       shortlist: 16
-      macro_weight: 0.15
+      macro_weight: 0.05
     # What a row changes. Each rate is the row's best in reports/learning-rates.csv.
     tables:
       seeds: [1, 2, 3]
@@ -192,7 +192,7 @@ profiles:
       threads: 4
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
-    stack: {witnesses: [svm, early, telling, rules, names], c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.15}
+    stack: {witnesses: [svm, early, telling, rules, names], c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
     # The baselines have their own published settings.
     tables:
       seeds: [1, 2, 3, 4, 5]
@@ -270,8 +270,8 @@ recipes:
     heads: {hidec: {width: 256, attention_heads: 4, feed_forward: 512, prototypes: true}}
     train:
       epochs: 5
-      min_updates: 400
-      token_budget: 6000000
+      min_updates: 150
+      token_budget: 1500000
       batch_size: 32
       learning_rate: 0.001
       weight_decay: 0.01

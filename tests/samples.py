@@ -78,7 +78,7 @@ def sets(tree, *documents):
 def tiny_spec(**changes):
     if changes.get("encoder") == "transformer":
         changes = {
-            "encoders.transformer": {"name": tiny_transformer(), "learning_rate": 0.001}
+            "encoders.transformer": {"name": tiny_transformer(), "learning_rate": 0.002}
         } | changes
     return recipe_spec("auto", TINY | changes)
 

@@ -20,6 +20,7 @@ from samples import ONE_EPOCH, SHOP, shop_corpus, shop_task, tiny_spec
 MODELS = {
     **{f"{encoder}-hidec": {"encoder": encoder, "head": "hidec"} for encoder in ENCODERS},
     **{f"sru-{head}": {"encoder": "sru", "head": head} for head in HEADS},
+    "transformer-hidec": {"encoder": "transformer", "train.learning_rate": 0.01},
     "linear": {"model": "linear"},
     "per-parent": {"model": "per-parent", "encoder": "sru", "head": "flat"},
     "stack": {"model": "stack"},

@@ -41,7 +41,7 @@ class StackSettings(Settings):
     folds: Annotated[int, Limits(ge=2)] = 5
     shortlist: Count = 16
     """Labels that the ranker weighs for a text; more where texts have many."""
-    macro_weight: NonNegativeFloat = 0.15
+    macro_weight: NonNegativeFloat = 0.05
     """What a point of Macro-F1 is worth, in points of Micro-F1."""
 
     @field_validator("witnesses")

@@ -75,7 +75,7 @@ class Trainer:
         self.checkpoint = Checkpoint(trial.checkpoints)
         self.per_epoch = math.ceil(objective.size / settings.batch_size)
         self.epochs = max(settings.epochs, math.ceil(settings.min_updates / self.per_epoch))
-        if settings.token_budget:
+        if settings.token_budget and trial.device == "cpu":
             self.epochs = min(self.epochs, max(1, settings.token_budget // objective.tokens_read))
         self.update = 0
         self.loss = torch.zeros((), device=trial.device)

@@ -12,7 +12,7 @@ class TrainSettings(Settings):
     min_updates: NonNegativeInt
     """A small corpus gets more epochs, until it has had this many updates."""
     token_budget: Count | None = None
-    """A large corpus gets fewer epochs, so as to read no more tokens; but it gets at least one."""
+    """On a CPU, a large corpus gets only the epochs that read so many tokens, and at least one."""
     batch_size: Count
     micro_batch: Count
     """The most documents in memory at once. A larger batch sums the gradients of its pieces."""

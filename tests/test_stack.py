@@ -47,7 +47,8 @@ def test_the_svms_are_liblinears():
     margins = (rows @ weights).toarray() + bias
     for label in np.flatnonzero(targets.sum(axis=0)):
         plain = LinearSVC(C=1, tol=1e-6).fit(rows, targets[:, label].toarray())
-        np.testing.assert_allclose(margins[:, label], plain.decision_function(rows), atol=0.06)
+        gaps = abs(margins[:, label] - plain.decision_function(rows))
+        assert gaps.max() < 0.1 and gaps.mean() < 0.02
     assert margins[:, -1].max() < -0.9
 
 

@@ -19,8 +19,10 @@ from hidec.training.pool import cores
 LANES = 64
 PASSES = 10
 FULL_PASSES = (0, 2, 6)
-"""The others visit only the rows that were at or near some label's margin at their last visit."""
-NEAR = 1.1
+"""The others visit only the rows that had a dual above SMALLEST_DUAL at their last visit."""
+SMALLEST_DUAL = 0.02
+SMALLEST_STEP = 0.01
+"""Most rows lie just at a rare label's margin. Their many tiny steps would be most of the work."""
 SMALLEST_WEIGHT = 0.005
 
 
@@ -31,6 +33,7 @@ def one_against_rest(
     orders = np.random.default_rng(seed).permuted(
         np.tile(np.arange(rows.shape[0]), (PASSES, 1)), axis=1
     )
+    terms = rows.indices.astype(np.uint32)  # unsigned, so that Numba need not check for negatives
     by_label, starts = targets.tocsc(), range(0, targets.shape[1], LANES)
 
     def solve(start: int) -> tuple[csr_array, Floats]:
@@ -38,7 +41,7 @@ def one_against_rest(
         signs = np.full((len(block), LANES), -1, np.int8)
         signs[:, : block.shape[1]][block] = 1
         weights, bias = np.zeros((rows.shape[1], LANES), float32), np.zeros(LANES, float32)
-        _descend(rows.indptr, rows.indices, rows.data, signs, orders, float32(c), weights, bias)
+        _descend(rows.indptr, terms, rows.data, signs, orders, float32(c), weights, bias)
         used = slice(block.shape[1])
         return _largest(weights[:, used], most_weights // len(starts)), bias[used]
 
@@ -56,7 +59,10 @@ def _largest(weights: Floats, most: int) -> csr_array:
     return csr_array((values[kept], places), shape=weights.shape)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+@_kernel
 def _descend(
     bounds: ndarray,
     terms: ndarray,
@@ -68,35 +74,45 @@ def _descend(
     bias: ndarray,
 ) -> None:
     """The bias is the weight of a term that every row has once."""
-    lanes = len(bias)  # with a constant, LLVM would unroll the loops and not vectorise them
     duals, active = np.zeros(signs.shape, float32), np.ones(len(signs), np.bool_)
-    outputs, steps, ridge = np.empty(lanes, float32), np.empty(lanes, float32), float32(0.5) / c
+    outputs, ridge = np.empty_like(bias), float32(0.5) / c
     for number in range(len(orders)):
         if number in FULL_PASSES:
             active[:] = True
         for row in orders[number]:
             if not active[row]:
                 continue
-            curvature = float32(1) + ridge
-            for lane in range(lanes):
-                outputs[lane] = bias[lane]
-            for at in range(bounds[row], bounds[row + 1]):
-                term, value = np.uint32(terms[at]), values[at]
+            own = slice(bounds[row], bounds[row + 1])
+            row_terms, row_values = terms[own], values[own]
+            _apply(weights, bias, row_terms, row_values, outputs)
+            curvature, active[row] = float32(1) + ridge, False
+            for value in row_values:
                 curvature += value * value
-                for lane in range(lanes):
-                    outputs[lane] += value * weights[term, lane]
-            moved = near = np.False_
-            for lane in range(lanes):
+            for lane in range(len(bias)):
                 sign, dual = float32(signs[row, lane]), duals[row, lane]
-                margin = sign * outputs[lane]
-                better = max(dual - (margin - float32(1) + ridge * dual) / curvature, float32(0))
-                duals[row, lane], steps[lane] = better, sign * (better - dual)
-                bias[lane] += steps[lane]
-                moved |= better != dual
-                near |= (margin < NEAR) | (better > 0)
-            active[row] = near
-            if moved:
-                for at in range(bounds[row], bounds[row + 1]):
-                    term, value = np.uint32(terms[at]), values[at]
-                    for lane in range(lanes):
-                        weights[term, lane] += value * steps[lane]
+                step = max((float32(1) - sign * outputs[lane] - ridge * dual) / curvature, -dual)
+                if abs(step) >= SMALLEST_STEP:
+                    duals[row, lane] += step
+                    bias[lane] += sign * step
+                    for at in range(len(row_terms)):
+                        weights[row_terms[at], lane] += sign * step * row_values[at]
+                active[row] |= duals[row, lane] > SMALLEST_DUAL
+
+
+@_kernel
+def _apply(weights: ndarray, bias: ndarray, terms: ndarray, values: ndarray, out: ndarray) -> None:
+    """One row's outputs. Four terms at a time, so that their waits for memory overlap."""
+    lanes = len(bias)  # with a constant, LLVM would unroll the loops and not vectorise them
+    for lane in range(lanes):
+        out[lane] = bias[lane]
+    odd = len(terms) % 4
+    for at in range(odd):
+        term, value = terms[at], values[at]
+        for lane in range(lanes):
+            out[lane] += value * weights[term, lane]
+    for at in range(odd, len(terms), 4):
+        i, j, k, m = terms[at], terms[at + 1], terms[at + 2], terms[at + 3]
+        a, b, c, d = values[at], values[at + 1], values[at + 2], values[at + 3]
+        for lane in range(lanes):
+            out[lane] += a * weights[i, lane] + b * weights[j, lane]
+            out[lane] += c * weights[k, lane] + d * weights[m, lane]

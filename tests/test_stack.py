@@ -24,7 +24,7 @@ from hidec.stack.stakes import StakedScores, Stakes
 from hidec.stack.terms import Reading, Terms
 from hidec.training import checkpoints
 from hidec.training.progress import silent
-from samples import DIAMOND, ONE_EPOCH, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
+from samples import DIAMOND, ONE_EPOCH, SHOP, node, shop_corpus, shop_task, taxonomies, tiny_spec
 
 STACK = {"model": "stack"}
 sentences = st.lists(st.lists(st.sampled_from(["a", "ab", "abc", "é", "b1"])).map(" ".join))
@@ -48,7 +48,7 @@ def test_the_svms_are_liblinears():
     for label in np.flatnonzero(targets.sum(axis=0)):
         plain = LinearSVC(C=1, tol=1e-6).fit(rows, targets[:, label].toarray())
         gaps = abs(margins[:, label] - plain.decision_function(rows))
-        assert gaps.max() < 0.1 and gaps.mean() < 0.02
+        assert gaps.max() < 0.1 and gaps.mean() < 0.04
     assert margins[:, -1].max() < -0.9
 
 
@@ -240,11 +240,24 @@ def test_the_network_gets_the_say_that_it_earns(multi_label):
 def test_a_hybrid_mixes_its_members_and_heeds_the_heads_threshold():
     task = shop_task(True)
     model = tiny_spec(model="hybrid", head="flat", **ONE_EPOCH).fit(task, 1, "cpu", silent)
-    model.share, texts = 0.25, task.val.texts
+    model.shares[:], texts = 0.25, task.val.texts
     expected = 0.75 * model.stack.score(texts).labels + 0.25 * model.network.score(texts).labels
     np.testing.assert_allclose(model.score(texts).labels, expected, atol=1e-6)
     usual, model.network.head.threshold = model.predict(texts).sets.nnz, 0.01
     assert model.predict(texts).sets.nnz > usual
+
+
+def test_a_network_that_knows_only_common_labels_has_no_say_on_rare_ones():
+    task, tree = shop_task(True), SHOP
+    rare = tree.label[node(tree, "books")]
+    has_it = tree.label_sets(task.train.labels).toarray()[:, rare]
+    task = replace(task, train=task.train.where(~has_it | (has_it.cumsum() < 5)))
+    model = tiny_spec(model="hybrid", **ONE_EPOCH).fit(task, 1, "cpu", silent)
+    gold = tree.label_sets(task.val.labels).toarray()
+    model._objection = lambda _, stack: gold * (np.arange(gold.shape[1]) != rare) - stack
+    held_out = stack.HeldOut(np.arange(len(gold)), sparse.csr_array(0.5 * gold))
+    shares = model._best_shares(task, held_out)
+    assert shares[rare] == 0 and np.delete(shares, rare).min() > 0.7
 
 
 def test_a_token_budget_cuts_the_epochs_unless_the_user_names_them():

@@ -67,7 +67,7 @@ def measure(system: str, corpus: Corpus, answers: Path | None) -> list[dict[str,
     rows: list[dict[str, Any]] = [{"system": system, "seconds": round(time.monotonic() - started)}]
     members = [model]
     if isinstance(model, HybridModel):
-        rows[0]["network_share"] = model.share
+        rows[0]["network_share"] = round(model.share, 2)
         rows += [{"system": f"{system}: {member}"} for member in ("stack", "network")]
         members += [model.stack, model.network]
     for row, member in zip(rows, members, strict=True):

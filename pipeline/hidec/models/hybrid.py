@@ -1,4 +1,4 @@
-"""The stack and a network, mixed in the proportion that does best on the validation rows."""
+"""The stack and a network, mixed in the proportions that do best on the validation rows."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from hidec.corpora.corpus import Corpus, Texts
+from hidec.corpora.corpus import Texts
 from hidec.files import read_json, write_json
 from hidec.models.base import Model, Task
 from hidec.models.neural import NeuralModel, NeuralOptions
 from hidec.models.stack import HeldOut, StackModel, StackOptions
 from hidec.stack.stakes import StakedScores
-from hidec.taxonomy import Taxonomy
+from hidec.taxonomy import Floats, Taxonomy
 from hidec.training import batches
 from hidec.training.loop import Trial
 
@@ -31,40 +31,50 @@ class HybridModel(Model):
     Options = HybridOptions
     stack: StackModel
     network: NeuralModel
-    share: float
-    """The network's."""
+    shares: Floats
+    """The network's, for each label."""
 
     @classmethod
     def fit(cls, options: HybridOptions, task: Task, trial: Trial) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
         model.network = NeuralModel.fit(options, task, trial.part(0, 2))
         model.stack, held_out = StackModel.fit_with_held_out(options, task, trial.part(1, 2))
-        model.share, model.curve = model._best_share(task.val, held_out), model.network.curve
+        model.shares, model.curve = model._best_shares(task, held_out), model.network.curve
         trial.report(1, f"the network has {model.share:.0%} of the say")
         return model
 
-    def _best_share(self, val: Corpus, held_out: HeldOut) -> float:
-        """By least squares, over the probabilities that the labels apply."""
-        tree, places = self.taxonomy, np.flatnonzero(held_out.rows < len(val))
-        agreement, disagreement = 0.0, CAUTION
+    @property
+    def share(self) -> float:
+        """The network's, for the label of an average training text."""
+        return float(np.average(self.shares, weights=self.stack.field.endings))
+
+    def _best_shares(self, task: Task, held_out: HeldOut) -> Floats:
+        """By least squares, for labels of under 10 texts, of under 100, and so on. A network that
+        is good at common labels may know nothing of rare ones, and would drown them."""
+        gold, places = self.stack.field.gold, np.flatnonzero(held_out.rows < len(task.val))
+        agreement, disagreement = np.zeros((2, len(self.taxonomy.labels)))
         for chunk in batches.chunks(places, self.batch_size):
-            part, stack = val.take(held_out.rows[chunk]), held_out.labels[chunk].toarray()
-            network = self.network.score(part.texts).flat(FAINT)
-            if not self.multi_label:
-                stack, network = stack @ tree.label_ancestry, network @ tree.label_ancestry
-            agreement += (
-                (tree.label_sets(part.labels).toarray() - stack) * (network - stack)
-            ).sum()
-            disagreement += ((network - stack) ** 2).sum()
-        return float(np.clip(agreement / disagreement, 0, 1).round(2))
+            part, stack = task.val.take(held_out.rows[chunk]), held_out.labels[chunk].toarray()
+            objection = self._objection(part.texts, stack)
+            agreement += ((gold(part.labels).toarray() - stack) * objection).sum(axis=0)
+            disagreement += (objection**2).sum(axis=0)
+        bands = np.log10(gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
+        shares = np.bincount(bands, agreement) / (np.bincount(bands, disagreement) + CAUTION)
+        return shares.clip(0, 1).round(2)[bands]
+
+    def _objection(self, texts: Texts, stack: Floats) -> Floats:
+        """The network's probabilities less the stack's."""
+        network = self.network.score(texts).flat(FAINT)
+        if not self.multi_label:  # what the network leaves open, the stack shares out
+            network += (1 - network.sum(axis=1, keepdims=True)).clip(min=0) * stack
+        return network - stack
 
     def score(self, texts: Texts) -> StakedScores:
         scores = replace(self.stack.score(texts), threshold=self.network.head.threshold)
-        if self.share:
-            network = self.network.score(texts).flat(FAINT)
-            if not self.multi_label:  # what the network leaves open, the stack shares out
-                network += (1 - network.sum(axis=1, keepdims=True)).clip(min=0) * scores.labels
-            scores.labels += self.share * (network - scores.labels)
+        if self.shares.any():
+            scores.labels += self.shares * self._objection(texts, scores.labels)
+            if not self.multi_label:
+                scores.labels /= scores.labels.sum(axis=1, keepdims=True)
         return scores
 
     def advice(self) -> str | None:
@@ -74,7 +84,7 @@ class HybridModel(Model):
         return self.stack.parameter_count() + self.network.parameter_count()
 
     def save_parts(self, folder: Path) -> None:
-        write_json(folder / "hybrid.json", {"share": self.share})
+        write_json(folder / "hybrid.json", {"shares": self.shares.tolist()})
         for name, member in (("stack", self.stack), ("network", self.network)):
             (folder / name).mkdir()
             member.save_parts(folder / name)
@@ -89,7 +99,8 @@ class HybridModel(Model):
         device: str,
     ) -> Self:
         model, common = cls(options, taxonomy, multi_label), (options, taxonomy, multi_label)
-        model.share = float(read_json(folder / "hybrid.json")["share"])
+        shares = read_json(folder / "hybrid.json")["shares"]
+        model.shares = np.array(shares, float).reshape(len(taxonomy.labels))
         model.stack = StackModel.load_parts(*common, folder / "stack", device)
         model.network = NeuralModel.load_parts(*common, folder / "network", device)
         return model

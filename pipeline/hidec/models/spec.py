@@ -94,6 +94,7 @@ class Spec(Settings):
         self, task: Task, seed: int, device: str, report: Report, workspace: Path | None = None
     ) -> Model:
         """With a workspace, it keeps checkpoints there and resumes from its own."""
+        report(0, "learning the words")
         task = self.with_lexicon(task)
         key = self.key(task, seed, device)
         if len(set(cluster.gather(key))) > 1:

@@ -36,7 +36,7 @@ ENOUGH_HELD_OUT = 15_000
 
 
 class StackSettings(Settings):
-    witnesses: list[Name] = Limits(list(get_args(Name)))
+    witnesses: list[Name] = Limits(default=list(get_args(Name)))
     c: Positive = 1.0
     folds: Annotated[int, Limits(ge=2)] = 5
     shortlist: Count = 16

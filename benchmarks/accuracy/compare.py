@@ -34,7 +34,7 @@ SCORES = ("micro_f1", "macro_f1_present", "exact_match")
 
 
 def recipe(name: str, changes: dict[str, Any], task: Task) -> Model:
-    with single_bar(name) as report:
+    with single_bar("training") as report:
         return recipe_spec(name, changes).fit(task, 1, cluster.device(), report)
 
 
@@ -42,19 +42,21 @@ def stack(*witnesses: str, **changes: float) -> Callable[[Task], Model]:
     return partial(recipe, "auto", {"model": "stack", "stack": {"witnesses": witnesses, **changes}})
 
 
-SYSTEMS: dict[str, Callable[[Task], Model | peers.Answerer | None]] = {
+TIMED: dict[str, Callable[[Task], Model | peers.Answerer | None]] = {
     "svm": peers.svm,
     "svm-refitted": partial(peers.svm, refit=True),
     "hiclass": peers.hiclass,
     "fasttext": peers.fasttext,
-    # Each adds one ingredient to the one before. The stack of `auto` then adds `telling`.
+    "auto": partial(recipe, "auto", {}),
+    "pretrained": partial(recipe, "pretrained", {}),
+}
+# Each adds one ingredient to the one before. The stack of `auto` then adds `telling`.
+SYSTEMS = TIMED | {
     "ranker": stack("svm", macro_weight=0),
     "+macro-weight": stack("svm"),
     "+names": stack("svm", "names"),
     "+rules": stack("svm", "names", "rules"),
     "+early": stack("svm", "names", "rules", "early"),
-    "auto": partial(recipe, "auto", {}),
-    "pretrained": partial(recipe, "pretrained", {}),
 }
 
 
@@ -64,7 +66,8 @@ def measure(system: str, corpus: Corpus, answers: Path | None) -> list[dict[str,
     started = time.monotonic()
     if (model := SYSTEMS[system](task)) is None:
         return []
-    rows: list[dict[str, Any]] = [{"system": system, "seconds": round(time.monotonic() - started)}]
+    seconds = round(time.monotonic() - started) if system in TIMED else None
+    rows: list[dict[str, Any]] = [{"system": system, "seconds": seconds}]
     members = [model]
     if isinstance(model, HybridModel):
         rows[0]["network_share"] = round(model.share, 2)

@@ -58,10 +58,12 @@ def main() -> None:
         table[TITLES:].to_csv(Path(folder, "new.csv"), index=False)
         hidec("train", "known.csv", "--out", "model")
         size = sum(file.stat().st_size for file in Path(folder, "model").rglob("*.*"))
-        seconds = hidec("predict", "model", "new.csv", "--out", "answers.csv")
+        table[:1].to_csv(Path(folder, "one.csv"), index=False)
+        start_up = hidec("predict", "model", "one.csv", "--out", "answers.csv")
+        seconds = hidec("predict", "model", "new.csv", "--out", "answers.csv") - start_up
         answers = pd.read_csv(Path(folder, "answers.csv"))
         print(f"folder: {size / 1e6:.0f} MB")
-        print(f"{NEW_TITLES / seconds:,.0f} titles a second, with start-up and loading")
+        print(f"{NEW_TITLES / seconds:,.0f} titles a second, after {start_up:.0f} s of start-up")
         print(f"whole paths right: {(answers.labels == answers.predicted).mean():.1%}")
 
 

@@ -15,7 +15,7 @@ import hidec
 from hidec.corpora.corpus import Corpus, Texts
 from hidec.decoding import TopDownScores
 from hidec.errors import DataError, SettingsError
-from hidec.models import folder, stack
+from hidec.models import folder, hybrid, stack
 from hidec.models.base import Task
 from hidec.recipes import recipe_spec
 from hidec.stack import svm, terms, witnesses
@@ -240,11 +240,24 @@ def test_the_network_gets_the_say_that_it_earns(multi_label):
 def test_a_hybrid_mixes_its_members_and_heeds_the_heads_threshold():
     task = shop_task(True)
     model = tiny_spec(model="hybrid", head="flat", **ONE_EPOCH).fit(task, 1, "cpu", silent)
-    model.shares[:], texts = 0.25, task.val.texts
-    expected = 0.75 * model.stack.score(texts).labels + 0.25 * model.network.score(texts).labels
+    model.shares[:], texts = 0.4, task.val.texts
+    expected = 0.6 * model.stack.score(texts).labels + 0.4 * model.network.score(texts).labels
     np.testing.assert_allclose(model.score(texts).labels, expected, atol=1e-6)
     usual, model.network.head.threshold = model.predict(texts).sets.nnz, 0.01
     assert model.predict(texts).sets.nnz > usual
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_threads_and_unasked_texts_change_no_answer(multi_label, monkeypatch):
+    model = tiny_spec(model="hybrid").fit(shop_task(multi_label), 1, "cpu", silent)
+    texts = Texts.of([*shop_corpus(60, multi_label, seed=2).texts, "noise1", "books toolssaw"])
+    model.shares[:], model.stack.batch_size, asked = 0.3, 7, []
+    objection = model._objection
+    model._objection = lambda texts, stack: asked.extend(texts) or objection(texts, stack)
+    fast = model.predict(texts).sets
+    assert 0 < len(asked) < len(texts) / 2
+    monkeypatch.setattr(hybrid, "SETTLED", 0)
+    assert SHOP.paths_of(fast) == SHOP.paths_of(model.score(texts).decode().sets)
 
 
 def test_a_network_that_knows_only_common_labels_has_no_say_on_rare_ones():

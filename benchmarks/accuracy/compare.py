@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 
 import peers
 from hidec.corpora.corpus import Corpus
 from hidec.corpora.plain import read_corpus
 from hidec.corpora.split import SplitSettings, split
+from hidec.devices import has_bf16
 from hidec.errors import DataError, plain_errors, say
 from hidec.evaluation.metrics import all_scores
 from hidec.files import write_text
@@ -28,9 +30,11 @@ from hidec.models.hybrid import HybridModel
 from hidec.recipes import recipe_spec
 from hidec.settings import check_choice
 from hidec.training import cluster
+from hidec.training.pool import cores
 from hidec.training.progress import single_bar
 
 SCORES = ("micro_f1", "macro_f1_present", "exact_match")
+COLUMNS = ("corpus", "system", *SCORES, "network_share", "seconds", "hardware")
 
 
 def recipe(name: str, changes: dict[str, Any], task: Task) -> Model:
@@ -60,14 +64,21 @@ SYSTEMS = TIMED | {
 }
 
 
+def hardware() -> str:
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name(cluster.device())
+    bf16 = " with bf16" if has_bf16(torch.device("cpu")) else ""
+    return f"{cores()} cores of {torch.backends.cpu.get_cpu_capability()}{bf16}"
+
+
 def measure(system: str, corpus: Corpus, answers: Path | None) -> list[dict[str, Any]]:
     """A hybrid's two members are scored alone too."""
     task, test = Task(corpus.part("train"), corpus.part("val")), corpus.part("test")
     started = time.monotonic()
     if (model := SYSTEMS[system](task)) is None:
         return []
-    seconds = round(time.monotonic() - started) if system in TIMED else None
-    rows: list[dict[str, Any]] = [{"system": system, "seconds": seconds}]
+    timing = {"seconds": round(time.monotonic() - started), "hardware": hardware()}
+    rows: list[dict[str, Any]] = [{"system": system} | (timing if system in TIMED else {})]
     members = [model]
     if isinstance(model, HybridModel):
         rows[0]["network_share"] = round(model.share, 2)
@@ -100,7 +111,7 @@ def main(corpora: Path, results: Path, systems: list[str], answers: Path | None)
             say("\n".join(f"{name}: {row}" for row in rows))
             earlier = pd.read_csv(results).to_dict("records") if results.exists() else []
             table = pd.DataFrame([*earlier, *({"corpus": name} | row for row in rows)])
-            table = table.reindex(columns=["corpus", "system", *SCORES, "seconds", "network_share"])
+            table = table.reindex(columns=COLUMNS)
             table = table.drop_duplicates(["corpus", "system"], keep="last")
             table = table.sort_values("corpus", kind="stable")
             write_text(results, table.to_csv(index=False, float_format="%g"))

@@ -74,10 +74,13 @@ class Model(ABC):
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
         """The scores of texts of like length, each batch with the rows that it covers."""
+        return ((rows, self.score(part)) for rows, part in self._alike(texts))
+
+    def _alike(self, texts: Texts) -> Iterator[tuple[Ints, Texts]]:
         for window in batches.chunks(np.arange(len(texts)), WINDOW):
             part = texts.take(window)
             for rows in batches.by_length(part.lengths, self.batch_size):
-                yield window[rows], self.score(part.take(rows))
+                yield window[rows], part.take(rows)
 
     def predict(self, texts: Texts, report: Report = silent) -> Prediction:
         if not len(texts):

@@ -1,5 +1,6 @@
 """The stack and a network, mixed in the proportions that do best on the validation rows."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -12,12 +13,14 @@ from hidec.models.base import Model, Task
 from hidec.models.neural import NeuralModel, NeuralOptions
 from hidec.models.stack import HeldOut, StackModel, StackOptions
 from hidec.stack.stakes import StakedScores
-from hidec.taxonomy import Floats, Taxonomy
+from hidec.taxonomy import Floats, Ints, Taxonomy
 from hidec.training import batches
 from hidec.training.loop import Trial
 
 FAINT = 0.02
 """The network is not asked what lies below a node that is less probable."""
+SETTLED = 1 / 3
+"""Nor about a text where its share and the stack's doubt add up to less: it would be outvoted."""
 CAUTION = 2.0
 """As if on so many more labels the stack had been right and the network wrong. With few validation
 rows, the network has to earn its share."""
@@ -70,12 +73,19 @@ class HybridModel(Model):
         return network - stack
 
     def score(self, texts: Texts) -> StakedScores:
-        scores = replace(self.stack.score(texts), threshold=self.network.head.threshold)
-        if self.shares.any():
-            scores.labels += self.shares * self._objection(texts, scores.labels)
-            if not self.multi_label:
-                scores.labels /= scores.labels.sum(axis=1, keepdims=True)
-        return scores
+        return self._mixed(texts, self.stack.score(texts))
+
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, StakedScores]]:
+        for rows, scores in self.stack.batches(texts):
+            yield rows, self._mixed(texts.take(rows), scores)
+
+    def _mixed(self, texts: Texts, scores: StakedScores) -> StakedScores:
+        doubt = np.minimum(scores.labels, 1 - scores.labels).max(axis=1)
+        if len(rows := np.flatnonzero(doubt + self.share > SETTLED)):
+            mixed = scores.labels[rows]
+            mixed += self.shares * self._objection(texts.take(rows), mixed)
+            scores.labels[rows] = mixed if self.multi_label else mixed / mixed.sum(axis=1)[:, None]
+        return replace(scores, threshold=self.network.head.threshold)
 
     def advice(self) -> str | None:
         return self.network.advice() if self.share >= 0.5 else None

@@ -29,7 +29,7 @@ from hidec.taxonomy import Floats, Ints, Taxonomy
 from hidec.training import batches
 from hidec.training.checkpoints import Checkpoint
 from hidec.training.loop import Trial
-from hidec.training.pool import repeatable
+from hidec.training.pool import ahead, repeatable
 
 ENOUGH_HELD_OUT = 15_000
 """Once the ranker has so many texts to learn from, the other folds are skipped."""
@@ -148,6 +148,9 @@ class StackModel(Model):
         return StakedScores(
             self.taxonomy, len(texts), threshold, labels, self.stakes, self.field.ends
         )
+
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, StakedScores]]:
+        return ahead(lambda batch: (batch[0], self.score(batch[1])), self._alike(texts))
 
     def parameter_count(self) -> int:
         linear = sum(witness.table.nnz for witness in self.witnesses)

@@ -61,7 +61,7 @@ class Ranker(nn.Module):
     @torch.no_grad()
     def probabilities(self, facts: Floats) -> Floats:
         pieces = torch.from_numpy(facts).split(512)
-        logits = torch.cat([self(piece).mean(dim=0) for piece in pieces]).double()
+        logits = torch.cat([self(piece).mean(dim=0) for piece in pieces])
         return (logits.sigmoid() if self.multi_label else logits.softmax(dim=1)).numpy()
 
     def fit(self, facts: Floats, is_gold: Bools) -> None:

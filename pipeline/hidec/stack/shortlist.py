@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -83,9 +83,10 @@ class Field:
         tree, passing = self.taxonomy, np.arange(len(self.endings))
         ending, answers = passing.copy(), self.answers
         ending[self.inner] = len(passing) + np.arange(len(self.inner))
-        order = np.mean(margins, axis=0).take(passing if self.multi_label else ending, axis=1)
+        order = reduce(np.add, margins).take(passing if self.multi_label else ending, axis=1)
+        order /= len(margins)
         if shares:
-            order += SHARES_TO_MARGINS * np.mean(shares, axis=0)
+            order += SHARES_TO_MARGINS / len(shares) * reduce(np.add, shares)
         order[:, np.setdiff1d(passing, answers)] = -np.inf
         size = min(self.size, len(answers))
         labels = np.argpartition(order, -size, axis=1)[:, -size:].copy()

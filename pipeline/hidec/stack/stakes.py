@@ -51,11 +51,13 @@ class StakedScores(FlatScores):
     def decode(self) -> Prediction:
         tree, (bars, weights), rows = self.taxonomy, self.stakes, np.arange(self.size)
         if self.threshold is None:
-            gains = (self.labels @ tree.label_ancestry - bars) * weights
-            worth = (
-                gains @ tree.label_ancestry[self.ends].T + WHOLE_PATH * self.labels[:, self.ends]
-            )
-            documents, labels = rows, self.ends[worth.argmax(axis=1)]
+            # Labels by documents, and in place: with thousands of labels, memory sets the pace.
+            p, ancestry = self.labels.T.copy(), tree.label_ancestry
+            gains = ancestry.T @ p
+            gains -= bars[:, None]
+            gains *= weights[:, None]
+            worth = ancestry[self.ends] @ gains + WHOLE_PATH * p[self.ends]
+            documents, labels = rows, self.ends[worth.argmax(axis=0)]
         else:
             # The bars suit the neutral threshold of a half, and move with any other.
             taken = self.labels > bars * 2 * self.threshold

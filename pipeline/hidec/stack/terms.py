@@ -105,14 +105,23 @@ class Terms:
 
     def _spelling(self, words: list[str]) -> csr_array:
         """These words by terms: each one's own column, if it has one, and those of its pieces."""
-        owners, columns = array("i"), array("i")
-        for number, word in enumerate(words):
-            pieces = map(self._piece_columns.get, _pieces(word, self.short))
-            found = self._word_columns.get(word), *pieces
-            columns.extend(column for column in found if column is not None)
-            owners.extend([number] * (len(columns) - len(owners)))
-        shape = len(words), len(self.kinds)
-        return _sums(np.ones(len(owners)), np.array(owners), np.array(columns), shape)
+        spelt = [self._spelt.get(word) or self._spell(word) for word in words]
+        owners = np.repeat(np.arange(len(words)), [len(columns) for columns in spelt])
+        columns, shape = np.frombuffer(b"".join(spelt), np.intc), (len(words), len(self.kinds))
+        return _sums(np.ones(len(owners)), owners, columns, shape)
+
+    def _spell(self, word: str) -> "array[int]":
+        own = self._word_columns.get(word)
+        found = own, *map(self._piece_columns.get, _pieces(word, self.short))
+        columns = array("i", [column for column in found if column is not None])
+        if own is not None:
+            self._spelt[word] = columns
+        return columns
+
+    @cached_property
+    def _spelt(self) -> dict[str, "array[int]"]:
+        """The known words that have come up so far, as most come up in batch after batch."""
+        return {}
 
     def _pair_keys(self, reading: Reading) -> tuple[Ints, Ints]:
         """The pairs of known words, and where in the reading each one ends."""

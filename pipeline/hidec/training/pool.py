@@ -6,7 +6,9 @@ import multiprocessing.connection
 import signal
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -17,6 +19,9 @@ from threadpoolctl import threadpool_limits
 from hidec.errors import HidecError, TrainingError
 from hidec.training.progress import Report, display
 
+MOST_THREADS = 4
+"""More would only wait for the interpreter's lock."""
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Job = Callable[[str, Report], Result]
 """Takes a torch device and a Report. It must pickle: a partial of a module-level function."""
@@ -27,6 +32,17 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads, which stay only a few results ahead of the caller."""
+    with ThreadPoolExecutor(threads := min(cores(), MOST_THREADS)) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 @contextmanager

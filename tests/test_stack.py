@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.special import expit, logit
 from sklearn.svm import LinearSVC
 
 import hidec
@@ -234,15 +235,17 @@ def test_the_network_gets_the_say_that_it_earns(multi_label):
         shares.append(
             hidec.Classifier(settings=settings).fit(*zip(*rows, strict=True)).model_.share
         )
-    assert shares[0] > 0.7 > 0.3 > shares[1]
+    assert shares[0] > 0.5 > 0.3 > shares[1]
 
 
-def test_a_hybrid_mixes_its_members_and_heeds_the_heads_threshold():
+def test_a_hybrid_mixes_its_members_and_heeds_the_heads_threshold(monkeypatch):
     task = shop_task(True)
     model = tiny_spec(model="hybrid", head="flat", **ONE_EPOCH).fit(task, 1, "cpu", silent)
     model.shares[:], texts = 0.4, task.val.texts
-    expected = 0.6 * model.stack.score(texts).labels + 0.4 * model.network.score(texts).labels
-    np.testing.assert_allclose(model.score(texts).labels, expected, atol=1e-6)
+    ours, theirs = (member.score(texts).labels for member in (model.stack, model.network))
+    monkeypatch.setattr(hybrid, "FLOOR", 1e-12)
+    expected = expit(0.6 * logit(ours) + 0.4 * logit(theirs))
+    np.testing.assert_allclose(model.score(texts).labels, expected, atol=1e-3)
     usual, model.network.head.threshold = model.predict(texts).sets.nnz, 0.01
     assert model.predict(texts).sets.nnz > usual
 
@@ -267,10 +270,10 @@ def test_a_network_that_knows_only_common_labels_has_no_say_on_rare_ones():
     task = replace(task, train=task.train.where(~has_it | (has_it.cumsum() < 5)))
     model = tiny_spec(model="hybrid", **ONE_EPOCH).fit(task, 1, "cpu", silent)
     gold = tree.label_sets(task.val.labels).toarray()
-    model._objection = lambda _, stack: gold * (np.arange(gold.shape[1]) != rare) - stack
-    held_out = stack.HeldOut(np.arange(len(gold)), sparse.csr_array(0.5 * gold))
+    model._objection = lambda _, stack: np.where(gold & (np.arange(gold.shape[1]) != rare), 3, -3)
+    held_out = stack.HeldOut(np.arange(len(gold)), sparse.csr_array(np.full(gold.shape, 0.3)))
     shares = model._best_shares(task, held_out)
-    assert shares[rare] == 0 and np.delete(shares, rare).min() > 0.7
+    assert shares[rare] < 0.2 and np.delete(shares, rare).min() > 0.7
 
 
 def test_a_token_budget_cuts_the_epochs_unless_the_user_names_them():

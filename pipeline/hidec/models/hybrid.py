@@ -1,4 +1,4 @@
-"""The stack and a network, mixed in the proportions that do best on the validation rows."""
+"""The stack and a network, their logits mixed in the proportions that suit the validation rows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 
 from hidec.corpora.corpus import Texts
 from hidec.files import read_json, write_json
@@ -20,10 +21,11 @@ from hidec.training.loop import Trial
 FAINT = 0.02
 """The network is not asked what lies below a node that is less probable."""
 SETTLED = 1 / 3
-"""Nor about a text where its share and the stack's doubt add up to less: it would be outvoted."""
-CAUTION = 2.0
-"""As if on so many more labels the stack had been right and the network wrong. With few validation
-rows, the network has to earn its share."""
+"""Nor about a text where its share and the stack's doubt add up to less: it would seldom count."""
+FLOOR = 0.001
+"""Added to both members' probabilities, so that neither has a veto."""
+CAUTION = 5.0
+"""The penalty on a squared share. With few validation rows, the network has to earn its say."""
 
 
 class HybridOptions(NeuralOptions, StackOptions):
@@ -52,25 +54,42 @@ class HybridModel(Model):
         return float(np.average(self.shares, weights=self.stack.field.endings))
 
     def _best_shares(self, task: Task, held_out: HeldOut) -> Floats:
-        """By least squares, for labels of under 10 texts, of under 100, and so on. A network that
-        is good at common labels may know nothing of rare ones, and would drown them."""
-        gold, places = self.stack.field.gold, np.flatnonzero(held_out.rows < len(task.val))
-        agreement, disagreement = np.zeros((2, len(self.taxonomy.labels)))
+        """The likeliest, for labels of under 10 texts, of under 100, and so on. A network that is
+        good at common labels may know nothing of rare ones, and would drown them."""
+        field, places = self.stack.field, np.flatnonzero(held_out.rows < len(task.val))
+        bands = np.log10(field.gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
+        parts = []
         for chunk in batches.chunks(places, self.batch_size):
             part, stack = task.val.take(held_out.rows[chunk]), held_out.labels[chunk].toarray()
-            objection = self._objection(part.texts, stack)
-            agreement += ((gold(part.labels).toarray() - stack) * objection).sum(axis=0)
-            disagreement += (objection**2).sum(axis=0)
-        bands = np.log10(gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
-        shares = np.bincount(bands, agreement) / (np.bincount(bands, disagreement) + CAUTION)
-        return shares.clip(0, 1).round(2)[bands]
+            gold = field.gold(part.labels).toarray() & (stack > 0)
+            facts = bands[None], stack, self._objection(part.texts, stack), gold
+            listed = np.argsort(-stack, axis=1)[:, : field.size]
+            parts.append([np.take_along_axis(fact, listed, axis=1) for fact in facts])
+        band, stack, objection, gold = map(np.concatenate, zip(*parts, strict=True))
+
+        def loss(shares: Floats) -> float:
+            p = self._pooled(stack, shares[band] * objection)
+            chances = np.where(gold, p, 1 - p) if self.multi_label else p[gold]
+            return CAUTION * shares @ shares - np.log(chances.clip(min=1e-12)).sum()
+
+        best = minimize(loss, np.zeros(bands.max() + 1), bounds=Bounds(0, 1))
+        return best.x.round(2)[bands]
 
     def _objection(self, texts: Texts, stack: Floats) -> Floats:
-        """The network's probabilities less the stack's."""
+        """The network's logits less the stack's."""
         network = self.network.score(texts).flat(FAINT)
-        if not self.multi_label:  # what the network leaves open, the stack shares out
-            network += (1 - network.sum(axis=1, keepdims=True)).clip(min=0) * stack
-        return network - stack
+        if self.multi_label:
+            odds = [(p + FLOOR) / (1 - p + FLOOR) for p in (network, stack)]
+            return np.log(odds[0] / odds[1])
+        # What the network leaves open, the stack shares out.
+        network += (1 - network.sum(axis=1, keepdims=True)).clip(min=0) * stack
+        return np.log((network + FLOOR) / (stack + FLOOR))
+
+    def _pooled(self, stack: Floats, shift: Floats) -> Floats:
+        """The stack's probabilities, with this added to their logits."""
+        shifted = stack * np.exp(shift)
+        total = shifted + (1 - stack) if self.multi_label else shifted.sum(axis=1, keepdims=True)
+        return shifted / total
 
     def score(self, texts: Texts) -> StakedScores:
         return self._mixed(texts, self.stack.score(texts))
@@ -82,9 +101,9 @@ class HybridModel(Model):
     def _mixed(self, texts: Texts, scores: StakedScores) -> StakedScores:
         doubt = np.minimum(scores.labels, 1 - scores.labels).max(axis=1)
         if len(rows := np.flatnonzero(doubt + self.share > SETTLED)):
-            mixed = scores.labels[rows]
-            mixed += self.shares * self._objection(texts.take(rows), mixed)
-            scores.labels[rows] = mixed if self.multi_label else mixed / mixed.sum(axis=1)[:, None]
+            stack = scores.labels[rows]
+            shift = self.shares * self._objection(texts.take(rows), stack)
+            scores.labels[rows] = self._pooled(stack, shift)
         return replace(scores, threshold=self.network.head.threshold)
 
     def advice(self) -> str | None:

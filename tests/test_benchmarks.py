@@ -1,13 +1,15 @@
-"""A speed-up counts only if both ways compute the same thing."""
+"""A speed-up counts only if both ways compute the same thing, and a score only if it is kept."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+import compare
 import gpu
 from hidec.taxonomy import rows_of
 from plain import Plain, Sequence
-from samples import TINY, loss_of
+from samples import TINY, loss_of, shop_rows
 from workload import Learner, balanced, generated
 
 pytestmark = pytest.mark.xdist_group("sru")
@@ -33,3 +35,16 @@ def test_the_plain_way_has_the_same_loss_and_labels(residuals):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_gpu_agrees_with_the_cpu():
     gpu.check("cuda:0")
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_the_comparison_keeps_one_row_for_each_system(multi_label, tmp_path):
+    rows = pd.DataFrame(shop_rows(200, multi_label), columns=["text", "labels"])
+    rows.to_json(tmp_path / "shop.jsonl", orient="records", lines=True)
+    results = tmp_path / "out/accuracy.csv"
+    for systems in (["svm", "ranker"], ["svm-refitted", "svm"]):
+        compare.main(tmp_path, results, systems, tmp_path / "out")
+    table = pd.read_csv(results)
+    assert table.system.tolist() == ["ranker", "svm-refitted", "svm"]
+    assert table.micro_f1.min() > 0.9
+    assert len(pd.read_json(tmp_path / "out/shop.svm.jsonl", lines=True)) == 40

@@ -18,6 +18,7 @@ from gensim.test.utils import datapath
 import archives
 from hidec.settings import override
 from imports import ROOT
+from pretrained import tiny_transformer
 from samples import PARAMS, shop_rows
 
 COPIED = [
@@ -226,3 +227,11 @@ def test_an_own_table_and_the_mistakes_made_with_it(project):
     words = json.loads(vocabulary.read_text())["words"]
     assert "books" in words
     assert "leak" not in words
+
+
+@pytest.mark.xdist_group("sru")
+def test_a_hybrid_with_a_pretrained_encoder_goes_through_the_stages(project):
+    transformer = {"profiles.quick.encoders.transformer.name": tiny_transformer()}
+    project.configure(SMOKE | transformer | {"model": "hybrid", "encoder": "transformer"})
+    project.run("dvc repro")
+    assert json.loads(project.read("reports/metrics.json"))["micro_f1"] > 0.2

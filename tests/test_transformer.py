@@ -93,3 +93,7 @@ def test_without_the_package_training_and_loading_say_what_to_install(tmp_path, 
 def test_a_transformer_for_every_parent_is_refused():
     with pytest.raises(SettingsError, match="per-parent cannot"):
         fitted(model="per-parent")
+
+
+def test_no_kernels_are_fetched_from_the_hub():
+    assert fitted().encoder.words.network.use_kernels is False

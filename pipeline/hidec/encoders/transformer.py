@@ -98,7 +98,9 @@ class Transformer(Encoder):
     ) -> Reader:
         with _transformers() as library:
             try:
-                network = library.AutoModel.from_pretrained(options.name, **_NETWORK)
+                # Left to itself, the library would fetch and run compiled kernels from the hub.
+                loader = library.AutoModel.from_pretrained
+                network = loader(options.name, use_kernels=False, **_NETWORK)
                 tokenizer = library.AutoTokenizer.from_pretrained(options.name, **_SAFE)
             except (OSError, ValueError) as error:
                 raise SettingsError(

@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pandas as pd
 import pytest
 
 from hidec.encoders.base import Words, WordSettings
@@ -55,3 +56,10 @@ def test_the_example_encoder_runs():
     words = Words(WordSettings(max_tokens=9, dropout=0), Vocabulary(Cleaner("paper"), ["a"]), 4)
     encoder = example["Window"](example["WindowOptions"](), words)
     assert encoder(random_context([2, 5], 1).batch).shape == (7, encoder.width)
+
+
+def test_the_accuracy_page_shows_every_measured_score():
+    page = PAGES[ROOT / "docs/accuracy.md"]
+    rows = pd.read_csv(ROOT / "reports/accuracy.csv").itertuples()
+    scores = [f"{100 * row.micro_f1:.1f} / {100 * row.macro_f1_present:.1f}" for row in rows]
+    assert set(re.findall(r"\d+\.\d / \d+\.\d", page)) == set(scores) != set()

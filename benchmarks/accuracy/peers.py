@@ -3,9 +3,10 @@
 Where a text has several paths, a peer's threshold is the best of a grid on the validation rows.
 """
 
+import itertools
 import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,14 @@ from sklearn.svm import LinearSVC
 
 from hidec.corpora.corpus import Corpus, Texts
 from hidec.decoding import FlatScores
+from hidec.errors import say
 from hidec.evaluation.metrics import f1_scores
 from hidec.models.base import Task
 from hidec.taxonomy import Floats, NodeSets, last_nodes, rows_of
 from hidec.training.pool import cores
 
 Answerer = Callable[[Texts], NodeSets]
+STOP = "<stop>"
 
 
 def svm(task: Task, refit: bool = False) -> Answerer:
@@ -59,13 +62,14 @@ def hiclass(task: Task) -> Answerer | None:
         return None
     tree, features = task.train.taxonomy, _tf_idf(task)
     steps = [tree.paths[node] for node in last_nodes(task.train.labels)]
-    levels = np.array([[*path, *[""] * (tree.depth - len(path))] for path in steps])
+    # HiClass always goes on to a leaf, so a short path is filled up with a name that means "stop".
+    levels = np.array([[*path, *[STOP] * (tree.depth - len(path))] for path in steps])
     model = LocalClassifierPerParentNode(LogisticRegression(C=30, max_iter=1000))
     model.fit(features.fit_transform(list(task.train.texts)), levels)
 
     def answer(texts: Texts) -> NodeSets:
         paths = model.predict(features.transform(list(texts))).reshape(len(texts), -1)
-        return tree.sets_of_nodes([[tree.node_index[tuple(filter(None, x))]] for x in paths])
+        return tree.sets_of_nodes([[tree.node_index[tuple(x[x != STOP])]] for x in paths])
 
     return answer
 
@@ -86,8 +90,9 @@ def fasttext(task: Task) -> Answerer:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "train.txt")
             path.write_text("\n".join(np.random.default_rng(0).permutation(lines)), "utf-8")
+            # The command line's default of 12 threads. With 2, runs ended in "Encountered NaN".
             model = train_supervised(
-                str(path), epoch=50, loss=loss, thread=cores(), verbose=0, **options
+                str(path), epoch=50, loss=loss, thread=12, verbose=0, **options
             )
 
         def scores(texts: Texts) -> Floats:
@@ -100,8 +105,14 @@ def fasttext(task: Task) -> Answerer:
         decide = _thresholded(task.val, scores(task.val.texts), grid)
         return lambda texts: decide(scores(texts))
 
-    tried = (fitted(lr=rate, wordNgrams=n) for rate in (0.3, 1.0) for n in (1, 2))
-    return max(tried, key=lambda answer: _micro_f1(task.val, answer(task.val.texts)))
+    def tried() -> Iterator[Answerer]:
+        for rate, n in itertools.product((0.3, 1.0), (1, 2)):
+            try:
+                yield fitted(lr=rate, wordNgrams=n)
+            except RuntimeError as error:
+                say(f"fastText failed with a rate of {rate} and {n}-grams: {error}")
+
+    return max(tried(), key=lambda answer: _micro_f1(task.val, answer(task.val.texts)))
 
 
 def _tf_idf(task: Task) -> Any:

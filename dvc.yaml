@@ -11,9 +11,11 @@ stages:
       pipeline/plan.py, pipeline/environment.py, pipeline/hidec/__init__.py,
       pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
       pipeline/hidec/taxonomy.py, pipeline/hidec/corpora, pipeline/hidec/text,
+      pipeline/hidec/tables,
       pipeline/hidec/decoding.py, pipeline/hidec/devices.py, pipeline/hidec/encoders,
       pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/stack, pipeline/hidec/training,
-      pipeline/hidec/evaluation/metrics.py, pipeline/hidec/recipes.py, pipeline/hidec/study,
+      pipeline/hidec/evaluation/metrics.py, pipeline/hidec/evaluation/calibration.py,
+      pipeline/hidec/recipes.py, pipeline/hidec/study,
     ]
     outs:
       - data/plan
@@ -25,6 +27,7 @@ stages:
       pipeline/download.py, pipeline/environment.py, pipeline/hidec/__init__.py,
       pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
       pipeline/hidec/taxonomy.py, pipeline/hidec/corpora, pipeline/hidec/text,
+      pipeline/hidec/tables,
       pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
     ]
     outs:
@@ -39,6 +42,7 @@ stages:
         pipeline/clean.py, pipeline/environment.py, pipeline/hidec/__init__.py,
         pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
         pipeline/hidec/taxonomy.py, pipeline/hidec/corpora,
+        pipeline/hidec/tables,
         pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
       ]
       outs:
@@ -85,7 +89,8 @@ stages:
         pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
         pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
         pipeline/hidec/stack, pipeline/hidec/corpora/split.py,
-        pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
+        pipeline/hidec/evaluation/metrics.py, pipeline/hidec/evaluation/calibration.py,
+        pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py, pipeline/hidec/study/provenance.py,
       ]
       outs:
@@ -104,7 +109,8 @@ stages:
         pipeline/hidec/corpora/fetch.py, pipeline/hidec/decoding.py, pipeline/hidec/devices.py,
         pipeline/hidec/encoders, pipeline/hidec/heads, pipeline/hidec/models, pipeline/hidec/training,
         pipeline/hidec/stack, pipeline/hidec/corpora/split.py,
-        pipeline/hidec/evaluation/metrics.py, pipeline/hidec/study/layout.py,
+        pipeline/hidec/evaluation/metrics.py, pipeline/hidec/evaluation/calibration.py,
+        pipeline/hidec/study/layout.py,
         pipeline/hidec/study/runs.py,
       ]
       outs:
@@ -135,7 +141,7 @@ stages:
       data/plan/report.json, data/analysis,
       pipeline/report.py, pipeline/environment.py, pipeline/hidec/__init__.py,
       pipeline/hidec/errors.py, pipeline/hidec/files.py, pipeline/hidec/settings.py,
-      pipeline/hidec/taxonomy.py, pipeline/hidec/corpora/table.py, pipeline/hidec/evaluation,
+      pipeline/hidec/taxonomy.py, pipeline/hidec/tables/cells.py, pipeline/hidec/evaluation,
       pipeline/hidec/reporting, pipeline/hidec/study/layout.py, pipeline/hidec/study/options.py,
       pipeline/hidec/study/rows.py, pipeline/hidec/training/curve.py,
     ]

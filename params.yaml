@@ -13,6 +13,16 @@ head: hidec  # hidec | flat | hiagm | attention
 ensemble: 1  # above 1, each seed's model is the mean of so many
 seeds: [1, 2, 3, 4, 5]
 
+# How to read a table of your own. What is null is found, as by `hidec train`.
+table:
+  text: null
+  labels: null
+  levels: null
+  separator: null
+  joiner: null
+  sheet: null
+  taxonomy: null
+
 # A path or an address here replaces a file's published address.
 sources:
   wos: null

@@ -12,7 +12,7 @@ from hidec.study.options import CorpusPlan
 
 def main(part: Part) -> None:
     plan = part.plan("corpus", CorpusPlan)
-    entry = catalogue.entry(plan.name)
+    entry = catalogue.entry(plan.name, catalogue.OwnTable.parse(plan.table))
     corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
     tree = corpus.taxonomy
     if plan.single_label and tree.is_multi_label(corpus.labels):

@@ -19,7 +19,8 @@ def main() -> None:
     wanted: dict[str, list[tuple[Source, str | None]]] = {}
     for part in map(Part, read_json(PLAN / "parts.json")):
         corpus = part.plan("corpus", CorpusPlan)
-        wanted[f"{part.name}/corpus"] = catalogue.entry(corpus.name).files(corpus.sources)
+        entry = catalogue.entry(corpus.name, catalogue.OwnTable.parse(corpus.table))
+        wanted[f"{part.name}/corpus"] = entry.files(corpus.sources)
         presets = map(TextSettings.parse, part.read("plan", "text").values())
         needed = dict.fromkeys(file for preset in presets for file in preset.files().values())
         wanted[f"{part.name}/text"] = list(needed)

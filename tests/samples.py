@@ -1,11 +1,15 @@
 """Small taxonomies, corpora and models for the tests."""
 
 import functools
+import io
 
 import numpy as np
+import openpyxl
 import torch
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
+from hidec.cli import app
 from hidec.corpora.corpus import Corpus, Texts
 from hidec.encoders.base import Batch, Context
 from hidec.models.base import Task
@@ -65,6 +69,25 @@ TINY = {
     "train": {"epochs": 12, "min_updates": 60, "batch_size": 16, "learning_rate": 0.02},
 }
 ONE_EPOCH = {"train.epochs": 1, "train.min_updates": 0}
+
+
+def command(*arguments, typed=None):
+    return CliRunner().invoke(app, list(map(str, arguments)), typed, catch_exceptions=False)
+
+
+def file(folder, name, content):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def node(tree, path):

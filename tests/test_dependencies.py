@@ -12,15 +12,18 @@ STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 LAYERS = [
     {"__init__", "errors"},
     {"devices", "files", "settings", "taxonomy"},
+    {"tables"},
     {"corpora", "decoding"},
     {"text"},
     {"encoders"},
     {"heads", "training", "evaluation"},
     {"stack"},
     {"models"},
-    {"recipes", "analysis"},
-    {"study", "classifier"},
-    {"reporting", "cli"},
+    {"recipes", "analysis", "answers"},
+    {"study", "classifier", "project"},
+    {"reporting"},
+    {"commands"},
+    {"cli"},
     {"__main__"},
 ]
 

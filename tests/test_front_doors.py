@@ -9,20 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
-from typer.testing import CliRunner
 
 import hidec
-from hidec.cli import app
 from hidec.files import read_text
 from imports import PIPELINE
-from samples import TINY, shop_rows
+from samples import TINY, command, shop_rows
 
 TINY_FLAGS = [flag for key, x in TINY.items() for flag in ("--set", f"{key}={json.dumps(x)}")]
 TEXTS, LABELS = map(list, zip(*shop_rows(200, multi_label=True), strict=True))
-
-
-def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture
@@ -83,6 +77,15 @@ def test_help_imports_nothing_heavy():
 def test_the_classifier_works_with_scikit_learn():
     classifier = hidec.Classifier(settings={"model": "linear"})
     assert cross_val_score(classifier, TEXTS, pd.Series(LABELS), cv=2).min() > 0.9
+
+
+def test_any_script_and_model_numbers_survive_the_default_recipe():
+    words = {"Кружка": "ru", "Чашка": "ru2", "杯子": "zh", "锯子": "zh2", "thé": "fr", "the": "en"}
+    words |= {"WH-1000XM4": "four", "WH-1000XM5": "five"}
+    texts = [f"{word} n{n}" for word in words for n in range(12)]
+    classifier = hidec.Classifier(settings=TINY | {"model": "hybrid"})
+    classifier.fit(texts, [label for label in words.values() for _ in range(12)])
+    assert classifier.predict(words) == [[label] for label in words.values()]
 
 
 def test_probabilities_have_a_column_for_each_path():

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hidec.answers import Answerer
 from hidec.corpora.corpus import Texts
 from hidec.encoders import ENCODERS
 from hidec.errors import DataError
@@ -70,7 +71,29 @@ def test_a_saved_model_is_the_same_model(name, multi_label, tmp_path):
     loaded = folder.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.probabilities(texts), model.probabilities(texts))
     assert (loaded.options, loaded.curve) == (model.options, model.curve)
+    assert loaded.calibration == model.calibration is not None
     assert {path.suffix for path in files_of(tmp_path)} == {".json", ".safetensors"}
+
+
+@every_model
+@both_tasks
+def test_a_taken_node_has_the_probability_of_the_dense_table(name, multi_label):
+    model, texts = trained(name, multi_label), shop_corpus(20, multi_label, seed=2).texts
+    prediction = model.predict(texts, weighed=True)
+    expected = model.probabilities(texts) * prediction.sets.toarray()
+    np.testing.assert_allclose(prediction.reach.toarray(), expected, atol=1e-5)
+
+
+@every_model
+@both_tasks
+@pytest.mark.parametrize("under", ["food > fruit", "tools", "books"])
+def test_answers_stay_in_a_subtree(name, multi_label, under):
+    answerer = Answerer(trained(name, multi_label), under=under, top_k=2)
+    columns = answerer.columns(["fruitpear noise1", "toolssaw noise2", "books", "unheard"])
+    paths = [path for row in columns["predicted"] for path in row]
+    assert all(columns["predicted"])
+    assert all(path.startswith(under) for path in [*paths, *filter(None, columns["predicted_2"])])
+    assert {"food > fruit > pear", "tools > saw", "books"} & set(paths)
 
 
 @every_model
@@ -142,6 +165,14 @@ def test_a_damaged_folder_is_named(file, tmp_path):
     (model / file).write_bytes((model / file).read_bytes()[:-40])
     with pytest.raises(DataError, match="model is damaged"):
         folder.load(model)
+
+
+def test_a_changed_weight_is_damage(tmp_path):
+    folder.save(trained("linear", True), tmp_path)
+    weights = tmp_path / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"1234")
+    with pytest.raises(DataError, match=r"damaged.*weights\.safetensors is missing or has changed"):
+        folder.load(tmp_path)
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

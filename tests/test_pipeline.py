@@ -229,6 +229,18 @@ def test_an_own_table_and_the_mistakes_made_with_it(project):
     assert "leak" not in words
 
 
+def test_an_own_table_is_read_as_told_and_again_when_it_changes(project):
+    own = project.root / "data/own"
+    table = {"text": "a", "labels": "b", "taxonomy": "tree.txt"}
+    project.configure(SMOKE | {"dataset": "shop.csv", "table": table})
+    (own / "tree.txt").write_text("1 - A\n2 - A > B\n")
+    (own / "shop.csv").write_text("a,b\nx,2\n")
+    assert "1 documents, 2 labels" in project.run("dvc repro clean@experiment")
+    (own / "tree.txt").write_text("1 - A\n2 - A > B\n3 - C\n")
+    (own / "shop.csv").write_text("a,b\nx,2\ny,1\n")
+    assert "2 documents, 3 labels" in project.run("dvc repro clean@experiment")
+
+
 @pytest.mark.xdist_group("sru")
 def test_a_hybrid_with_a_pretrained_encoder_goes_through_the_stages(project):
     transformer = {"profiles.quick.encoders.transformer.name": tiny_transformer()}

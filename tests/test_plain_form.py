@@ -1,22 +1,19 @@
-"""Users' tables and taxonomy files."""
+"""From a user's table to a corpus: its columns and its labels."""
 
 import json
 import lzma
 
+import pandas as pd
 import pytest
 
-from hidec.corpora.plain import Row, corpus_of, read_corpus, read_taxonomy
-from hidec.corpora.table import read_table, spreadsheet_cell, write_table
+from hidec.corpora.columns import Columns
+from hidec.corpora.plain import corpus_of, plain_rows, read_corpus, read_labelled
 from hidec.errors import DataError
+from samples import file, workbook
 
 CSV = 'text,labels\n"café, 5"" cup",Home > NA | 007\nplain,Home | Home > HIV/AIDS\n'
 EXPECTED = [('café, 5" cup', ["007", "Home > NA"]), ("plain", ["Home > HIV/AIDS"])]
 JSONL = "".join(json.dumps({"text": text, "labels": paths}) + "\n" for text, paths in EXPECTED)
-
-
-def file(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return tmp_path / name
 
 
 def contents(corpus):
@@ -35,6 +32,15 @@ def contents(corpus):
         "title.csv": f"Export of May,\n\n{CSV}\n\n",
         "header.csv": CSV.replace("text,labels", " Text ,LABELS"),
         "tight.csv": CSV.replace(" > ", ">"),
+        "renamed.csv": f"Shop,May\n{CSV}".replace("text,labels", "Title,Category"),
+        "german.csv": "Export\n" + CSV.replace("text,labels", "Titel,Gruppe"),
+        "array.json": json.dumps(list(map(json.loads, JSONL.splitlines())), indent=1),
+        "lists.parquet": pd.DataFrame(EXPECTED, columns=["text", "labels"]).to_parquet(),
+        "lists.csv": pd.DataFrame(EXPECTED, columns=["text", "labels"]).to_csv(),
+        "book.xlsx": workbook(
+            notes=[["Read me"]],
+            data=[["May"], [], ["TEXT ", "labels"], *([x, " | ".join(y)] for x, y in EXPECTED)],
+        ),
         "clean.jsonl": JSONL,
         "packed.jsonl.xz": lzma.compress(JSONL.encode()),
     }.items(),
@@ -53,7 +59,7 @@ def test_utf8_is_read_as_utf8_whatever_the_text_says(tmp_path, label):
 
 
 def test_a_sign_inside_a_name_is_no_separator():
-    corpus = corpus_of([Row("1", "x", "Age > >65"), Row("2", "y", "Weight >5kg")])
+    corpus = corpus_of(plain_rows(["x", "y"], ["Age > >65", "Weight >5kg"]))
     assert set(corpus.taxonomy.paths) == {(), ("Age",), ("Age", ">65"), ("Weight >5kg",)}
 
 
@@ -68,8 +74,14 @@ def test_rows_without_text_or_label_are_named(tmp_path, capsys):
     [
         ("a.csv", "", "is empty"),
         ("a.csv", "text,labels\n", "no row with both"),
-        ("a.csv", "title,labels\nx,A\n", "needs a column named 'text'.*title,labels"),
-        ("a.csv", "text,category\nx,A\n", "'labels'; its columns are: text, category"),
+        ("a.csv", "a,b,labels\nx y,y z,A\n", "could be a, b.*--text-column.*are: a, b, labels"),
+        ("a.csv", "title,subject,labels\nx,y,A\n", "could be title, subject"),
+        ("a.csv", "text,topic,class\nx,A,B\n", "could be topic, class.*--label-column"),
+        ("a.csv", "text,colour\nx,A\n", "holds the labels.*its columns are: text, colour"),
+        ("a.csv", "text,l1,l2\nx,,B\ny,,C\n", "line 2: level 1 is empty above 'B'.*lists all 2"),
+        ("a.csv", "text,labels\nx," + "A > " * 9999 + "A", "10,000 levels, and the limit is 64"),
+        ("a.xlsx", "text,labels", "not an xlsx workbook"),
+        ("a.parquet", "text,labels", "is not Parquet"),
         ("a.csv", "text,labels\nx,y,A\n", "line 2: 3 cells under 2 columns"),
         ("a.csv", 'text,labels\nok,A\n"x,A\ny,B\n', "line 3: a quote is not closed"),
         ("a.csv", "text,labels\nx,A >  > B\n", "line 2: .* has an empty name"),
@@ -79,41 +91,68 @@ def test_rows_without_text_or_label_are_named(tmp_path, capsys):
         ("a.jsonl.xz", "plain", "cannot be decompressed"),
         ("a.docx", "x", "must end in one of"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_a_bad_table_names_the_cause(tmp_path, name, content, message):
     with pytest.raises(DataError, match=message):
         read_corpus(file(tmp_path, name, content))
 
 
-def test_a_taxonomy_of_paths_may_have_labels_without_rows(tmp_path):
-    tree = read_taxonomy(file(tmp_path, "tree.txt", "# version 2\nA > B\n\nA > C\n"))
-    assert tree.paths == [(), ("A",), ("A", "B"), ("A", "C")]
-    with pytest.raises(DataError, match="row 1: the label 'A > D' is not in the taxonomy"):
-        corpus_of([Row("row 1", "x", "A > D")], tree)
+def paths_in(tmp_path, cells, **columns):
+    table = pd.DataFrame({"text": "x", "category": cells}).to_csv(index=False)
+    return [
+        row.paths for row in read_labelled(file(tmp_path, "a.csv", table), Columns(**columns))[2]
+    ]
 
 
-def test_a_taxonomy_of_edges_may_be_a_dag(tmp_path):
-    tree = read_taxonomy(file(tmp_path, "t.csv", "id,parent,name\n1,,A\n2,,B\n03,1,C\n03,2,C\n"))
-    corpus = corpus_of([Row("", "by id", "03"), Row("", "by path", "A > C")], tree)
-    assert tree.paths_of(corpus.labels) == [["A > C", "B > C"]] * 2
+@pytest.mark.parametrize("separator", [">", " > ", ">>", " >> ", "/", " / ", "--", " -- "])
+@pytest.mark.parametrize("joiner", [" | ", "|", "; ", "\n"])
+def test_separators_and_joiners_are_found(tmp_path, separator, joiner):
+    rows = [[("A", "T-shirts")], [("A", "None"), ("NA", "007", "x")], [("NA",)], [("A", "b, c")]]
+    cells = [joiner.join(map(separator.join, paths)) for paths in rows]
+    assert paths_in(tmp_path, cells) == rows
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl", "out.jsonl.gz"])
-def test_cells_come_back_as_typed(tmp_path, name):
-    table = read_table(file(tmp_path, "a.csv", 'id,text\n007,"é\n""x"""\nNA,-1.5\n1e5, \n'))
-    write_table([table], tmp_path / name)
-    assert read_table(tmp_path / name).rows == [["007", 'é\n"x"'], ["NA", "-1.5"], ["1e5", " "]]
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        (["A > TV/Video", "A > HIV/AIDS"], ("A", "HIV/AIDS")),
+        (["A / B", "A / HIV/AIDS"], ("A", "HIV/AIDS")),
+        (["Flu", "N/A", "HIV/AIDS"], ("HIV/AIDS",)),
+        (["A > B", "A > Diet; Food > C"], ("A", "Diet; Food", "C")),
+        (["A > B", "Men|Women > Shoes"], ("Men|Women", "Shoes")),
+        (["A >> B", "A >> Age > 65"], ("A", "Age > 65")),
+        (["/A/B", "/A/C/"], ("A", "C")),
+    ],
+)
+def test_a_name_keeps_what_is_not_the_files_separator(tmp_path, cells, last):
+    assert paths_in(tmp_path, cells)[-1] == [last]
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", "\t=A1"])
-def test_no_cell_becomes_a_formula(text):
-    assert spreadsheet_cell(text) == spreadsheet_cell([text]) == f"'{text}"
+def test_a_given_notation_is_followed(tmp_path):
+    assert paths_in(tmp_path, ["A | B"], separator="|") == [[("A", "B")]]
+    assert paths_in(tmp_path, ["A/B", "A/C"], separator=">") == [[("A/B",)], [("A/C",)]]
+    assert paths_in(tmp_path, ["a:b,c"], separator=":", joiner=",") == [[("a", "b"), ("c",)]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("last", ["crème brûlée", "€5", "Mug for €5"])
-def test_an_accent_far_down_a_file_is_read_right(encoding, last, tmp_path, monkeypatch):
-    monkeypatch.setattr("hidec.files._BLOCK", 101)
-    texts = [*["plain mug"] * 100, last]
-    (tmp_path / "a.csv").write_bytes("\r\n".join(["text", *texts]).encode(encoding))
-    assert read_table(tmp_path / "a.csv").strings("text") == texts
+@pytest.mark.parametrize(
+    ("content", "text", "paths"),
+    [
+        ("SKU,Product Name,Level 2,Level 1,Level 10\n1,x,B/C,A,", "x", [("A", "B/C")]),
+        ("Name,Subject,Body,Category,Sub-category\nn,x,y,A,B", "x\ny", [("A", "B")]),
+        ("title,category_1,category_2\nx,A > B,C > D", "x", [("A", "B"), ("C", "D")]),
+        ("编号,标题,类目\n1,不锈钢杯,家居 > 杯子", "不锈钢杯", [("家居", "杯子")]),
+        ("title,description,text,category,labels\na,b,x,C,A", "x", [("A",)]),
+    ],
+)
+def test_obvious_columns_are_found(tmp_path, content, text, paths):
+    (row,) = read_labelled(file(tmp_path, "a.csv", content)).rows
+    assert (row.text, row.paths) == (text, paths)
+
+
+def test_the_choice_of_columns_is_printed(tmp_path, capsys):
+    table = file(tmp_path, "a.csv", "May\na,b,c,d\nx,y,A,B\n")
+    (row,) = read_labelled(table, Columns(text=["b", "A"], levels=["d", "c"])).rows
+    assert (row.place, row.text, row.paths) == ("line 3", "y\nx", [("B", "A")])
+    printed = "header on line 2; text from 'b' + 'A'; one level each from 'd', 'c'"
+    assert printed in capsys.readouterr().err

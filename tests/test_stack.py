@@ -163,8 +163,10 @@ def test_the_ranker_never_hears_a_witness_on_its_own_texts():
     corpus = shop_corpus(300, False)
     corpus = replace(corpus, texts=Texts.of(f"x{n} y{n}" for n in np.arange(300) * 7919))
     task = Task(corpus.take(np.arange(270)), corpus.take(np.arange(270, 300)))
-    _, held_out = stack.StackModel.fit_with_held_out(stack.StackOptions(), task, stack.Trial(1))
-    assert held_out.labels.max(axis=1).mean() < 0.4
+    model = stack.StackModel.fit(stack.StackOptions(), task, stack.Trial(1))
+    assert model.held_out.labels.max(axis=1).mean() < 0.4
+    model.calibrate(task.val)
+    assert model.calibration.exact_match < 0.4
 
 
 def test_a_label_without_texts_is_found_by_its_name(tmp_path):
@@ -271,8 +273,9 @@ def test_a_network_that_knows_only_common_labels_has_no_say_on_rare_ones():
     model = tiny_spec(model="hybrid", **ONE_EPOCH).fit(task, 1, "cpu", silent)
     gold = tree.label_sets(task.val.labels).toarray()
     model._objection = lambda _, stack: np.where(gold & (np.arange(gold.shape[1]) != rare), 3, -3)
-    held_out = stack.HeldOut(np.arange(len(gold)), sparse.csr_array(np.full(gold.shape, 0.3)))
-    shares = model._best_shares(task, held_out)
+    model._alike = lambda texts: [(np.arange(len(gold)), texts)]
+    model.stack.held_out = stack.HeldOut(sparse.csr_array(np.full(gold.shape, 0.3)), None)
+    shares = model._best_shares(task)
     assert shares[rare] < 0.2 and np.delete(shares, rare).min() > 0.7
 
 

@@ -29,6 +29,7 @@ from hidec.models.base import Model, Task
 from hidec.models.hybrid import HybridModel
 from hidec.recipes import recipe_spec
 from hidec.settings import check_choice
+from hidec.tables.formats import FORMATS, suffix_of
 from hidec.training import cluster
 from hidec.training.pool import cores
 from hidec.training.progress import single_bar
@@ -95,9 +96,9 @@ def measure(system: str, corpus: Corpus, answers: Path | None) -> list[dict[str,
 
 
 def tables_in(folder: Path) -> list[Path]:
-    if tables := sorted(x for kind in ("jsonl", "csv", "tsv") for x in folder.glob(f"*.{kind}*")):
+    if tables := sorted(x for x in folder.iterdir() if suffix_of(x) in FORMATS.keys() - {".txt"}):
         return tables
-    raise DataError(f"{folder} holds no .jsonl, .csv or .tsv file")
+    raise DataError(f"{folder} holds no table")
 
 
 def main(corpora: Path, results: Path, systems: list[str], answers: Path | None) -> None:

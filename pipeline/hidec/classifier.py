@@ -1,22 +1,28 @@
 """The library's front door, in scikit-learn's manner."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from hidec.corpora.corpus import UNASSIGNED, Texts
-from hidec.corpora.plain import Row, corpus_of, parse_labels, read_taxonomy
+from hidec.answers import Answerer
+from hidec.corpora.columns import Columns
+from hidec.corpora.corpus import Texts
+from hidec.corpora.plain import Row, check_readable, corpus_of, plain_rows
 from hidec.corpora.split import SplitSettings, split, text_key
+from hidec.corpora.taxonomy_files import read_taxonomy
 from hidec.errors import DataError, SettingsError
 from hidec.models import folder
 from hidec.models.base import Model, Task
 from hidec.recipes import recipe_spec
-from hidec.taxonomy import Floats
+from hidec.tables.cells import as_text
+from hidec.taxonomy import Floats, Taxonomy
 from hidec.training import cluster
 from hidec.training.progress import Report, silent
 
@@ -37,6 +43,8 @@ class Classifier(BaseEstimator):
     """
 
     model_: Model
+    _columns = Columns()
+    """Of the table that `hidec train` read, for the other commands to look for."""
 
     def __init__(
         self,
@@ -53,15 +61,22 @@ class Classifier(BaseEstimator):
     ) -> Self:
         """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
         "val" a tenth of the rest is held out to choose the best epoch."""
-        strings = _strings(texts)
-        sides = [UNASSIGNED] * len(strings) if split is None else _strings(split)
-        return self._fit_rows(_rows(strings, labels, sides), silent)
+        rows = _rows(_strings(texts), labels, None if split is None else _strings(split))
+        return self._fit_rows(rows, self._read_taxonomy(), silent)
 
-    def _fit_rows(self, rows: list[Row], report: Report, workspace: Path | None = None) -> Self:
+    def _read_taxonomy(self) -> Taxonomy | None:
+        return read_taxonomy(Path(self.taxonomy)) if self.taxonomy else None
+
+    def _fit_rows(
+        self,
+        rows: list[Row],
+        taxonomy: Taxonomy | None,
+        report: Report,
+        workspace: Path | None = None,
+    ) -> Self:
         spec = recipe_spec(self.recipe, self.settings or {})
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
-        taxonomy = read_taxonomy(Path(self.taxonomy)) if self.taxonomy else None
         corpus = corpus_of(_without_test(rows), taxonomy)
         corpus = split(corpus, SplitSettings(test=0, val=VALIDATION_SHARE, seed=self.seed))
         task = Task(corpus.part("train"), corpus.part("val"))
@@ -76,17 +91,33 @@ class Classifier(BaseEstimator):
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""
-        return self._answer(_strings(texts))[0]
-
-    def _answer(self, strings: list[str]) -> tuple[list[list[str]], list[float]]:
         check_is_fitted(self)
-        prediction = self.model_.predict(Texts.of(strings))
-        paths = self.model_.taxonomy.paths_of(prediction.sets)
-        confidence = prediction.confidence.tolist()
-        for row, text in enumerate(strings):
-            if not text.strip():
-                paths[row], confidence[row] = [], 0.0
-        return paths, confidence
+        return Answerer(self.model_).columns(_strings(texts))["predicted"]
+
+    def answer(
+        self,
+        texts: Iterable[str],
+        *,
+        precision: float | None = None,
+        top_k: int = 1,
+        under: str | None = None,
+        ids: bool = False,
+        by_level: bool = False,
+    ) -> pd.DataFrame:
+        """The columns of `hidec predict`: `predicted`, and the `confidence` in all of it.
+
+        precision: shorten or withhold answers, so that this share of them holds no wrong node.
+        top_k: add the next best paths, up to so many in all.
+        under: answer only with this path or those below it.
+        ids: add the ids of the taxonomy file.
+        by_level: add a column for each level.
+        """
+        check_is_fitted(self)
+        answerer = Answerer(self.model_, precision, top_k, under, ids, by_level)
+        if answerer.warning:
+            warnings.warn(answerer.warning, stacklevel=2)
+        index = texts.index if isinstance(texts, pd.Series) else None
+        return pd.DataFrame(answerer.columns(_strings(texts)), index)
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Texts by `classes_`: the probability that the text belongs at or below each path."""
@@ -98,25 +129,21 @@ class Classifier(BaseEstimator):
     def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
         """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
         strings = _strings(texts)
-        answers = self.predict(strings), labels
-        rows = [
-            row for side in answers for row in _rows(strings, side, [UNASSIGNED] * len(strings))
-        ]
-        sets = [self._with_ancestors(paths) for paths in parse_labels(rows)]
-        hits = sum(len(a & b) for a, b in zip(sets, sets[len(strings) :], strict=False))
-        return 2 * hits / max(sum(map(len, sets)), 1)
-
-    def _with_ancestors(self, paths: list[tuple[str, ...]]) -> set[object]:
-        tree = self.model_.taxonomy
-        prefixes = {path[:n] for path in paths for n in range(1, len(path) + 1)}
-        nodes = {steps: tree.find(steps) for steps in prefixes}
-        known = tree.sets_of_nodes([[node for node in nodes.values() if node]])
-        return {*tree.label_sets(known).indices, *(p for p, node in nodes.items() if not node)}
+        rows = _rows(strings, labels)
+        check_readable(rows)
+        answers = self.predict(strings)
+        steps = dict(zip(self.classes_, self.model_.taxonomy.paths[1:], strict=True))
+        tree = self.model_.taxonomy.extended(path for row in rows for path in row.paths)
+        gold, given = (
+            tree.label_sets(tree.sets_of_paths(side))
+            for side in ([row.paths for row in rows], (map(steps.__getitem__, x) for x in answers))
+        )
+        return 2 * gold.multiply(given).nnz / max(gold.nnz + given.nnz, 1)
 
     def save(self, path: PathLike) -> None:
         """Write a model folder. An earlier model there is replaced only by a complete one."""
         check_is_fitted(self)
-        folder.save(self.model_, Path(path))
+        folder.save(self.model_, Path(path), self._columns.model_dump(exclude_defaults=True))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -124,6 +151,7 @@ class Classifier(BaseEstimator):
         model = folder.load(Path(path), cluster.device())
         classifier = cls(settings={"model": folder.kind_of(model), **model.options.model_dump()})
         classifier.model_ = model
+        classifier._columns = Columns.parse(folder.read_columns(Path(path)), f"{path}: columns")
         return classifier
 
 
@@ -139,17 +167,10 @@ def _without_test(rows: list[Row]) -> list[Row]:
 
 def _strings(values: Iterable[Any]) -> list[str]:
     """A missing value, as pandas has them, is a blank text."""
-    import pandas as pd
-
     if isinstance(values, str) or getattr(values, "ndim", 1) != 1:
         raise DataError("pass a list or a single column of strings")
-    return [v if isinstance(v, str) else "" if pd.isna(v) else str(v) for v in values]
+    return [as_text(v) if isinstance(v, str) else "" if pd.isna(v) else str(v) for v in values]
 
 
-def _rows(strings: list[str], labels: Iterable[Any], sides: list[str]) -> list[Row]:
-    import pandas as pd
-
-    cells = [None if cell is pd.NA else cell for cell in labels]
-    if not len(strings) == len(cells) == len(sides):
-        raise DataError(f"there are {len(strings)} texts, {len(cells)} labels, {len(sides)} splits")
-    return [Row(f"row {n}", *row) for n, row in enumerate(zip(strings, cells, sides, strict=True))]
+def _rows(strings: list[str], labels: Iterable[Any], sides: list[str] | None = None) -> list[Row]:
+    return plain_rows(strings, [None if cell is pd.NA else cell for cell in labels], sides)

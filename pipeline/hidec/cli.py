@@ -1,13 +1,15 @@
-"""The `hidec` command. Heavy imports wait inside the commands, so that --help is instant."""
+"""The `hidec` command's arguments. Imports wait inside the commands, so that --help is instant."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from hidec.errors import SettingsError, plain_errors, say
+from hidec.errors import plain_errors, say
+
+if TYPE_CHECKING:
+    from hidec.corpora.columns import Columns
 
 app = typer.Typer(
     help="Classify text into a taxonomy.",
@@ -18,87 +20,167 @@ app = typer.Typer(
 )
 
 
+def _titles(flag: str, holds: str) -> Any:
+    return Option(flag, metavar="TITLE", help=f"A column of {holds} Found if left out.")
+
+
+Data = Annotated[Path, Argument(help="A table: CSV, TSV, JSONL, JSON, Parquet or xlsx.")]
+Folder = Annotated[Path, Argument(help="A model folder.")]
+TextColumns = Annotated[list[str] | None, _titles("--text-column", "text; repeat it to join.")]
+LabelColumns = Annotated[list[str] | None, _titles("--label-column", "paths or ids; may repeat.")]
+LevelColumns = Annotated[list[str] | None, _titles("--level-column", "one level; repeat it.")]
+Separator = Annotated[str | None, Option(help="What stands between the levels of a path.")]
+Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
+Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
+TaxonomyFile = Annotated[Path | None, Option(help="A file of paths, or of parents and children.")]
+
+
+def _columns(*values: list[str] | str | None) -> "Columns":
+    """In the order of its fields."""
+    from hidec.corpora.columns import Columns
+
+    return Columns.parse(dict(zip(Columns.model_fields, values, strict=True)))
+
+
+@app.command()
+def check(
+    data: Data,
+    taxonomy: TaxonomyFile = None,
+    out: Annotated[Path | None, Option(help="A table to write, with every finding.")] = None,
+    text: TextColumns = None,
+    labels: LabelColumns = None,
+    levels: LevelColumns = None,
+    separator: Separator = None,
+    joiner: Joiner = None,
+    sheet: Sheet = None,
+) -> None:
+    """Audit a labelled table before training."""
+    with plain_errors():
+        from hidec.commands.check import run
+
+        run(data, _columns(text, labels, levels, separator, joiner, sheet), taxonomy, out)
+
+
 @app.command()
 def train(
-    data: Annotated[Path, Argument(help="JSONL or CSV with text, labels and optionally split.")],
+    data: Data,
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
         str,
         Option(help="auto (offline), pretrained (downloads an encoder; slower), paper or bilstm."),
     ] = "auto",
     seed: Annotated[int, Option(help="Fixes the validation rows and the training.")] = 1,
-    taxonomy: Annotated[
-        Path | None, Option(help="One path a line, or a table of id, parent and name.")
-    ] = None,
+    taxonomy: TaxonomyFile = None,
     changes: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a setting, such as train.epochs=10."),
     ] = None,
+    hold_out: Annotated[
+        Path | None,
+        Option(help="Keep a tenth of the rows out, and write them here to evaluate on."),
+    ] = None,
+    text: TextColumns = None,
+    labels: LabelColumns = None,
+    levels: LevelColumns = None,
+    separator: Separator = None,
+    joiner: Joiner = None,
+    sheet: Sheet = None,
 ) -> None:
-    """Train on a table and write a model folder. If interrupted, the same command resumes."""
+    """Train on a table and write a model folder.
+
+    If it is interrupted, the same command resumes.
+    """
     with plain_errors():
         from hidec.classifier import Classifier
-        from hidec.corpora.plain import read_rows
-        from hidec.models import identity
-        from hidec.models.folder import check_replaceable
-        from hidec.training import cluster
-        from hidec.training.progress import silent, single_bar
+        from hidec.commands.train import assignment, run
 
-        settings = dict(map(_assignment, changes or []))
-        check_replaceable(out)
-        rows = read_rows(data)
+        settings = dict(map(assignment, changes or []))
         classifier = Classifier(recipe, seed=seed, settings=settings, taxonomy=taxonomy)
-        workspace = Path(f"{out.resolve()}.unfinished")
-        with cluster.joined(), single_bar("training") as report:
-            leads = cluster.rank() == 0
-            model = classifier._fit_rows(rows, report if leads else silent, workspace).model_
-        if not leads:
-            return
-        classifier.save(out)
-        identity.clear(workspace)
-        kind = "several paths" if model.multi_label else "one path"
-        say(f"wrote {out}: {len(model.taxonomy.labels):,} labels, {kind} a text")
-        if hint := model.advice():
-            say(hint)
+        run(
+            data,
+            _columns(text, labels, levels, separator, joiner, sheet),
+            classifier,
+            out,
+            hold_out,
+        )
+
+
+@app.command()
+def evaluate(
+    model: Folder,
+    data: Data,
+    out: Annotated[Path | None, Option(help="An HTML page to write, with the details.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    text: TextColumns = None,
+    labels: LabelColumns = None,
+    levels: LevelColumns = None,
+    separator: Separator = None,
+    joiner: Joiner = None,
+    sheet: Sheet = None,
+) -> None:
+    """Score a model on labelled rows.
+
+    If a split column marks some rows as test, only those count.
+    """
+    with plain_errors():
+        from hidec.commands.evaluate import run
+
+        run(model, data, _columns(text, labels, levels, separator, joiner, sheet), out, as_json)
 
 
 @app.command()
 def predict(
-    model: Annotated[Path, Argument(help="A model folder.")],
-    data: Annotated[Path, Argument(help="JSONL or CSV with a text column.")],
-    out: Annotated[Path, Option(help="The file to write: .jsonl, .csv or .tsv.")],
+    model: Folder,
+    data: Annotated[
+        Path | None, Argument(help="A table. Without it, --text or standard input is one text.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="The table to write. Without it, JSON lines are printed.")
+    ] = None,
+    text: Annotated[str | None, Option(help="One text to classify.")] = None,
+    precision: Annotated[
+        float | None,
+        Option(
+            help="Shorten or withhold answers until this share, such as 0.95, has no wrong node."
+        ),
+    ] = None,
+    top_k: Annotated[int, Option(help="Add the next best paths, up to so many in all.")] = 1,
+    under: Annotated[
+        str | None, Option(metavar="PATH", help="Answer only with this node or those below it.")
+    ] = None,
+    ids: Annotated[bool, Option("--ids", help="Add the ids of the taxonomy file.")] = False,
+    by_level: Annotated[bool, Option("--by-level", help="Add a column for each level.")] = False,
+    titles: TextColumns = None,
+    sheet: Sheet = None,
 ) -> None:
-    """Write every row and column of a table, plus `predicted` and `confidence`."""
+    """Add `predicted` and `confidence` to every row of a table."""
     with plain_errors():
-        from hidec.classifier import Classifier
-        from hidec.corpora.table import Table, TableFile, format_of, write_table
-        from hidec.models.base import WINDOW
-        from hidec.training.progress import Report, single_bar
+        from hidec.commands.predict import run
 
-        format_of(out)
-        file, classifier = TableFile(data), Classifier.load(model)
-
-        def answered(report: Report) -> Iterator[Table]:
-            for number, table in enumerate(file.stretches(WINDOW)):
-                table.check_free("predicted", "confidence")
-                report(number * WINDOW / max(file.size, 1), "")
-                paths, confidence = classifier._answer(table.strings("text"))
-                rounded = [round(p, 4) for p in confidence]
-                yield table.with_columns({"predicted": paths, "confidence": rounded})
-            report(1, "")
-
-        with single_bar("predicting") as report:
-            write_table(answered(report), out)
-        say(f"wrote {out}: {file.size:,} rows")
+        columns = _columns(titles, None, None, None, None, sheet)
+        asked = {"precision": precision, "top_k": top_k, "under": under}
+        run(model, data, text, out, columns, **asked, ids=ids, by_level=by_level)
 
 
-def _assignment(change: str) -> tuple[str, Any]:
-    import yaml
+@app.command()
+def explain(
+    model: Folder,
+    text: Annotated[str | None, Argument(help="Without it, standard input is read.")] = None,
+) -> None:
+    """Show a text's decision at each level, and the words behind it."""
+    with plain_errors():
+        from hidec.commands.explain import run
 
-    key, equals, value = change.partition("=")
-    try:
-        if equals:
-            return key.strip(), yaml.safe_load(value)
-    except yaml.YAMLError:
-        pass
-    raise SettingsError(f"--set takes KEY=VALUE, such as train.epochs=10, not {change!r}")
+        run(model, text)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
+    """Make a DVC project with the whole pipeline."""
+    with plain_errors():
+        from hidec.project import create
+
+        is_committed = create(folder)
+        say(f"made {folder}; put your tables in its data/own/, and run `dvc repro` there")
+        if not is_committed:
+            say("git could not make the first commit, which `dvc exp run` needs: run `git commit`")

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
 
 from hidec.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy
 
@@ -14,9 +16,29 @@ from hidec.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy
 class Prediction:
     sets: NodeSets
     confidence: Floats
-    """The model's own probability of each whole answer; not calibrated."""
+    """The model's own probability of each whole answer, until `Model.calibrated` corrects it."""
     end_tokens: Ints
     """How many times each document's decoding chose [END] under an inner node."""
+    reach: Any = None
+    """From `Scores.weighed`: `sets`, with each node's probability."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[Ints, Self]]) -> Self:
+        """From batches, each with the rows that it covers."""
+        order = np.argsort(np.concatenate([rows for rows, _ in parts]))
+
+        def join(pieces: Sequence[Any]) -> Any:
+            if sparse.issparse(pieces[0]):
+                return sparse.vstack(pieces, format="csr")[order]
+            return None if pieces[0] is None else np.concatenate(pieces)[order]
+
+        return cls(*map(join, zip(*(vars(part).values() for _, part in parts), strict=True)))
+
+    def backed_off(self, taxonomy: Taxonomy, threshold: float) -> NodeSets:
+        """Without the nodes that are less probable."""
+        nodes = self.reach.tocoo()
+        kept = nodes.data >= threshold
+        return taxonomy.close(nodes.row[kept], nodes.col[kept], nodes.shape[0])
 
 
 @dataclass
@@ -48,6 +70,26 @@ class Scores(ABC):
     def blended(self, others: Sequence[Self]) -> Self:
         """The mean of these scores and others' for the same documents."""
 
+    @abstractmethod
+    def under(self, node: int) -> Self:
+        """Given that every document belongs at or below this node, and nowhere else."""
+
+    def weighed(self) -> Prediction:
+        """`decode`, with the probabilities of just the nodes that it takes."""
+        tree, prediction = self.taxonomy, self.decode()
+        documents, nodes = (x.astype(np.int64) for x in prediction.sets.nonzero())
+        parents = tree.parent[nodes]
+        asked, owner = np.unique(documents * len(tree) + parents, return_inverse=True)
+        starts = tree.candidates(asked % len(tree)).starts
+        steps = self.children(*divmod(asked, len(tree))).astype(float)
+        reach = steps[starts[owner] + nodes - tree.first_child[parents]]
+        above = np.searchsorted(documents * len(tree) + nodes, asked[owner])
+        for level in range(2, tree.depth + 1):
+            at_level = tree.level[nodes] == level
+            reach[at_level] *= reach[above[at_level]]
+        entries = reach.clip(min=1e-30), (documents, nodes)
+        return replace(prediction, reach=csr_array(entries, prediction.sets.shape))
+
 
 @dataclass
 class TopDownScores(Scores):
@@ -61,6 +103,17 @@ class TopDownScores(Scores):
     def blended(self, others: Sequence[Self]) -> Self:
         def expand(documents: Ints, parents: Ints) -> Floats:
             return np.mean([each.expand(documents, parents) for each in (self, *others)], axis=0)
+
+        return replace(self, expand=expand)
+
+    def under(self, node: int) -> Self:
+        tree = self.taxonomy
+        way = tree.lineage[node, : tree.level[node] + 1]
+
+        def expand(documents: Ints, parents: Ints) -> Floats:
+            options = tree.candidates(parents)
+            is_forced = np.isin(parents, way[:-1])[options.owner]
+            return np.where(is_forced, np.isin(options.nodes, way), self.expand(documents, parents))
 
         return replace(self, expand=expand)
 
@@ -150,6 +203,15 @@ class FlatScores(Scores):
 
     def blended(self, others: Sequence[Self]) -> Self:
         return replace(self, labels=np.mean([each.labels for each in (self, *others)], axis=0))
+
+    def under(self, node: int) -> Self:
+        inside = self.taxonomy.labels_under(node)
+        labels = np.where(inside, self.labels.astype(float).clip(min=1e-300), 0)
+        given = (np.sum if self.threshold is None else np.max)(labels, axis=1, keepdims=True)
+        labels /= given
+        if self.threshold is not None:
+            labels[:, self.taxonomy.label[self.taxonomy.lineage[node, 1:]]] = 1
+        return replace(self, labels=labels)
 
     def decode(self) -> Prediction:
         """The labels above the threshold and the best one, with their ancestors."""

@@ -32,10 +32,14 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def printable(text: str) -> str:
+    """One line with nothing that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def say(message: str) -> None:
     """Tell the user something, on standard error so that results can be piped."""
-    printable = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
-    print(printable, file=sys.stderr)
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 @contextmanager
@@ -47,4 +51,5 @@ def plain_errors() -> Iterator[None]:
         say(f"error: {error}")
         raise SystemExit(1) from None
     except KeyboardInterrupt:
+        say("interrupted")
         raise SystemExit(130) from None

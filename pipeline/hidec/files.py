@@ -17,6 +17,25 @@ from hidec.errors import DataError
 
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".xz": lzma, ".bz2": bz2}
 _BLOCK = 1 << 20
+FREE_BYTES, MOST_GROWTH = 200_000_000, 200
+"""A file may unpack to so many bytes, or to so many times its size if that is more."""
+
+
+def check_exists(path: Path) -> None:
+    if not path.is_file():
+        raise DataError(f"there is no file {path}")
+
+
+def _allowance(path: Path) -> int:
+    return max(FREE_BYTES, MOST_GROWTH * path.stat().st_size)
+
+
+def check_unpacked(path: Path, size: int) -> None:
+    if size > FREE_BYTES and size > _allowance(path):
+        raise DataError(
+            f"{path} unpacks to over {FREE_BYTES // 10**6} MB and {MOST_GROWTH} times its size,"
+            " which real data does not; save it as plain CSV if it is real"
+        )
 
 
 def read_text(path: Path) -> str:
@@ -26,11 +45,13 @@ def read_text(path: Path) -> str:
 def read_lines(path: Path) -> Iterator[str]:
     """A user's text file, perhaps compressed: UTF-8, UTF-16 or Windows-1252. Lines keep their
     ends, and only a block of the file is in memory."""
-    if not path.is_file():
-        raise DataError(f"there is no file {path}")
+    check_exists(path)
     compressor = COMPRESSORS.get(path.suffix.lower())
     try:
         with compressor.open(path) if compressor else path.open("rb") as file:
+            if compressor:
+                check_unpacked(path, file.seek(_allowance(path) + 1))
+                file.seek(0)
             encoding = _encoding(file)
             file.seek(0)
             lines = io.TextIOWrapper(file, encoding, newline="")

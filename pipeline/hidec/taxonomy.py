@@ -6,7 +6,7 @@ count labels. Nodes are numbered level by level from ROOT, so parents come befor
 """
 
 import graphlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -20,6 +20,8 @@ from hidec.errors import DataError, listing
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 Bools = NDArray[np.bool_]
+Steps = tuple[str, ...]
+"""A path of names."""
 NodeSets: TypeAlias = csr_array
 """Boolean, documents by nodes, closed under ancestors. The root's column is empty."""
 
@@ -56,7 +58,7 @@ class Taxonomy:
     def __init__(self, labels: Iterable[Label]) -> None:
         self.labels = [Label(i, name, tuple(dict.fromkeys(up)) or (TOP,)) for i, name, up in labels]
         self.label_index = {label.id: index for index, label in enumerate(self.labels)}
-        self.paths: list[tuple[str, ...]] = [()]
+        self.paths: list[Steps] = [()]
         parents, owners = [ROOT], [-1]
         below = self._checked_children()
         for node, path in enumerate(self.paths):  # grows as it is read: breadth first
@@ -102,12 +104,29 @@ class Taxonomy:
         return below
 
     @classmethod
-    def from_paths(cls, paths: Iterable[Sequence[str]]) -> Self:
+    def from_paths(
+        cls, paths: Iterable[Sequence[str]], ids: Mapping[Steps, str] | None = None
+    ) -> Self:
         """The tree in which a label is its path, so one name may stand under two parents."""
-        prefixes = {tuple(path[:n]) for path in paths for n in range(1, len(path) + 1)}
-        return cls(
-            Label(SEPARATOR.join(p), p[-1], [SEPARATOR.join(p[:-1])]) for p in sorted(prefixes)
-        )
+
+        def key(path: Steps) -> str:
+            return (ids or {}).get(path) or SEPARATOR.join(path)
+
+        prefixes = {path[:n] for path in set(map(tuple, paths)) for n in range(1, len(path) + 1)}
+        return cls(Label(key(path), path[-1], [key(path[:-1])]) for path in sorted(prefixes))
+
+    def extended(self, paths: Iterable[Steps]) -> "Taxonomy":
+        """With new labels for the paths that it lacks. Those that it has keep their numbers."""
+        new: dict[str, Label] = {}
+        for path in sorted({path for path in paths if not self.find(path)}):
+            parent = TOP
+            for level, name in enumerate(path, 1):
+                if node := self.node_index.get(path[:level]):
+                    parent = self.labels[self.label[node]].id
+                else:
+                    key = f"{parent}\n{name}"  # no id has a line break
+                    new[key], parent = Label(key, name, [parent]), key
+        return Taxonomy([*self.labels, *new.values()]) if new else self
 
     @classmethod
     def from_json(cls, labels: list[dict[str, Any]]) -> Self:
@@ -123,7 +142,7 @@ class Taxonomy:
     def names(self, nodes: Iterable[int]) -> list[str]:
         return [SEPARATOR.join(self.paths[node]) for node in nodes]
 
-    def find(self, path: tuple[str, ...]) -> int | None:
+    def find(self, path: Steps) -> int | None:
         """The node at the end of a path of names, or that of a label given by its id."""
         label = self.label_index.get(SEPARATOR.join(path))
         return self.node_index.get(path, None if label is None else int(self.node_of_label[label]))
@@ -175,6 +194,11 @@ class Taxonomy:
         """Labels by labels: each with all above it."""
         return self.label_sets(self._implied[self.node_of_label])
 
+    def labels_under(self, node: int) -> Bools:
+        """Which labels are this node's, or below it."""
+        below = self.lineage[:, self.level[node]] == node
+        return np.isin(np.arange(len(self.labels)), self.label[below])
+
     def close(self, documents: ArrayLike, nodes: ArrayLike, size: int) -> NodeSets:
         """The sets of `size` documents that hold these nodes and, over every parent, all above."""
         sets = incidence(documents, nodes, (size, len(self))) @ self._implied
@@ -184,6 +208,10 @@ class Taxonomy:
     def sets_of_nodes(self, rows: Sequence[Sequence[int]]) -> NodeSets:
         documents = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
         return self.close(documents, [node for row in rows for node in row], len(rows))
+
+    def sets_of_paths(self, rows: Iterable[Iterable[Steps]]) -> NodeSets:
+        """Paths that it lacks are left out."""
+        return self.sets_of_nodes([list(filter(None, map(self.find, row))) for row in rows])
 
     def sets_of_ids(self, rows: Iterable[Iterable[str]]) -> NodeSets:
         node = dict(zip(self.label_index, self.node_of_label.tolist(), strict=True))

@@ -3,14 +3,17 @@
 import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from hidec.corpora import hpo, plain, rakuten, rcv1, wos
+from hidec.corpora.columns import Columns
 from hidec.corpora.corpus import Corpus
 from hidec.corpora.fetch import Source, is_left_out
 from hidec.corpora.split import Protocol
-from hidec.corpora.table import format_of
+from hidec.corpora.taxonomy_files import read_taxonomy
 from hidec.settings import check_choice
+from hidec.tables.formats import format_of
 
 _LYRL_MIRRORS = (
     "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/",
@@ -121,11 +124,23 @@ CORPORA = {
 }
 
 
-def entry(name: str) -> Entry:
-    """A corpus by its name, or by the path of a table in the plain data form."""
+class OwnTable(Columns):
+    taxonomy: str | None = None
+    """The path of a taxonomy file."""
+
+
+def entry(name: str, own: OwnTable | None = None) -> Entry:
+    """A corpus by its name, or by the path of a table."""
     if not Path(name).suffix:
-        check_choice("corpus", name, [*CORPORA, "the path of a JSONL or CSV file"])
+        check_choice("corpus", name, [*CORPORA, "the path of a table"])
         return CORPORA[name]
     format_of(Path(name))
-    source = Source(Path(name).name, "dataset")
-    return Entry(plain.read_corpus, {"table": source}, "A table of the user's own.")
+    own, sources = own or OwnTable(), {"table": Source(Path(name).name, "dataset")}
+    if own.taxonomy:
+        sources["taxonomy"] = Source(Path(own.taxonomy).name, "table.taxonomy")
+    return Entry(partial(_read_own, own), sources, "A table of the user's own.")
+
+
+def _read_own(own: OwnTable, table: Path, taxonomy: Path | None = None) -> Corpus:
+    columns = Columns(**own.model_dump(exclude={"taxonomy"}))
+    return plain.read_corpus(table, read_taxonomy(taxonomy) if taxonomy else None, columns)

@@ -1,21 +1,25 @@
-"""The plain data form: `text`, `labels` and optionally `split`, and the taxonomy beside it."""
+"""A user's rows: from a table's cells to texts and paths, and from those to a corpus."""
 
-import math
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from hidec.corpora.columns import Columns, find_columns
 from hidec.corpora.corpus import SPLITS, UNASSIGNED, Corpus, Texts
-from hidec.corpora.table import FORMATS, PATH_JOINER, read_table
+from hidec.corpora.notation import ARROW, OTHER_SEPARATORS, checked, find_notation, tidy
 from hidec.errors import DataError, listing, say
-from hidec.files import read_text
-from hidec.taxonomy import SEPARATOR, TOP, Label, Taxonomy
+from hidec.tables.formats import read_table
+from hidec.tables.table import Table
+from hidec.taxonomy import SEPARATOR, Steps, Taxonomy
 
-Steps = tuple[str, ...]
+SPLIT_NAMES = {
+    **{name: name for name in (UNASSIGNED, *SPLITS)},
+    **dict.fromkeys(("valid", "validation", "dev"), "val"),
+    "training": "train",
+    "testing": "test",
+}
+UNSET = Columns()
 
 
 @dataclass(frozen=True)
@@ -23,103 +27,142 @@ class Row:
     place: str
     """How to name the row to the user."""
     text: str
-    labels: Any
+    paths: list[Steps]
     split: str = UNASSIGNED
+    fault: str = ""
+    """Why its labels or its split cannot be read."""
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.paths and self.text.strip())
 
 
-def read_rows(path: Path) -> list[Row]:
-    table = read_table(path)
-    texts, labels = table.strings("text"), table.column("labels")
-    splits = table.strings("split") if table.has("split") else [UNASSIGNED] * len(texts)
-    return [
-        Row(f"line {line}", text, cell, split.strip().lower())
-        for line, text, cell, split in zip(table.lines, texts, labels, splits, strict=True)
-    ]
+class Labelled(NamedTuple):
+    table: Table
+    columns: Columns
+    rows: list[Row]
 
 
-def read_corpus(path: Path) -> Corpus:
-    return corpus_of(read_rows(path))
+def read_labelled(
+    path: Path, given: Columns = UNSET, known: Taxonomy | None = None, earlier: Columns = UNSET
+) -> Labelled:
+    """Says which columns it reads. `known` and `earlier` help to find how."""
+    table = read_table(path, given.hints(earlier))
+    columns = find_columns(table, given, earlier, labelled=True)
+    columns, cells, parse = label_cells(table, columns, known, earlier.separator)
+    splits = table.strings("split") if table.has("split") else None
+    announce(table, columns)
+    rows = _rows(table.places, texts_of(table, columns), cells, splits, parse)
+    return Labelled(table, columns, rows)
+
+
+def label_cells(
+    table: Table, columns: Columns, known: Taxonomy | None = None, likely: str | None = None
+) -> tuple[Columns, list[Any], Callable[[Any], list[Steps]]]:
+    """The columns with their notation, each row's cells, and how to turn those into paths."""
+    if columns.levels:
+        return columns, list(zip(*map(table.strings, columns.levels), strict=True)), _from_levels
+    cells = list(zip(*map(table.column, columns.labels), strict=True))
+    others = (*OTHER_SEPARATORS, likely) if likely else OTHER_SEPARATORS
+    every = [cell for row in cells for cell in row]
+    notation = find_notation(every, columns.separator, columns.joiner, known, others)
+    columns = columns.model_copy(
+        update={"separator": notation.separator, "joiner": notation.joiner}
+    )
+    return columns, cells, lambda row: [path for cell in row for path in notation.paths(cell)]
+
+
+def _from_levels(cells: Sequence[str]) -> list[Steps]:
+    names = list(map(tidy, cells))
+    while names and not names[-1]:
+        names.pop()
+    if "" in names:
+        raise DataError(
+            f"level {names.index('') + 1} is empty above {names[-1]!r}; fill in or unmerge it"
+        )
+    return [checked(tuple(names), "")] if names else []
+
+
+def texts_of(table: Table, columns: Columns) -> list[str]:
+    parts = zip(*map(table.strings, columns.text), strict=True)
+    return ["\n".join(filter(None, row)) for row in parts]
+
+
+def announce(table: Table, columns: Columns) -> None:
+    def quoted(titles: list[str], between: str) -> str:
+        return between.join(map(repr, titles))
+
+    parts = [table.origin, f"text from {quoted(columns.text, ' + ')}"]
+    if columns.levels:
+        parts.append(f"one level each from {quoted(columns.levels, ', ')}")
+    if columns.labels:
+        parts.append(f"labels from {quoted(columns.labels, ' and ')}")
+        parts.append(f"{columns.separator!r} between levels" * (columns.separator != ARROW))
+        parts.append(f"{columns.joiner!r} between paths" * bool(columns.joiner))
+    say(f"{table.path}: {'; '.join(filter(None, parts))}")
+
+
+def plain_rows(texts: list[str], cells: list[Any], splits: list[str] | None = None) -> list[Row]:
+    """From Python's values, whose labels are in the plain form."""
+    sizes = len(texts), len(cells), len(texts if splits is None else splits)
+    if len(set(sizes)) > 1:
+        raise DataError("there are {} texts, {} labels, {} splits".format(*sizes))
+    places = [f"row {number}" for number in range(len(texts))]
+    return _rows(places, texts, cells, splits, find_notation(cells, others=()).paths)
+
+
+def _rows(
+    places: list[str],
+    texts: list[str],
+    cells: list[Any],
+    splits: list[str] | None,
+    parse: Callable[[Any], list[Steps]],
+) -> list[Row]:
+    def row(place: str, text: str, cell: Any, split: str) -> Row:
+        if (side := SPLIT_NAMES.get(split.strip().lower())) is None:
+            return Row(place, text, [], fault=f"the split {split!r} is none of {listing(SPLITS)}")
+        try:
+            return Row(place, text, parse(cell), side)
+        except DataError as error:
+            return Row(place, text, [], side, str(error))
+
+    return list(map(row, places, texts, cells, splits or [UNASSIGNED] * len(texts)))
+
+
+def read_corpus(path: Path, taxonomy: Taxonomy | None = None, columns: Columns = UNSET) -> Corpus:
+    return corpus_of(read_labelled(path, columns, taxonomy).rows, taxonomy)
+
+
+def check_readable(rows: Iterable[Row]) -> None:
+    _refuse([(row.place, row.fault) for row in rows if row.fault])
+
+
+def usable(rows: Sequence[Row]) -> list[Row]:
+    """Rows that lack a text or a label are named, and faulty ones refused."""
+    check_readable(rows)
+    if others := [row.place for row in rows if not row.is_usable]:
+        say(f"left out {len(others):,} rows without text or label: {listing(others)}")
+    if len(others) == len(rows):
+        raise DataError("the corpus has no row with both a text and a label")
+    return [row for row in rows if row.is_usable]
 
 
 def corpus_of(rows: Sequence[Row], taxonomy: Taxonomy | None = None) -> Corpus:
-    """Without a taxonomy, the labels make one. Rows that lack a text or a label are named."""
-    for row in rows:
-        if row.split not in (UNASSIGNED, *SPLITS):
-            raise DataError(f"{row.place}: the split {row.split!r} is none of {listing(SPLITS)}")
-    labelled = list(zip(rows, parse_labels(rows), strict=True))
-    if unusable := [row.place for row, paths in labelled if not (paths and row.text.strip())]:
-        say(f"left out {len(unusable):,} rows without text or label: {listing(unusable)}")
-    labelled = [(row, paths) for row, paths in labelled if paths and row.text.strip()]
-    if not labelled:
-        raise DataError("the corpus has no row with both a text and a label")
-    taxonomy = taxonomy or Taxonomy.from_paths(path for _, paths in labelled for path in paths)
-    nodes = [[_node(taxonomy, path, row) for path in paths] for row, paths in labelled]
-    rows = [row for row, _ in labelled]
+    """Without a taxonomy, the labels make one."""
+    rows = usable(rows)
+    tree = taxonomy or Taxonomy.from_paths(path for row in rows for path in row.paths)
+    strays = ((row.place, path) for row in rows for path in row.paths if not tree.find(path))
+    _refuse([(at, f"the label {SEPARATOR.join(x)!r} is not in the taxonomy") for at, x in strays])
     return Corpus.of(
-        taxonomy,
+        tree,
         (row.place for row in rows),
         Texts.of(row.text for row in rows),
-        taxonomy.sets_of_nodes(nodes),
+        tree.sets_of_paths(row.paths for row in rows),
         [row.split for row in rows],
     )
 
 
-def parse_labels(rows: Sequence[Row]) -> list[list[Steps]]:
-    """Each row's paths. A bare `>` separates too, unless the other labels show that it belongs to
-    a name, as in `Age >65` beside `Age > Child`."""
-    written = [_written_paths(row) for row in rows]
-    tops = {p.partition(SEPARATOR)[0] for paths in written for p in paths if SEPARATOR in p}
-
-    def steps(path: str, row: Row) -> Steps:
-        bare = SEPARATOR not in path and (not tops or path.partition(">")[0] in tops)
-        names = tuple(
-            name.strip() for name in re.split(">" if bare else "(?<![^ ])>(?![^ ])", path)
-        )
-        if not all(names):
-            raise DataError(f"{row.place}: the path {path!r} has an empty name")
-        return names
-
-    return [[steps(path, row) for path in paths] for row, paths in zip(rows, written, strict=True)]
-
-
-def _written_paths(row: Row) -> list[str]:
-    cell = row.labels
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return []
-    if isinstance(cell, str):
-        paths = _tidy(cell).split(PATH_JOINER)
-    else:
-        paths = list(cell) if isinstance(cell, Iterable) and not isinstance(cell, dict) else [cell]
-    if not all(isinstance(path, str | Integral) for path in paths):
-        raise DataError(f"{row.place}: labels must be a path such as 'A > B', or a list of paths")
-    return [tidy for path in paths if (tidy := _tidy(str(path)))]
-
-
-def _tidy(name: str) -> str:
-    """Names that look the same are the same."""
-    return unicodedata.normalize("NFC", " ".join(name.split()))
-
-
-def _node(taxonomy: Taxonomy, path: Steps, row: Row) -> int:
-    if node := taxonomy.find(path):
-        return node
-    raise DataError(f"{row.place}: the label {SEPARATOR.join(path)!r} is not in the taxonomy")
-
-
-def read_taxonomy(path: Path) -> Taxonomy:
-    """One path a line, or a table of `id`, `parent` and optionally `name`, a row for each edge."""
-    if not set(FORMATS) & {suffix.lower() for suffix in path.suffixes}:
-        lines = enumerate(read_text(path).splitlines(), 1)
-        rows = [Row(f"{path}, line {n}", "", [line]) for n, line in lines if line[:1] != "#"]
-        return Taxonomy.from_paths(steps for paths in parse_labels(rows) for steps in paths)
-    table = read_table(path, landmark="parent")
-    columns = ("id", "parent", "name" if table.has("name") else "id")
-    labels: dict[str, Label] = {}
-    for line, *cells in zip(table.lines, *map(table.strings, columns), strict=True):
-        key, parent, name = map(_tidy, cells)
-        if key:
-            first = labels.get(key, Label(key, name or key, ()))
-            labels[key] = first._replace(parents=(*first.parents, parent or TOP))
-        elif parent or name:
-            raise DataError(f"{path}, line {line}: the id is empty")
-    return Taxonomy(labels.values())
+def _refuse(faults: list[tuple[str, str]]) -> None:
+    if faults:
+        more = f"; `hidec check` lists all {len(faults):,}" if len(faults) > 1 else ""
+        raise DataError(": ".join(faults[0]) + more)

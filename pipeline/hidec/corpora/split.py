@@ -44,7 +44,7 @@ def split(corpus: Corpus, settings: SplitSettings, protocol: Protocol | None = N
         if share and pool.any() and side not in sides:
             size = pool.sum() * share
             size = max(1, int(size) if protocol.round_down else round(size))
-            sides[np.flatnonzero(pool)[_draw(groups[pool], size, rng)]] = side
+            sides[np.flatnonzero(pool)[draw(groups[pool], size, rng)]] = side
 
     hold_out("test", sides == (UNASSIGNED if UNASSIGNED in sides else "train"), settings.test)
     sides[sides == UNASSIGNED] = "train"
@@ -68,7 +68,7 @@ def duplicates(texts: Iterable[str]) -> Ints:
     return np.unique(np.array([text_key(text) for text in texts]), return_inverse=True)[1]
 
 
-def _draw(groups: Ints, size: int, rng: np.random.Generator) -> Bools:
+def draw(groups: Ints, size: int, rng: np.random.Generator) -> Bools:
     """Whole groups at random, up to `size` rows, passing over those that no longer fit."""
     _, members, counts = np.unique(groups, return_inverse=True, return_counts=True)
     taken = np.zeros(len(counts), bool)

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
 from hidec.corpora.corpus import Corpus, Texts
 from hidec.decoding import Prediction, Scores
+from hidec.evaluation.calibration import Calibration
 from hidec.settings import Settings
 from hidec.taxonomy import Floats, Ints, Taxonomy
 from hidec.text.lexicon import Lexicon
@@ -21,6 +21,7 @@ from hidec.training.progress import Report, silent
 
 WINDOW = 8192
 """Texts are sorted by length only so many at a time, which bounds the memory."""
+CALIBRATION_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Model(ABC):
     def __init__(self, options: Any, taxonomy: Taxonomy, multi_label: bool) -> None:
         self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label
         self.curve: Curve = []
+        self.calibration: Calibration | None = None
 
     @classmethod
     @abstractmethod
@@ -68,6 +70,24 @@ class Model(ABC):
         cls, options: Any, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
     ) -> Self: ...
 
+    def score_unseen(self, texts: Texts, rows: Ints) -> Scores:
+        """Right after fitting: these validation rows, scored as if it had not learnt from them."""
+        return self.score(texts)
+
+    def calibrate(self, val: Corpus) -> None:
+        chosen = np.linspace(0, len(val) - 1, min(len(val), CALIBRATION_ROWS)).round().astype(int)
+        parts = [
+            (rows, self.score_unseen(texts, chosen[rows]).weighed())
+            for rows, texts in self._alike(val.texts.take(chosen))
+        ]
+        self.calibration = Calibration.of(Prediction.joined(parts), val.labels[chosen])
+
+    def calibrated(self, prediction: Prediction) -> Prediction:
+        """A folder of a format before 4 has no calibration."""
+        if not self.calibration:
+            return prediction
+        return replace(prediction, confidence=self.calibration.confidence(prediction.confidence))
+
     def advice(self) -> str | None:
         """What the user might try next."""
         return advice(self.curve)
@@ -82,22 +102,16 @@ class Model(ABC):
             for rows in batches.by_length(part.lengths, self.batch_size):
                 yield window[rows], part.take(rows)
 
-    def predict(self, texts: Texts, report: Report = silent) -> Prediction:
+    def predict(self, texts: Texts, report: Report = silent, weighed: bool = False) -> Prediction:
         if not len(texts):
             return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
-        covered, parts, done = [], [], 0
+        parts, done = [], 0
         for rows, scores in self.batches(texts):
             report(done / len(texts), "")
-            covered.append(rows)
-            parts.append(scores.decode())
+            parts.append((rows, scores.weighed() if weighed else scores.decode()))
             done += len(rows)
         report(1, "")
-        order = np.argsort(np.concatenate(covered))
-        return Prediction(
-            sparse.vstack([part.sets for part in parts], format="csr")[order],
-            np.concatenate([part.confidence for part in parts])[order],
-            np.concatenate([part.end_tokens for part in parts])[order],
-        )
+        return self.calibrated(Prediction.joined(parts))
 
     def probabilities(self, texts: Texts) -> Floats:
         """Documents by nodes: the one result that is dense in the labels."""

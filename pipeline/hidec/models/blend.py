@@ -10,7 +10,7 @@ from hidec.corpora.corpus import Texts
 from hidec.decoding import Scores
 from hidec.models.base import Model, Task
 from hidec.settings import Count, Settings
-from hidec.taxonomy import Taxonomy
+from hidec.taxonomy import Ints, Taxonomy
 from hidec.training.loop import Trial
 
 
@@ -49,6 +49,10 @@ class Blend(Model):
 
     def score(self, texts: Texts) -> Scores:
         first, *others = (member.score(texts) for member in self.members)
+        return first.blended(others)
+
+    def score_unseen(self, texts: Texts, rows: Ints) -> Scores:
+        first, *others = (member.score_unseen(texts, rows) for member in self.members)
         return first.blended(others)
 
     def parameter_count(self) -> int:

@@ -12,10 +12,9 @@ from hidec.corpora.corpus import Texts
 from hidec.files import read_json, write_json
 from hidec.models.base import Model, Task
 from hidec.models.neural import NeuralModel, NeuralOptions
-from hidec.models.stack import HeldOut, StackModel, StackOptions
+from hidec.models.stack import StackModel, StackOptions
 from hidec.stack.stakes import StakedScores
 from hidec.taxonomy import Floats, Ints, Taxonomy
-from hidec.training import batches
 from hidec.training.loop import Trial
 
 FAINT = 0.02
@@ -43,8 +42,8 @@ class HybridModel(Model):
     def fit(cls, options: HybridOptions, task: Task, trial: Trial) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
         model.network = NeuralModel.fit(options, task, trial.part(0, 2))
-        model.stack, held_out = StackModel.fit_with_held_out(options, task, trial.part(1, 2))
-        model.shares, model.curve = model._best_shares(task, held_out), model.network.curve
+        model.stack = StackModel.fit(options, task, trial.part(1, 2))
+        model.shares, model.curve = model._best_shares(task), model.network.curve
         trial.report(1, f"the network has {model.share:.0%} of the say")
         return model
 
@@ -53,16 +52,16 @@ class HybridModel(Model):
         """The network's, for the label of an average training text."""
         return float(np.average(self.shares, weights=self.stack.field.endings))
 
-    def _best_shares(self, task: Task, held_out: HeldOut) -> Floats:
+    def _best_shares(self, task: Task) -> Floats:
         """The likeliest, for labels of under 10 texts, of under 100, and so on. A network that is
         good at common labels may know nothing of rare ones, and would drown them."""
-        field, places = self.stack.field, np.flatnonzero(held_out.rows < len(task.val))
+        field, held_out = self.stack.field, self.stack.held_out.labels
         bands = np.log10(field.gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
         parts = []
-        for chunk in batches.chunks(places, self.batch_size):
-            part, stack = task.val.take(held_out.rows[chunk]), held_out.labels[chunk].toarray()
-            gold = field.gold(part.labels).toarray() & (stack > 0)
-            facts = bands[None], stack, self._objection(part.texts, stack), gold
+        for rows, texts in self._alike(task.val.texts):
+            stack = held_out[rows].toarray()
+            gold = field.gold(task.val.labels[rows]).toarray() & (stack > 0)
+            facts = bands[None], stack, self._objection(texts, stack), gold
             listed = np.argsort(-stack, axis=1)[:, : field.size]
             parts.append([np.take_along_axis(fact, listed, axis=1) for fact in facts])
         band, stack, objection, gold = map(np.concatenate, zip(*parts, strict=True))
@@ -93,6 +92,9 @@ class HybridModel(Model):
 
     def score(self, texts: Texts) -> StakedScores:
         return self._mixed(texts, self.stack.score(texts))
+
+    def score_unseen(self, texts: Texts, rows: Ints) -> StakedScores:
+        return self._mixed(texts, self.stack.score_unseen(texts, rows))
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, StakedScores]]:
         for rows, scores in self.stack.batches(texts):

@@ -18,7 +18,7 @@ from hidec.models.base import Task
 LEARNING_CODE = (
     *("taxonomy.py", "decoding.py", "devices.py", "corpora/corpus.py", "evaluation/metrics.py"),
     *("text/*.py", "encoders/*.py", "heads/*.py", "training/*.py", "models/*.py"),
-    *("stack/*.py", "corpora/split.py"),
+    *("stack/*.py", "corpora/split.py", "evaluation/calibration.py"),
 )
 _KEY = re.compile("[0-9a-f]{32}")
 

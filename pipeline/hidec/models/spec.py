@@ -100,4 +100,6 @@ class Spec(Settings):
         if len(set(cluster.gather(key))) > 1:
             raise TrainingError("the training processes differ in their settings, data or code")
         kind, trial = MODELS[self.kind], Trial(seed, device, report, workspace and workspace / key)
-        return kind.fit(kind.Options.parse(self.options), task, trial)
+        model = kind.fit(kind.Options.parse(self.options), task, trial)
+        model.calibrate(task.val)
+        return model

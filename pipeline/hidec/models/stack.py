@@ -59,10 +59,10 @@ class StackOptions(Settings):
 class HeldOut(NamedTuple):
     """What the stack makes of texts that its witnesses had not seen."""
 
-    rows: Ints
-    """Among the validation rows and, behind those, the training rows."""
     labels: csr_array
     """As `FlatScores.labels`, for the shortlists."""
+    unlisted: Floats
+    """The probability of some other label."""
 
 
 class StackModel(Model):
@@ -74,15 +74,11 @@ class StackModel(Model):
     witnesses: list[Witness]
     ranker: Ranker
     stakes: Stakes
+    held_out: HeldOut
+    """Of the validation rows. It is not saved."""
 
     @classmethod
     def fit(cls, options: StackOptions, task: Task, trial: Trial) -> Self:
-        return cls.fit_with_held_out(options, task, trial)[0]
-
-    @classmethod
-    def fit_with_held_out(
-        cls, options: StackOptions, task: Task, trial: Trial
-    ) -> tuple[Self, HeldOut]:
         trial.report(0, "counting terms")
         settings, tree = options.stack, task.train.taxonomy
         model = cls(options, tree, task.multi_label)
@@ -120,19 +116,21 @@ class StackModel(Model):
         rows = np.concatenate(folds)
         labels, facts = (torch.cat(heard[part]).numpy() for part in ("labels", "facts"))
         with repeatable(trial.seed, threads=1):
-            held_out = model._fit_ranker(labels, facts, field.gold(sets[rows]))
+            held_out, unlisted = model._fit_ranker(labels, facts, field.gold(sets[rows]))
         chances = held_out if model.multi_label else held_out @ tree.label_ancestry
         model.stakes = Stakes.of(chances, settings.macro_weight)
+        val = np.argsort(rows)[: len(task.val)]
+        model.held_out = HeldOut(held_out[val], unlisted[val])
         trial.report(1, "")
-        return model, HeldOut(rows, held_out)
+        return model
 
-    def _fit_ranker(self, labels: Ints, facts: Floats, gold: csr_array) -> csr_array:
+    def _fit_ranker(self, labels: Ints, facts: Floats, gold: csr_array) -> HeldOut:
         rows = np.repeat(np.arange(len(labels)), labels.shape[1])
         listed = gold[rows, labels.ravel()].reshape(labels.shape)
         self.ranker = Ranker(facts.shape[-1], self.multi_label)
         self.ranker.fit(facts, np.c_[listed, gold.sum(axis=1) > listed.sum(axis=1)])
-        p = self.ranker.probabilities(facts)[:, :-1]
-        return csr_array((p.ravel(), (rows, labels.ravel())), shape=gold.shape)
+        p = self.ranker.probabilities(facts)
+        return HeldOut(csr_array((p[:, :-1].ravel(), (rows, labels.ravel())), gold.shape), p[:, -1])
 
     def _shortlist(self, bags: Bags) -> Shortlist:
         scores = {x.name: x.scores(bags, self.terms.kinds) for x in self.witnesses}
@@ -141,12 +139,19 @@ class StackModel(Model):
 
     def score(self, texts: Texts) -> StakedScores:
         shortlist = self._shortlist(self.terms.bags(Reading(texts)))
-        labels = shortlist.spread(self.ranker.probabilities(shortlist.facts))
+        return self._scores(shortlist.spread(self.ranker.probabilities(shortlist.facts)))
+
+    def score_unseen(self, texts: Texts, rows: Ints) -> StakedScores:
+        listed, unlisted = self.held_out.labels[rows].toarray(), self.held_out.unlisted[rows]
+        others = listed == 0
+        return self._scores(listed + others * (unlisted / others.sum(axis=1).clip(min=1))[:, None])
+
+    def _scores(self, labels: Floats) -> StakedScores:
         if not self.multi_label:
             labels /= labels.sum(axis=1, keepdims=True)  # in case no label is unlisted
         threshold = 0.5 if self.multi_label else None
         return StakedScores(
-            self.taxonomy, len(texts), threshold, labels, self.stakes, self.field.ends
+            self.taxonomy, len(labels), threshold, labels, self.stakes, self.field.ends
         )
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, StakedScores]]:
@@ -190,6 +195,6 @@ def _folds(task: Task, count: int, seed: int) -> Iterator[Ints]:
     rows = np.lexsort((shuffled, np.arange(len(groups)) >= len(task.val)))
     held = 0
     for fold in np.array_split(rows, min(count, len(rows))):
-        if held < ENOUGH_HELD_OUT:
+        if held < max(ENOUGH_HELD_OUT, len(task.val)):
             yield fold
         held += len(fold)

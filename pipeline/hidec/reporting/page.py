@@ -15,14 +15,14 @@ from hidec.study.options import ReportSettings
 from hidec.study.rows import HIDEC_PARTS, ROWS
 from hidec.training.curve import best_epoch
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters["text"] = escape_markdown
+TEMPLATES.filters["text"] = escape_markdown
 
 
 def markdown(
@@ -33,7 +33,7 @@ def markdown(
     settings: ReportSettings,
 ) -> str:
     titles = parts.get("titles")
-    return _TEMPLATES.get_template("report.md.jinja").render(
+    return TEMPLATES.get_template("report.md.jinja").render(
         profile=profile,
         parts=parts,
         tables=tables,
@@ -72,7 +72,7 @@ def html(page: str, folder: Path) -> str:
         (claims.NOISE, "noise"),
     ):
         body = body.replace(f"<strong>{verdict}<", f'<strong class="{style}">{verdict}<')
-    return _TEMPLATES.get_template("report.html.jinja").render(body=body)
+    return TEMPLATES.get_template("report.html.jinja").render(body=body)
 
 
 def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:

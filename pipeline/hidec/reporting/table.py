@@ -5,8 +5,8 @@ import io
 import re
 from dataclasses import dataclass
 
-from hidec.corpora.table import spreadsheet_cell
 from hidec.evaluation.significance import Difference
+from hidec.tables.cells import spreadsheet_cell
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},

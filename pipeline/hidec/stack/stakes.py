@@ -6,7 +6,7 @@ one for each label. So each label gets a bar and a weight, and a rare label that
 gets a low bar and a high weight.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -47,6 +47,10 @@ class StakedScores(FlatScores):
     stakes: Stakes
     ends: np.ndarray
     """The labels at which a path may end."""
+
+    def under(self, node: int) -> Self:
+        ends = self.ends[self.taxonomy.labels_under(node)[self.ends]]
+        return replace(super().under(node), ends=ends)
 
     def decode(self) -> Prediction:
         tree, (bars, weights), rows = self.taxonomy, self.stakes, np.arange(self.size)

@@ -1,5 +1,9 @@
 """The settings of the stages that have no model or corpus module to keep them in."""
 
+from typing import Any
+
+from pydantic import Field
+
 from hidec.settings import Count, Positive, Settings, Share
 
 
@@ -9,6 +13,8 @@ class CorpusPlan(Settings):
     """The user's location for each of the corpus's files."""
     single_label: bool
     """Whether the part needs exactly one path for each document."""
+    table: dict[str, Any] = Field(default_factory=dict)
+    """How to read it, if it is the user's own."""
 
 
 class AnalysisSettings(Settings):

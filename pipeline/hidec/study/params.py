@@ -1,5 +1,6 @@
 """params.yaml, checked as a whole and resolved into one plan for each stage of each part."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -10,6 +11,7 @@ from hidec.errors import SettingsError
 from hidec.models.spec import Spec
 from hidec.recipes import STUDY_KEYS, extended, model_values
 from hidec.settings import Count, Seed, Settings, check_choice, override
+from hidec.study.layout import OWN
 from hidec.study.options import AnalysisSettings, CorpusPlan, ReportSettings
 from hidec.study.rows import ROWS
 from hidec.study.runs import RowPlan, RunsPlan
@@ -51,6 +53,7 @@ class Params(Settings):
     profile: str
     parts: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
     dataset: str
+    table: catalogue.OwnTable = catalogue.OwnTable()
     model: str
     encoder: str
     head: str
@@ -84,10 +87,7 @@ def make_plans(params: Params) -> dict[str, Any]:
 
     plans: dict[str, Any] = {}
     for part in params.parts:
-        locations = params.sources | {"table": corpora[part]}
-        sources = {key: locations.get(key) for key in catalogue.entry(corpora[part]).sources}
-        one_path = part in ("single", "titles")
-        corpus = CorpusPlan(name=corpora[part], sources=sources, single_label=one_path)
+        corpus = _corpus(corpora[part], params, one_path=part in ("single", "titles"))
         rows = (
             _table_rows(part, values, study.tables, where) if part in ROWS else {part: experiment}
         )
@@ -103,6 +103,20 @@ def make_plans(params: Params) -> dict[str, Any]:
         }
     overview = params.model_dump(include={"profile", "parts", "report"})
     return plans | {"parts": params.parts, "report": overview}
+
+
+def _corpus(name: str, params: Params, one_path: bool) -> CorpusPlan:
+    own = {"table": name, "taxonomy": params.table.taxonomy}
+    locations = params.sources | {key: _located(file) for key, file in own.items() if file}
+    sources = {key: locations.get(key) for key in catalogue.entry(name, params.table).sources}
+    table = params.table.model_dump() if "table" in sources else {}
+    return CorpusPlan(name=name, sources=sources, single_label=one_path, table=table)
+
+
+def _located(file: str) -> str:
+    """A bare file name is in data/own/, unless the project's top has it."""
+    is_own = Path(file).name == file and not Path(file).exists()
+    return (OWN / file).as_posix() if is_own else file
 
 
 def _split(part: str, study: Study, where: str) -> SplitSettings:

@@ -22,7 +22,7 @@ _WITH_APOSTROPHE = rf"[a-z0-9]+(?:'[a-z0-9]+)*?(?={_CLITIC})|{_CLITIC}|[a-z0-9]+
 _PAPER_WORD = rf"[a-z0-9]++(?!')|{_WITH_APOSTROPHE}"  # the common case first, without backtracking
 # Scripts that are written without spaces go character by character.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_ANY_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
+ANY_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
 _NO_LETTERS = str.maketrans("", "", string.punctuation + string.digits)
 
 
@@ -34,7 +34,7 @@ def _paper(text: str) -> list[str]:
 
 def _unicode(text: str) -> list[str]:
     """Case-folded words and numbers of any script."""
-    return _ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 def _letters(text: str) -> list[str]:

@@ -31,6 +31,7 @@ def display() -> Iterator[Callable[[str, float, str], None]]:
         progress.TextColumn("{task.fields[note]}", markup=False),
         console=console,
         transient=True,
+        redirect_stdout=False,  # results stay on standard output
         disable=not console.is_terminal,
         refresh_per_second=2,
     )

@@ -1,0 +1,48 @@
+"""hidec check."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from hidec.commands.terminal import show
+from hidec.corpora.audit import FATAL, audit
+from hidec.corpora.columns import Columns
+from hidec.corpora.plain import read_labelled
+from hidec.corpora.taxonomy_files import read_taxonomy
+from hidec.errors import DataError, listing, say
+from hidec.tables.formats import format_of, write_table
+from hidec.tables.table import Table
+
+SHOWN = 10
+
+
+def run(data: Path, columns: Columns, taxonomy: Path | None, out: Path | None) -> None:
+    if out:
+        format_of(out)
+        if out.resolve() in (data.resolve(), taxonomy and taxonomy.resolve()):
+            raise DataError(f"the findings would replace {out}; choose another name")
+    tree = read_taxonomy(taxonomy) if taxonomy else None
+    rows = read_labelled(data, columns, tree).rows
+    kinds = defaultdict(list)
+    for finding in audit(rows, tree):
+        kinds[finding.kind].append(finding)
+    usable = [row for row in rows if row.is_usable]
+    paths = {path for row in usable for path in row.paths}
+    show(f"{len(rows):,} rows, {len(usable):,} with a text and a label; {len(paths):,} labels")
+    for kind, findings in kinds.items():
+        show()
+        show(f"{kind}: {len(findings):,}" + " (these stop training)" * (kind in FATAL))
+        for _, subject, places in findings[:SHOWN]:
+            show(f"  {subject}: {listing(places, 6)}" if places else f"  {subject}")
+        if len(findings) > SHOWN:
+            show(f"  and {len(findings) - SHOWN:,} more" + "; --out FILE lists all" * (not out))
+    if not kinds:
+        show("nothing to report")
+    if out:
+        listed = [x for findings in kinds.values() for x in findings]
+        cells = [[x.kind, x.subject, place] for x in listed for place in x.places or [""]]
+        write_table([Table(out, ["finding", "about", "where"]).holding([*enumerate(cells)])], out)
+        say(f"wrote {out}")
+    if fatal := [kind for kind in FATAL if kind in kinds]:
+        raise DataError(f"{data} has {' and '.join(fatal)}")
+    if not usable:
+        raise DataError(f"{data} has no row with both a text and a label")

@@ -1,0 +1,92 @@
+"""hidec predict."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hidec.answers import ABSTAINED, NO_TEXT, SHORTENED, Answerer
+from hidec.classifier import Classifier
+from hidec.commands.terminal import show_json
+from hidec.corpora.columns import Columns, find_columns
+from hidec.corpora.plain import announce, texts_of
+from hidec.errors import DataError, SettingsError, listing, say
+from hidec.models import base
+from hidec.tables import objects
+from hidec.tables.cells import as_text
+from hidec.tables.formats import TableFile, format_of, suffix_of, write_table
+from hidec.tables.table import Table
+from hidec.training.progress import single_bar
+
+STANDARD_INPUT = "-"
+
+
+def run(
+    model: Path, data: Path | None, text: str | None, out: Path | None, given: Columns, **asked: Any
+) -> None:
+    if data and text is not None:
+        raise SettingsError("give a table or --text, not both; --text-column names a column")
+    if out:
+        format_of(out)
+        if data and suffix_of(out) == ".xlsx" and out.resolve() == data.resolve():
+            raise DataError(f"{out} would lose its formulas and other sheets; choose another name")
+    classifier = Classifier.load(model)
+    answerer = Answerer(classifier.model_, **asked)
+    if answerer.warning:
+        say(f"warning: {answerer.warning}")
+    if data and str(data) != STANDARD_INPUT:
+        stretches = _of_file(data, given, classifier._columns)
+    else:
+        text = one_text(text)
+        stretches = iter([(Table(Path("the text"), ["text"], [[text]], [1]), [text])])
+    marks, blanks = Counter[str](), list[str]()
+
+    def answered() -> Iterator[Table]:
+        for table, texts in stretches:
+            columns = answerer.columns(texts)
+            marks.update(columns.get("review", [""] * len(texts)))
+            blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
+            yield table.with_columns(columns)
+
+    _deliver(answered(), out)
+    if out:
+        say(f"wrote {out}: {marks.total():,} rows")
+    if blanks:
+        say(f"{len(blanks):,} rows have no text, and so no answer: {listing(blanks)}")
+    if answerer.promise and (size := marks.total()):
+        say(
+            f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"
+            f" the rows answered, {marks[''] / size:.1%} in full; to review:"
+            f" {', '.join(f'{marks[x]:,} {x}' for x in (SHORTENED, ABSTAINED, NO_TEXT))}"
+        )
+
+
+def one_text(text: str | None) -> str:
+    """From the command line or, failing that, standard input."""
+    if text not in (None, STANDARD_INPUT):
+        return as_text(text)
+    if sys.stdin.isatty():
+        raise SettingsError("give a table, a text, or a text on standard input")
+    return as_text(sys.stdin.buffer.read()).removeprefix("\N{BYTE ORDER MARK}").strip()
+
+
+def _of_file(path: Path, given: Columns, earlier: Columns) -> Iterator[tuple[Table, list[str]]]:
+    file, columns = TableFile(path, given.hints(earlier)), None
+    with single_bar("predicting") as report:
+        for number, table in enumerate(file.stretches(base.WINDOW)):
+            if not columns:
+                columns = find_columns(table, given, earlier, labelled=False)
+                announce(table, columns)
+            report(number * base.WINDOW / max(file.size, 1), "")
+            yield table, texts_of(table, columns)
+        report(1, "")
+
+
+def _deliver(stretches: Iterable[Table], out: Path | None) -> None:
+    if out:
+        write_table(stretches, out)
+        return
+    for table in stretches:
+        for line in objects.lines_of(table):
+            show_json(line)

@@ -1,0 +1,76 @@
+"""hidec train."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from hidec.classifier import Classifier
+from hidec.corpora.columns import Columns
+from hidec.corpora.plain import Labelled, Row, read_labelled
+from hidec.corpora.split import draw, duplicates
+from hidec.errors import DataError, SettingsError, say
+from hidec.models import identity
+from hidec.models.folder import check_replaceable
+from hidec.tables.formats import format_of, write_table
+from hidec.training import cluster
+from hidec.training.progress import silent, single_bar
+
+HELD_OUT_SHARE = 0.1
+
+
+def run(
+    data: Path, columns: Columns, classifier: Classifier, out: Path, hold_out: Path | None
+) -> None:
+    check_replaceable(out)
+    taxonomy = classifier._read_taxonomy()
+    labelled = read_labelled(data, columns, taxonomy)
+    rows = _with_test_rows(labelled, hold_out, classifier.seed) if hold_out else labelled.rows
+    workspace = Path(f"{out.resolve()}.unfinished")
+    with cluster.joined(), single_bar("training") as report:
+        leads = cluster.rank() == 0
+        model = classifier._fit_rows(rows, taxonomy, report if leads else silent, workspace).model_
+    if not leads:
+        return
+    classifier._columns = labelled.columns
+    classifier.save(out)
+    identity.clear(workspace)
+    kind = "several paths" if model.multi_label else "one path"
+    say(f"wrote {out}: {len(model.taxonomy.labels):,} labels, {kind} a text")
+    if found := model.calibration:
+        say(f"whole answers right: {found.exact_match:.1%} of {found.rows:,} validation rows")
+    if hold_out:
+        table = labelled.table
+        records = zip(table.numbers, table.rows, rows, strict=True)
+        held = table.holding([(n, cells) for n, cells, row in records if row.split == "test"])
+        write_table([held], hold_out)
+        say(f"wrote {hold_out}: {len(held.rows):,} rows that it was not trained on")
+    if hint := model.advice():
+        say(hint)
+
+
+def _with_test_rows(labelled: Labelled, target: Path, seed: int) -> list[Row]:
+    """Copies of a text stay on one side."""
+    format_of(target)
+    if target.resolve() == labelled.table.path.resolve():
+        raise DataError(f"--hold-out would replace {target}; choose another name")
+    if labelled.table.has("split"):
+        raise DataError("--hold-out is for a table without a split column; mark test rows there")
+    rows = list(labelled.rows)
+    if usable := [number for number, row in enumerate(rows) if row.is_usable]:
+        groups, rng = duplicates(rows[n].text for n in usable), np.random.default_rng(abs(seed))
+        for number in np.array(usable)[draw(groups, round(HELD_OUT_SHARE * len(usable)), rng)]:
+            rows[number] = replace(rows[number], split="test")
+    return rows
+
+
+def assignment(change: str) -> tuple[str, Any]:
+    key, equals, value = change.partition("=")
+    try:
+        if equals:
+            return key.strip(), yaml.safe_load(value)
+    except yaml.YAMLError:
+        pass
+    raise SettingsError(f"--set takes KEY=VALUE, such as train.epochs=10, not {change!r}")

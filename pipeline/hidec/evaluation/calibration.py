@@ -1,0 +1,118 @@
+"""How far a model's probabilities can be trusted, as learnt from its validation rows."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy import optimize, special
+from scipy.sparse import csr_array
+
+from hidec.decoding import Prediction
+from hidec.settings import Count, Settings
+from hidec.taxonomy import Bools, Floats, Ints, NodeSets
+
+IDENTITY = np.array([1.0, 1.0, 0.0])
+CAUTION = 1.0
+"""The penalty on a squared step from the identity, which few rows should not move far."""
+THRESHOLDS = 250
+DOUBT = 0.1
+"""The chance that a threshold's true precision is below the bound by which it is chosen."""
+
+
+class Promise(NamedTuple):
+    threshold: float
+    """Nodes that are less probable are left out of an answer."""
+    bound: float
+    """The precision that the validation rows show for it."""
+
+
+class Calibration(Settings):
+    rows: Count
+    exact_match: float
+    weights: tuple[float, float, float]
+    """Of log p, −log(1 − p) and 1: beta calibration (Kull et al., 2017)."""
+    thresholds: list[float]
+    answered: list[int]
+    """For each threshold, the rows that keep a node."""
+    wrong: list[int]
+    """And those that keep a wrong one."""
+
+    @model_validator(mode="after")
+    def _is_one_curve(self) -> Self:
+        if not len(self.thresholds) == len(self.answered) == len(self.wrong) > 0:
+            raise ValueError("the curve's lists differ in length")
+        return self
+
+    @classmethod
+    def of(cls, prediction: Prediction, gold: NodeSets) -> Self:
+        right, reach = is_right(gold, prediction.sets), prediction.reach
+        weakest = np.minimum.reduceat(reach.data, reach.indptr[:-1])
+        marks = np.quantile(weakest, np.linspace(0, 1, THRESHOLDS)).round(6)
+        thresholds = np.unique(np.r_[0, marks])
+
+        def rows_keeping(nodes: csr_array) -> list[int]:
+            best = nodes.max(axis=1).toarray()
+            return [int(((best >= threshold) & (best > 0)).sum()) for threshold in thresholds]
+
+        return cls(
+            rows=len(right),
+            exact_match=right.mean(),
+            weights=_likeliest(_features(prediction.confidence), right),
+            thresholds=thresholds.tolist(),
+            answered=rows_keeping(reach),
+            wrong=rows_keeping(reach - reach.multiply(gold)),
+        )
+
+    def confidence(self, probability: Floats) -> Floats:
+        """From the model's own probability of a whole answer, the chance that it is right."""
+        return special.expit(_features(probability) @ np.array(self.weights))
+
+    def promise(self, precision: float) -> Promise:
+        """The lowest threshold whose Clopper-Pearson bound reaches the precision. Where none does,
+        the one with the best bound, but no lower than the precision itself."""
+        wrong = np.array(self.wrong)
+        bounds = np.nan_to_num(special.betaincinv(self.answered - wrong, wrong + 1, DOUBT))
+        if (bounds >= precision).any():
+            first = int(np.argmax(bounds >= precision))
+            return Promise(self.thresholds[first], bounds[first])
+        return Promise(max(self.thresholds[bounds.argmax()], precision), bounds.max())
+
+
+def _features(probability: Floats) -> Floats:
+    p = probability.astype(float).clip(1e-7, 1 - 1e-7)
+    return np.c_[np.log(p), -np.log1p(-p), np.ones(len(p))]
+
+
+def _likeliest(features: Floats, right: Bools) -> tuple[float, float, float]:
+    """The slopes stay positive, so the rows keep their order."""
+    signed = features * np.where(right, 1, -1)[:, None]
+
+    def loss(weights: Floats) -> float:
+        step = weights - IDENTITY
+        return CAUTION * step @ step - special.log_expit(signed @ weights).sum()
+
+    bounds = [(0.01, None), (0.01, None), (None, None)]
+    return tuple(optimize.minimize(loss, IDENTITY, bounds=bounds).x.round(4).tolist())
+
+
+def is_right(gold: NodeSets, predicted: NodeSets) -> Bools:
+    return np.diff(csr_array(gold != predicted).indptr) == 0
+
+
+class Reliability(NamedTuple):
+    """Rows in bins of equal width by their confidence. Empty bins are left out."""
+
+    rows: Ints
+    confidence: Floats
+    accuracy: Floats
+
+    @classmethod
+    def of(cls, confidence: Floats, right: Bools, bins: int = 15) -> Self:
+        place = np.minimum(confidence * bins, bins - 1).astype(int)
+        rows, *sums = (np.bincount(place, weights) for weights in (None, confidence, right))
+        return cls(rows[rows > 0], *(total[rows > 0] / rows[rows > 0] for total in sums))
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error."""
+        return float(np.average(abs(self.confidence - self.accuracy), weights=self.rows))

@@ -1,0 +1,116 @@
+"""A model's answers beside the gold ones: how good they are, and where they go wrong."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.metrics import roc_auc_score
+
+from hidec.decoding import Prediction
+from hidec.evaluation.calibration import Calibration, Reliability, is_right
+from hidec.evaluation.metrics import Outcomes, all_scores, f1
+from hidec.taxonomy import Bools, Ints, NodeSets, Taxonomy, rows_of
+
+SLIPS = ("a wrong node for the right one", "a node too few", "a node too many")
+
+
+class LabelScore(NamedTuple):
+    path: str
+    gold: int
+    predicted: int
+    hits: int
+    f1: float
+
+
+class Coverage(NamedTuple):
+    """What comes of asking for a precision. The first two are shares of all rows."""
+
+    asked: float
+    answered: float
+    whole: float
+    precision: float
+    """The share of the answered rows that hold no wrong node."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    taxonomy: Taxonomy
+    gold: NodeSets
+    prediction: Prediction
+    calibration: Calibration | None
+
+    @cached_property
+    def right(self) -> Bools:
+        return is_right(self.gold, self.prediction.sets)
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        return Reliability.of(self.prediction.confidence, self.right)
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """AUROC needs both right and wrong rows."""
+        scores = all_scores(self.taxonomy, self.gold, self.prediction.sets)
+        scores["calibration_error"] = self.reliability.error
+        if 0 < self.right.mean() < 1:
+            scores["auroc"] = float(roc_auc_score(self.right, self.prediction.confidence))
+        return scores
+
+    @cached_property
+    def labels(self) -> dict[int, list[LabelScore]]:
+        """By level, those that are gold or predicted for some row."""
+        tree = self.taxonomy
+        outcomes = Outcomes.of(tree, self.gold, self.prediction.sets)
+        counts = [
+            x.sum(axis=0).tolist() for x in (outcomes.gold, outcomes.predicted, outcomes.hits)
+        ]
+        scores = map(LabelScore, tree.names(tree.node_of_label), *counts, f1(*outcomes.counts()))
+        levels: dict[int, list[LabelScore]] = {}
+        for level, score in sorted(
+            zip(tree.level[tree.node_of_label].tolist(), scores, strict=True)
+        ):
+            if score.gold or score.predicted:
+                levels.setdefault(level, []).append(score)
+        return levels
+
+    def _differences(self) -> Iterator[tuple[list[int], list[int]]]:
+        """For each wrong row, the nodes that it misses and those that it adds."""
+        gold, predicted = self.gold[~self.right], self.prediction.sets[~self.right]
+        sides = csr_array(gold > predicted), csr_array(predicted > gold)
+        return zip(*map(rows_of, sides), strict=True)
+
+    def first_slips(self) -> Counter[tuple[int, str]]:
+        """The wrong rows, by the first level at which they part from the gold, and how."""
+        level, slips = self.taxonomy.level, Counter[tuple[int, str]]()
+        for missed, added in self._differences():
+            lacks, adds = (min(level[nodes], default=np.inf) for nodes in (missed, added))
+            slips[int(min(lacks, adds)), SLIPS[(lacks < adds) + 2 * (adds < lacks)]] += 1
+        return slips
+
+    def confusions(self) -> Counter[tuple[int, int]]:
+        """How often a gold node is missed and a sibling of it is given."""
+        parent = self.taxonomy.parent
+        return Counter(
+            (gold, given)
+            for missed, added in self._differences()
+            for gold in missed
+            for given in added
+            if parent[gold] == parent[given]
+        )
+
+    def suspects(self) -> Ints:
+        """The wrong rows, the most confident first: there the gold is likeliest to be at fault."""
+        wrong = np.flatnonzero(~self.right)
+        return wrong[np.argsort(-self.prediction.confidence[wrong], kind="stable")]
+
+    def coverage(self, precision: float) -> Coverage:
+        assert self.calibration
+        kept = self.prediction.backed_off(self.taxonomy, self.calibration.promise(precision)[0])
+        answered, wrong = (x.sum(axis=1) > 0 for x in (kept, kept > self.gold))
+        whole = is_right(self.prediction.sets, kept)
+        reached = 1 - wrong.sum() / answered.sum() if answered.any() else np.nan
+        return Coverage(precision, answered.mean(), whole.mean(), reached)

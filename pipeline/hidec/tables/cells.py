@@ -1,0 +1,59 @@
+"""One cell: its value, and its text."""
+
+import datetime
+import json
+import math
+import re
+from typing import Any, NamedTuple
+
+PATH_JOINER = " | "
+ABSENT = object()
+"""The cell of a JSON row that lacks the key."""
+_SIGNED_NUMBER = re.compile(r"[-+][\d.,]*([eE][-+]?\d+)?%?")
+
+
+class Formatted(NamedTuple):
+    """A workbook's number or date, with the pattern that shows it."""
+
+    value: Any
+    pattern: str
+
+
+def value_of(cell: Any) -> Any:
+    """None for every kind of missing value. An id shown as 007 is "007"."""
+    if isinstance(cell, Formatted):
+        is_padded = isinstance(cell.value, int) and re.fullmatch("00+", cell.pattern)
+        return str(cell.value).zfill(len(cell.pattern)) if is_padded else cell.value
+    return None if cell is ABSENT or (isinstance(cell, float) and math.isnan(cell)) else cell
+
+
+def as_text(value: Any) -> str:
+    """A column of ids with a gap holds 7.0 where the user typed 7."""
+    if isinstance(value, str):
+        # JSON can spell half of a surrogate pair, which no encoding can hold.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and not value.tzinfo:
+        return str(value).removesuffix(" 00:00:00")
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value)
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=as_text)
+
+
+def flattened(cell: Any) -> str:
+    """For the formats whose cells hold no lists."""
+    if isinstance(value := value_of(cell), list) and all(isinstance(item, str) for item in value):
+        return PATH_JOINER.join(value)
+    return as_json(value) if isinstance(value, list | dict | bool | float) else as_text(value)
+
+
+def spreadsheet_cell(cell: Any) -> str:
+    """As text that a spreadsheet will not run: what could be a formula gets an apostrophe."""
+    text = flattened(cell)
+    could_run = text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if could_run and not _SIGNED_NUMBER.fullmatch(text) else text

@@ -1,0 +1,188 @@
+"""check, evaluate, predict and explain, on a spreadsheet with one column a level."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hidec
+from hidec.tables.formats import read_table
+from samples import command, file, shop_rows, workbook
+
+pytestmark = pytest.mark.xdist_group("commands")  # they share a trained model
+PEAR, MARKUP = "food > fruit > pear", "<img src=x>\x1b[2J$\\x$"
+OLD_MODEL = Path(__file__).parent / "released/format-3/stack"
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("shop"), shop_rows(900, multi_label=False)
+    cells = [[f"{n:04}", f"{x} n{n}", *path.split(" > ")] for n, (x, (path,)) in enumerate(rows)]
+    table = file(
+        folder, "shop.xlsx", workbook(items=[["sku", "Artikel", "L1", "L2", "L3"], *cells])
+    )
+    flags = "--set", "model=stack", "--hold-out", folder / "test.xlsx", "--text-column", "artikel"
+    assert command("train", table, "--out", folder / "model", *flags).exit_code == 0
+    return folder
+
+
+def answers(shop, *flags, typed=None):
+    result = command("predict", shop / "model", *flags, typed=typed)
+    return [json.loads(line) for line in result.stdout.splitlines()], result.stderr
+
+
+def test_the_same_spreadsheet_comes_out(shop, tmp_path):
+    rows = [["007", "fruitpear", "two words"], ["008", None, "and here"], ["009", "books", 1.5]]
+    table = file(tmp_path, "new.xlsx", workbook(new=[["sku", "Artikel", "note"], *rows]))
+    _, said = answers(shop, table, "--out", tmp_path / "out.xlsx", "--by-level")
+    written = read_table(tmp_path / "out.xlsx")
+    assert ([row[:3] for row in written.rows], written.sheet) == (rows, "new")
+    assert written.strings("predicted") == [PEAR, "", "books"]
+    assert written.strings("predicted_level_2") == ["fruit", "", ""]
+    assert "no text, and so no answer: row 3" in said
+
+
+def test_one_text_comes_from_a_flag_or_standard_input(shop):
+    text = f"fruitpear {MARKUP}\x9b"
+    (given,), _ = answers(shop, "--text", text)
+    assert answers(shop, typed=text + "\n")[0] == answers(shop, "-", typed=text)[0] == [given]
+    assert (given["text"], given["predicted"]) == (text, [PEAR])
+    assert command("predict", shop / "model", "--text", text).stdout.strip().isprintable()
+
+
+def test_alternatives_share_what_the_answer_leaves(shop):
+    (row,), _ = answers(shop, "--text", "fruitpear fruitapple", "--top-k", "20")
+    assert {*row["predicted"], row["predicted_2"]} <= {PEAR, "food > fruit > apple", "food > fruit"}
+    others = [row[f"confidence_{rank}"] for rank in range(2, 21)]
+    assert others == sorted(others, reverse=True)
+    assert row["confidence"] + sum(others) == pytest.approx(1, abs=1e-3)
+    assert row["predicted_20"] == ""
+
+
+def test_a_precision_shortens_abstains_and_marks(shop, tmp_path):
+    table = file(tmp_path, "a.csv", "text\nfruitpear noise1\nfruitpear fruitapple\n\nqqq\n")
+    rows, said = answers(shop, table, "--precision", "0.975")
+    assert [row["review"] for row in rows] == ["", "shortened", "no text", "abstained"]
+    assert [row["predicted"] for row in rows] == [[PEAR], ["food > fruit"], [], []]
+    assert rows[3]["best_guess"]
+    assert "50.0% of the rows answered, 25.0% in full" in said
+    assert "81 validation rows are too few" in said
+    assert "warning" not in answers(shop, table, "--precision", "0.9")[1]
+
+
+def test_python_gets_the_same_columns(shop):
+    texts = pd.Series(["toolssaw", None], index=["a", "b"])
+    frame = hidec.Classifier.load(shop / "model").answer(texts, top_k=2, ids=True, under="tools")
+    (row,), _ = answers(shop, "--text", "toolssaw", "--top-k", 2, "--ids", "--under", "tools")
+    assert {"text": "toolssaw", **frame.loc["a"]} == row
+    assert frame.loc["b"].tolist() == [[], 0, [], "", 0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("predict model --text x --under food>nut", "which has: food > fruit, food > other"),
+        ("predict model --text x --precision 95", "a share such as 0.95"),
+        ("predict model --text x --top-k 0", "top-k must be from 1"),
+        ("predict model test.xlsx --text x", "not both"),
+        ("predict model test.xlsx --out test.xlsx", "would lose its formulas"),
+        ("predict model test.xlsx --out out.doc", "must end in one of"),
+        ("predict model test.xlsx --text-column name", "its columns are: sku, Artikel"),
+        ("predict . test.xlsx", "is not a model folder"),
+        ("evaluate model test.xlsx --out test.xlsx", "must end in .html"),
+        ("check test.xlsx --out test.xlsx", "would replace"),
+        ("train shop.xlsx --out new --hold-out shop.xlsx", "would replace"),
+        ("train shop.xlsx --out new --label-column L1 --level-column L2", "not both"),
+        ("explain model", "the text is blank"),
+        ("init model", "is not empty"),
+    ],
+)
+def test_a_mistake_gives_one_message(shop, monkeypatch, arguments, message):
+    monkeypatch.chdir(shop)
+    result = command(*arguments.split())
+    assert (result.exit_code, result.stderr.count("error: ")) == (1, 1)
+    assert message in result.stderr
+    assert {path.name for path in shop.iterdir()} == {"model", "shop.xlsx", "test.xlsx"}
+
+
+def test_a_model_from_before_calibration_says_so():
+    result = command("predict", OLD_MODEL, "--text", "toolsother")
+    assert json.loads(result.stdout)["predicted"] == ["tools > other"]
+    assert "has no calibration" in result.stderr
+    assert command("predict", OLD_MODEL, "--text", "x", "--precision", 0.9).exit_code == 1
+
+
+def test_held_out_rows_are_not_trained_on(shop):
+    held = read_table(shop / "test.xlsx").strings("Artikel")
+    words = set(hidec.Classifier.load(shop / "model").model_.terms.words)
+    assert len(held) == 90
+    assert not words & {text.split()[-1] for text in held}
+    assert sum(bool(re.fullmatch(r"n\d+", word)) for word in words) == 810
+
+
+def test_evaluate_counts_unknown_labels_and_escapes_its_page(shop, tmp_path):
+    rows = [("fruitpear", PEAR, "test"), (f"books {MARKUP}", f"food > {MARKUP}", "test")]
+    table = pd.DataFrame([*rows, ("books", "books", "train")], columns=["text", "labels", "split"])
+    arguments = "evaluate", shop / "model", file(tmp_path, "<b>.csv", table.to_csv(index=False))
+    scores = json.loads(command(*arguments, "--json").stdout)
+    assert (scores["rows"], scores["exact_match"], scores["micro_f1"]) == (2, 0.5, 2 * 3 / (5 + 4))
+    result = command(*arguments, "--out", tmp_path / "page.html")
+    assert re.search(r"Micro-F1 +0\.667", result.stdout)
+    assert "1 rows have a label that the model lacks: line 3" in result.stderr
+    page = (tmp_path / "page.html").read_text()
+    assert "books &lt;img src=x&gt;" in page
+    assert (page.count("<img"), page.count("<b>")) == (1, 0)
+
+
+def test_evaluate_warns_of_rows_that_were_trained_on(tmp_path):
+    labels = np.random.default_rng(0).choice(["A", "B", "C"], 300)
+    table = pd.DataFrame({"text": [f"x{n * 7919}" for n in range(300)], "labels": labels})
+    hidec.Classifier(settings={"model": "linear"}).fit(table.text, labels).save(tmp_path / "model")
+    result = command("evaluate", tmp_path / "model", file(tmp_path, "a.csv", table.to_csv()))
+    assert "If it was trained on them" in result.stderr
+
+
+def test_explain_names_the_word_behind_each_level(shop):
+    lines = command("explain", shop / "model", "noise1 FruitPear noise2").stdout.splitlines()
+    assert lines[0] == PEAR
+    steps = [re.match(r"(\d) +\d+% (\w+) .*  (\w+) \+", line).groups() for line in lines[4:]]
+    assert steps == [(str(n), name, "fruitpear") for n, name in enumerate(PEAR.split(" > "), 1)]
+
+
+def test_check_names_the_rows_of_each_finding(tmp_path):
+    rows = [
+        "Mug,Home > Mugs,train",
+        "mug ,Home > Kettles,test",
+        "a,Home > mug,",
+        "b,Home > Ketles,",
+        "c,,",
+        "d,Home >  > x,",
+        *(f"k{n},Home > Kettles," for n in range(4)),
+        "e,=A1\x1b[2J,",
+    ]
+    table = file(tmp_path, "a.csv", "\n".join(["text,labels,split", *rows]))
+    tree = file(tmp_path, "t.txt", "Home > Mugs\nHome > Kettles\nHome > mug\nTools > Saws\n")
+    result = command("check", table, "--taxonomy", tree, "--out", tmp_path / "out.csv")
+    assert result.exit_code == 1
+    assert "=A1\\x1b[2J: line 12" in result.stdout
+    found = pd.read_csv(tmp_path / "out.csv").fillna("").groupby("finding")
+    assert found["where"].agg(lambda x: " ".join(x).replace("line ", "")).to_dict() == {
+        "rows that cannot be read": "7",
+        "labels that are not in the taxonomy": "5 12",
+        "rows that training leaves out": "6",
+        "texts with conflicting labels": "2 3",
+        "texts shared between splits": "2 3",
+        "labels spelt almost alike": "5 2",
+        "nodes without rows": "",
+        "leaves with under 5 rows": "12 5 2 4",
+    }
+    assert "Home > Ketles (there is Home > Kettles): line 5" in result.stdout
+    assert "Tools, and all below it" in result.stdout
+
+
+def test_check_passes_a_clean_table(shop):
+    result = command("check", shop / "shop.xlsx")
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "nothing to report")

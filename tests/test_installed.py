@@ -1,0 +1,82 @@
+"""hidec as a user has it: installed outside the checkout, and used as the manual says."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from imports import ROOT
+from samples import workbook
+
+PIP = f"{sys.executable} -m pip --disable-pip-version-check"
+OFFLINE = "--no-deps --no-index --no-build-isolation"
+KINDS = {"mug": "Home > Kitchen > Mugs", "pan": "Home > Kitchen > Pans", "saw": "Tools > Saws"}
+
+
+@pytest.fixture
+def user(tmp_path):
+    """Runs a script beside a spreadsheet and `source`, a repository of the working tree."""
+    listed = "git ls-files -z --cached --others --exclude-standard"
+    for name in subprocess.check_output(listed.split(), cwd=ROOT, text=True).split("\0"):
+        if (ROOT / name).is_file() and not name.startswith(("reports/", "tests/")):
+            (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, tmp_path / "source" / name)
+    rows = [
+        [f"{n:04}", f"{finish} {kind}, size {n}", *path.split(" > ")]
+        for n, finish in enumerate(["Steel", "Enamel", "Blue"] * 10)
+        for kind, path in KINDS.items()
+    ]
+    header = ["SKU", "Title", "Level 1", "Level 2", "Level 3"]
+    (tmp_path / "products.xlsx").write_bytes(workbook(items=[header, *rows]))
+    (tmp_path / "new.xlsx").write_bytes(workbook(items=[header[:2], *(x[:2] for x in rows[:3])]))
+    environment = os.environ | {
+        "PATH": f"{tmp_path / 'site/bin'}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": str(tmp_path / "site"),
+        "DVC_SITE_CACHE_DIR": str(tmp_path / "dvc"),
+        **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
+        **{f"GIT_{role}_EMAIL": "test@example.invalid" for role in ("AUTHOR", "COMMITTER")},
+    }
+
+    def run(script):
+        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+        done = subprocess.run(["bash", "-ec", script], **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run("cd source; git init; git add .; git commit --message source")
+    return run
+
+
+def check_is_installed(user, tmp_path):
+    shutil.rmtree(tmp_path / "source")
+    assert user("python -c 'import hidec; print(hidec.__file__)'").startswith(str(tmp_path))
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs git's list of files")
+def test_the_manuals_commands_run_from_a_wheel(user, tmp_path):
+    user(f"{PIP} wheel {OFFLINE} ./source; {PIP} install {OFFLINE} --target site hidec-*.whl")
+    check_is_installed(user, tmp_path)
+    page = (ROOT / "docs/own-data.md").read_text(encoding="utf-8")
+    shell, python = ("".join(re.findall(f"```{x}\n(.*?)```", page, re.S)) for x in ("sh", "python"))
+    assert user(shell).count('"predicted": ["Home > Kitchen > Mugs"]') == 2
+    labelled = pd.read_excel(tmp_path / "labelled.xlsx", dtype=str)
+    assert labelled[["SKU", "predicted"]].values.tolist() == [["0000", x] for x in KINDS.values()]
+    assert json.loads((tmp_path / "study/reports/metrics.json").read_text())["micro_f1"] > 0.5
+    assert "up to date" in user("cd study; dvc repro")
+    user(f"python - <<'END'\n{python}END")
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs git's list of files")
+def test_an_install_from_git_trains_predicts_and_starts_a_project(user, tmp_path):
+    user(f"{PIP} install {OFFLINE} --target site git+{(tmp_path / 'source').as_uri()}")
+    check_is_installed(user, tmp_path)
+    user("hidec train products.xlsx --out model --set model=linear")
+    assert json.loads(user("hidec predict model --text saw"))["predicted"] == [KINDS["saw"]]
+    user("hidec init study; cd study; dvc repro plan")
+    scripts = [{x.name for x in top.glob("pipeline/*.py")} for top in (ROOT, tmp_path / "study")]
+    assert scripts[0] == scripts[1]

@@ -55,13 +55,14 @@ TIMED: dict[str, Callable[[Task], Model | peers.Answerer | None]] = {
     "auto": partial(recipe, "auto", {}),
     "pretrained": partial(recipe, "pretrained", {}),
 }
-# Each adds one ingredient to the one before. The stack of `auto` then adds `telling`.
+# Each adds one ingredient to the one before. The last is the stack of `auto`.
 SYSTEMS = TIMED | {
     "ranker": stack("svm", macro_weight=0),
     "+macro-weight": stack("svm"),
     "+names": stack("svm", "names"),
     "+rules": stack("svm", "names", "rules"),
     "+early": stack("svm", "names", "rules", "early"),
+    "+telling": stack("svm", "names", "rules", "early", "telling"),
 }
 
 

@@ -47,6 +47,8 @@ def plain_errors() -> Iterator[None]:
     """End a command with one message and a non-zero exit, unless the failure is a bug."""
     try:
         yield
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does; typer then ends quietly
     except (HidecError, OSError) as error:
         say(f"error: {error}")
         raise SystemExit(1) from None

@@ -1,6 +1,8 @@
 """Results on standard output. A user's text never acts on the terminal."""
 
+import codecs
 import json
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
@@ -9,11 +11,17 @@ from hidec.errors import printable
 
 
 def show(line: str = "") -> None:
-    print(printable(line))
+    print(printable(line).encode(_encoding(), "backslashreplace").decode(_encoding()))
 
 
 def show_json(line: str) -> None:
-    print("".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in line))
+    """JSON is read as UTF-8. A pipe on Windows is not, and gets nothing but ASCII."""
+    last = chr(sys.maxunicode) if _encoding() == "utf-8" else "~"
+    print("".join(c if c <= last and c.isprintable() else json.dumps(c)[1:-1] for c in line))
+
+
+def _encoding() -> str:
+    return codecs.lookup(sys.stdout.encoding or "utf-8").name
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,5 +1,6 @@
 """check, evaluate, predict and explain, on a spreadsheet with one column a level."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import hidec
+from hidec.commands import terminal
 from hidec.tables.formats import read_table
 from samples import command, file, shop_rows, workbook
 
@@ -42,7 +44,7 @@ def test_the_same_spreadsheet_comes_out(shop, tmp_path):
     assert ([row[:3] for row in written.rows], written.sheet) == (rows, "new")
     assert written.strings("predicted") == [PEAR, "", "books"]
     assert written.strings("predicted_level_2") == ["fruit", "", ""]
-    assert "no text, and so no answer: row 3" in said
+    assert "no text, and so no answer, in 1 row: row 3" in said
 
 
 def test_one_text_comes_from_a_flag_or_standard_input(shop):
@@ -51,6 +53,35 @@ def test_one_text_comes_from_a_flag_or_standard_input(shop):
     assert answers(shop, typed=text + "\n")[0] == answers(shop, "-", typed=text)[0] == [given]
     assert (given["text"], given["predicted"]) == (text, [PEAR])
     assert command("predict", shop / "model", "--text", text).stdout.strip().isprintable()
+
+
+def test_a_pipe_that_is_not_utf8_gets_escapes(monkeypatch):
+    monkeypatch.setattr("sys.stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    terminal.show("é ж")
+    terminal.show_json('"é ж 🙂"')
+    pipe.seek(0)
+    plain, escaped = pipe.read().splitlines()
+    assert (plain, escaped.isascii(), json.loads(escaped)) == ("é \\u0436", True, "é ж 🙂")
+
+
+def test_a_subtree_of_a_dag_keeps_the_confidence(tmp_path):
+    tree = file(tmp_path, "t.csv", "parent,child\nHome,Mugs\nGifts,Mugs\nHome,Saws\n")
+    labels = ["Mugs", "Saws", "Gifts"] * 12
+    model = hidec.Classifier(settings={"model": "stack"}, taxonomy=tree)
+    model.fit([f"{label} n{n}" for n, label in enumerate(labels)], labels)
+    free, bound = (model.answer(["mugs"], under=x).iloc[0] for x in (None, "Gifts"))
+    assert free.predicted == bound.predicted == ["Gifts > Mugs", "Home > Mugs"]
+    assert bound.confidence >= free.confidence > 0.5
+
+
+def test_saving_over_a_model_keeps_the_users_files(shop, tmp_path):
+    model = hidec.Classifier.load(shop / "model")
+    model.save(tmp_path)
+    (tmp_path / "notes").mkdir()
+    mine = [file(tmp_path, name, "mine") for name in ("rows.json", "notes/a.txt")]
+    hidec.Classifier.load(OLD_MODEL.parents[1] / "format-4/linear").save(tmp_path)
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+    assert not (tmp_path / "stack.json").exists()
 
 
 def test_alternatives_share_what_the_answer_leaves(shop):
@@ -95,6 +126,9 @@ def test_python_gets_the_same_columns(shop):
         ("evaluate model test.xlsx --out test.xlsx", "must end in .html"),
         ("check test.xlsx --out test.xlsx", "would replace"),
         ("train shop.xlsx --out new --hold-out shop.xlsx", "would replace"),
+        ("train shop.xlsx --out new --taxonomy test.xlsx --hold-out test.xlsx", "would replace"),
+        ("train shop.xlsx --out new --text-column L1 --label-column L1", "both the text and"),
+        ("predict model mug", "for a single text, use --text"),
         ("train shop.xlsx --out new --label-column L1 --level-column L2", "not both"),
         ("explain model", "the text is blank"),
         ("init model", "is not empty"),
@@ -131,7 +165,7 @@ def test_evaluate_counts_unknown_labels_and_escapes_its_page(shop, tmp_path):
     assert (scores["rows"], scores["exact_match"], scores["micro_f1"]) == (2, 0.5, 2 * 3 / (5 + 4))
     result = command(*arguments, "--out", tmp_path / "page.html")
     assert re.search(r"Micro-F1 +0\.667", result.stdout)
-    assert "1 rows have a label that the model lacks: line 3" in result.stderr
+    assert "the model lacks a label of 1 row: line 3" in result.stderr
     page = (tmp_path / "page.html").read_text()
     assert "books &lt;img src=x&gt;" in page
     assert (page.count("<img"), page.count("<b>")) == (1, 0)

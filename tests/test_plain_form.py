@@ -30,6 +30,7 @@ def contents(corpus):
         "semicolons.csv": CSV.replace(",H", ";H").replace(",l", ";l"),
         "tabs.tsv": CSV.replace(",H", "\tH").replace(",l", "\tl"),
         "title.csv": f"Export of May,\n\n{CSV}\n\n",
+        "stamp.csv": f"Exported,May\n{CSV}",
         "header.csv": CSV.replace("text,labels", " Text ,LABELS"),
         "tight.csv": CSV.replace(" > ", ">"),
         "renamed.csv": f"Shop,May\n{CSV}".replace("text,labels", "Title,Category"),
@@ -89,6 +90,8 @@ def test_rows_without_text_or_label_are_named(tmp_path, capsys):
         ("a.jsonl", '{"text": "x", "labels": "A"}\n{oops\n', "line 2: not JSON"),
         ("a.jsonl", '{"text": "x", "labels": [["A", "B"]]}\n', "line 1: labels must be a path"),
         ("a.jsonl.xz", "plain", "cannot be decompressed"),
+        ("a.json", '{\n"items": []}', "one object a line, or an array"),
+        ("a.xls", "x", "save it as that"),
         ("a.docx", "x", "must end in one of"),
     ],
     ids=lambda value: value[:30],
@@ -105,7 +108,10 @@ def paths_in(tmp_path, cells, **columns):
     ]
 
 
-@pytest.mark.parametrize("separator", [">", " > ", ">>", " >> ", "/", " / ", "--", " -- "])
+@pytest.mark.parametrize(
+    "separator",
+    [">", " > ", ">>", " >> ", "/", " / ", "--", " -- ", " -> ", "=>", "\\", "::", " » "],
+)
 @pytest.mark.parametrize("joiner", [" | ", "|", "; ", "\n"])
 def test_separators_and_joiners_are_found(tmp_path, separator, joiner):
     rows = [[("A", "T-shirts")], [("A", "None"), ("NA", "007", "x")], [("NA",)], [("A", "b, c")]]
@@ -122,11 +128,24 @@ def test_separators_and_joiners_are_found(tmp_path, separator, joiner):
         (["A > B", "A > Diet; Food > C"], ("A", "Diet; Food", "C")),
         (["A > B", "Men|Women > Shoes"], ("Men|Women", "Shoes")),
         (["A >> B", "A >> Age > 65"], ("A", "Age > 65")),
+        (["A > B >  > ", "A > C > "], ("A", "C")),
+        (["Bed > Linen", "Bath > Soap", "Home > Bed, Bath"], ("Home", "Bed, Bath")),
         (["/A/B", "/A/C/"], ("A", "C")),
     ],
 )
 def test_a_name_keeps_what_is_not_the_files_separator(tmp_path, cells, last):
     assert paths_in(tmp_path, cells)[-1] == [last]
+
+
+def test_a_comma_between_whole_paths_joins_them(tmp_path):
+    assert paths_in(tmp_path, ["C > D", "A > B, C > D"])[1] == [("A", "B"), ("C", "D")]
+
+
+def test_a_list_may_hold_the_levels_and_numbered_columns_may_hold_tags(tmp_path):
+    table = file(tmp_path, "a.jsonl", '{"text": "x", "labels": ["A", "B"]}')
+    assert read_labelled(table, Columns(levels="labels")).rows[0].paths == [("A", "B")]
+    table = file(tmp_path, "a.csv", "text,Label 1,Label 2\nx,A,B\ny,B,A\n")
+    assert read_labelled(table).rows[0].paths == [("A",), ("B",)]
 
 
 def test_a_given_notation_is_followed(tmp_path):
@@ -140,6 +159,9 @@ def test_a_given_notation_is_followed(tmp_path):
     [
         ("SKU,Product Name,Level 2,Level 1,Level 10\n1,x,B/C,A,", "x", [("A", "B/C")]),
         ("Name,Subject,Body,Category,Sub-category\nn,x,y,A,B", "x\ny", [("A", "B")]),
+        ("title,Category,Subcategory 1,Subcategory 2\nx,A,B,C", "x", [("A", "B", "C")]),
+        ("title,Category,Subcategory,Subcategory 2\nx,A,B,C", "x", [("A", "B", "C")]),
+        ("Summary,Labels,Labels\nx,A,B", "x", [("A",), ("B",)]),
         ("title,category_1,category_2\nx,A > B,C > D", "x", [("A", "B"), ("C", "D")]),
         ("编号,标题,类目\n1,不锈钢杯,家居 > 杯子", "不锈钢杯", [("家居", "杯子")]),
         ("title,description,text,category,labels\na,b,x,C,A", "x", [("A",)]),
@@ -155,4 +177,4 @@ def test_the_choice_of_columns_is_printed(tmp_path, capsys):
     (row,) = read_labelled(table, Columns(text=["b", "A"], levels=["d", "c"])).rows
     assert (row.place, row.text, row.paths) == ("line 3", "y\nx", [("B", "A")])
     printed = "header on line 2; text from 'b' + 'A'; one level each from 'd', 'c'"
-    assert printed in capsys.readouterr().err
+    assert f"{printed}\n2 nodes on 2 levels, such as 'B' > 'A'" in capsys.readouterr().err

@@ -62,6 +62,33 @@ def test_a_workbook_keeps_its_numbers_dates_and_empty_rows(tmp_path):
     assert read_table(tmp_path / "b.parquet").column("id") == ["007", None, "8"]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_value_that_looks_like_a_title_is_no_header(tmp_path, name):
+    rows = [["Betreff", "Art"], ["ring", "Bug"], ["footer", "text"], ["shirt", "Bug"]]
+    content = workbook(a=rows) if name == "a.xlsx" else "\n".join(map(",".join, rows))
+    table = read_table(file(tmp_path, name, content))
+    assert [table.header, *table.rows] == rows
+
+
+def test_a_list_has_one_text_a_line(tmp_path):
+    texts = ["Enamel mug", "text, printed", "", '"Big" mug']
+    assert read_table(file(tmp_path, "a.txt", "\r\n".join(texts))).strings("text") == texts
+
+
+def test_quotes_in_an_unquoted_tsv_are_text(tmp_path):
+    table = file(tmp_path, "a.tsv", 'text\tn\n"Big mug\t1\n"Big" mug\t2\n12"\t3\n"a ""b"""\t4\n')
+    assert read_table(table).strings("text") == ['"Big mug', '"Big" mug', '12"', 'a "b"']
+
+
+@pytest.mark.parametrize("name", ["b.jsonl", "b.parquet"])
+def test_titles_that_repeat_get_numbers(tmp_path, name):
+    table = read_table(file(tmp_path, "a.csv", "text,Review,review (2),,\na,b,c,d,e\n"))
+    write_table([table.with_columns({"review": ["f"]})], tmp_path / name)
+    written = read_table(tmp_path / name)
+    assert written.header == ["text", "Review", "review (2)", "", " (2)", "review (3)"]
+    assert written.rows == [list("abcdef")]
+
+
 def test_a_sheet_can_be_named(tmp_path):
     path = file(tmp_path, "a.xlsx", workbook(May=[["text"], ["a"]], June=[["text"], ["b"]]))
     assert [read_table(path, Hints(sheet=x)).rows for x in (None, "june")] == [[["a"]], [["b"]]]

@@ -19,6 +19,17 @@ FORMS = {
     "edges.csv": "Child;Parent\nHIV/AIDS;A\n007;HIV/AIDS\nNA;\n",
     "edges.tsv": "parent\tchild\nROOT\tA\nROOT\tNA\nA\tHIV/AIDS\nHIV/AIDS\t007\n",
     "ids.csv": "id,parent_id,name\n1,0,A\n2,1,HIV/AIDS\n3,2,007\n4,NULL,NA\n",
+    "keys.csv": "Unique ID,Parent,Name\n1,,A\n2,1,HIV/AIDS\n3,2,007\n4,,NA\n",
+    "numbered.csv": "id,parent,child\n1,NULL,A\n2,A,HIV/AIDS\n3,HIV/AIDS,007\n4,NULL,NA\n",
+    "commas.txt": "parent,child\nA,HIV/AIDS\nHIV/AIDS,007\n,NA\n",
+    "headless.csv": "A > HIV/AIDS > 007\nA > HIV/AIDS\nNA\n",
+    "headless.tsv": "1\tA\n2\tA > HIV/AIDS > 007\n3\tNA\n",
+    "outline.txt": "A\n  HIV/AIDS\n    007\n NA\n",
+    "tabs.txt": "A\n\tHIV/AIDS\n\t\t007\nNA\n",
+    "sheets.xlsx": workbook(
+        Products=[["Title", "Level 1", "Level 2"], ["x", "B", "C"]],
+        Taxonomy=[["path"], ["A > HIV/AIDS > 007"], ["NA"]],
+    ),
     "column.csv": "path\nA > HIV/AIDS > 007\nNA\n",
     "levels.xlsx": workbook(
         a=[["Level 1", "Level 2", "Level 3"], ["A", "HIV/AIDS", "007"], ["NA"]]
@@ -64,7 +75,8 @@ def test_a_taxonomy_of_edges_may_be_a_dag(tmp_path, content, label):
         ("t.csv", "A,B\nA,C\n", "needs the columns id and parent"),
         ("t.csv", "id,parent\n1,9\n", "unknown parent, '9'"),
         ("t.txt", "A\tB\tC\nA\tB\tD\n", "is a line a path, or a parent and its children"),
-        ("t.txt", "A\nA >  > B\n", r"t\.txt, line 2: .* has an empty name"),
+        ("t.txt", "A\nA >  > B\n", r"t\.txt: line 2: .* has an empty name"),
+        ("t.csv", "id,parent,name\n1,,A\n1,,B\n", "line 3: the id '1' is both 'A' and 'B'"),
         ("t.txt", "# nothing\n", "has no labels"),
     ],
 )

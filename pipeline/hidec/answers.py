@@ -15,7 +15,7 @@ from hidec.errors import DataError, SettingsError, listing
 from hidec.evaluation.calibration import Promise, is_right
 from hidec.models.base import Model
 from hidec.tables.cells import PATH_JOINER
-from hidec.taxonomy import ROOT, NodeSets, rows_of
+from hidec.taxonomy import ROOT, SEPARATOR, NodeSets, rows_of
 
 FAINTEST = 1e-5
 """A decoder is not asked for alternatives below a node that is less probable."""
@@ -65,6 +65,8 @@ class Answerer:
         tree = self.model.taxonomy
         if self.under is None:
             return ROOT
+        if node := tree.find(tuple(self.under.split(SEPARATOR))):  # as it is printed
+            return node
         paths = find_notation([self.under], known=tree).paths(self.under)
         if len(paths) == 1 and (node := tree.find(paths[0])):
             return node

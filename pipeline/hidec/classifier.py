@@ -62,10 +62,10 @@ class Classifier(BaseEstimator):
         """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
         "val" a tenth of the rest is held out to choose the best epoch."""
         rows = _rows(_strings(texts), labels, None if split is None else _strings(split))
-        return self._fit_rows(rows, self._read_taxonomy(), silent)
+        return self._fit_rows(rows, self._read_taxonomy(aloud=False), silent)
 
-    def _read_taxonomy(self) -> Taxonomy | None:
-        return read_taxonomy(Path(self.taxonomy)) if self.taxonomy else None
+    def _read_taxonomy(self, aloud: bool) -> Taxonomy | None:
+        return read_taxonomy(Path(self.taxonomy), aloud) if self.taxonomy else None
 
     def _fit_rows(
         self,
@@ -167,10 +167,14 @@ def _without_test(rows: list[Row]) -> list[Row]:
 
 def _strings(values: Iterable[Any]) -> list[str]:
     """A missing value, as pandas has them, is a blank text."""
-    if isinstance(values, str) or getattr(values, "ndim", 1) != 1:
+    is_column = not isinstance(values, str) and getattr(values, "ndim", 1) == 1
+    values = list(values)
+    if not is_column or any(isinstance(value, list | tuple) for value in values):
         raise DataError("pass a list or a single column of strings")
     return [as_text(v) if isinstance(v, str) else "" if pd.isna(v) else str(v) for v in values]
 
 
 def _rows(strings: list[str], labels: Iterable[Any], sides: list[str] | None = None) -> list[Row]:
+    if isinstance(labels, pd.DataFrame):
+        raise DataError("pass the labels as one column, with ' > ' between a path's levels")
     return plain_rows(strings, [None if cell is pd.NA else cell for cell in labels], sides)

@@ -12,12 +12,28 @@ if TYPE_CHECKING:
     from hidec.corpora.columns import Columns
 
 app = typer.Typer(
-    help="Classify text into a taxonomy.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("hidec"))
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Classify text into a taxonomy."""
 
 
 def _titles(flag: str, holds: str) -> Any:
@@ -67,13 +83,13 @@ def train(
     out: Annotated[Path, Option(help="The model folder to write.")],
     recipe: Annotated[
         str,
-        Option(help="auto (offline), pretrained (downloads an encoder; slower), paper or bilstm."),
+        Option(help="auto (offline); or pretrained, paper or bilstm, which may download files."),
     ] = "auto",
     seed: Annotated[int, Option(help="Fixes the validation rows and the training.")] = 1,
     taxonomy: TaxonomyFile = None,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as train.epochs=10."),
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as model=stack."),
     ] = None,
     hold_out: Annotated[
         Path | None,

@@ -32,6 +32,10 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def printable(text: str) -> str:
     """One line with nothing that a terminal would act on."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -26,6 +26,11 @@ def check_exists(path: Path) -> None:
         raise DataError(f"there is no file {path}")
 
 
+def check_spares(output: Path, *inputs: Path | None) -> None:
+    if output.resolve() in (path.resolve() for path in inputs if path):
+        raise DataError(f"writing {output} would replace an input; choose another name")
+
+
 def _allowance(path: Path) -> int:
     return max(FREE_BYTES, MOST_GROWTH * path.stat().st_size)
 
@@ -129,4 +134,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8"))
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except ValueError as error:
+        raise DataError(f"{path} is not JSON: {error}") from None

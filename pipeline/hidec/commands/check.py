@@ -8,7 +8,8 @@ from hidec.corpora.audit import FATAL, audit
 from hidec.corpora.columns import Columns
 from hidec.corpora.plain import read_labelled
 from hidec.corpora.taxonomy_files import read_taxonomy
-from hidec.errors import DataError, listing, say
+from hidec.errors import DataError, counted, listing, say
+from hidec.files import check_spares
 from hidec.tables.formats import format_of, write_table
 from hidec.tables.table import Table
 
@@ -18,16 +19,14 @@ SHOWN = 10
 def run(data: Path, columns: Columns, taxonomy: Path | None, out: Path | None) -> None:
     if out:
         format_of(out)
-        if out.resolve() in (data.resolve(), taxonomy and taxonomy.resolve()):
-            raise DataError(f"the findings would replace {out}; choose another name")
-    tree = read_taxonomy(taxonomy) if taxonomy else None
+        check_spares(out, data, taxonomy)
+    tree = read_taxonomy(taxonomy, aloud=True) if taxonomy else None
     rows = read_labelled(data, columns, tree).rows
     kinds = defaultdict(list)
     for finding in audit(rows, tree):
         kinds[finding.kind].append(finding)
     usable = [row for row in rows if row.is_usable]
-    paths = {path for row in usable for path in row.paths}
-    show(f"{len(rows):,} rows, {len(usable):,} with a text and a label; {len(paths):,} labels")
+    show(f"{counted(len(rows), 'row')}, {len(usable):,} with a text and a label")
     for kind, findings in kinds.items():
         show()
         show(f"{kind}: {len(findings):,}" + " (these stop training)" * (kind in FATAL))

@@ -12,7 +12,7 @@ from hidec.commands.terminal import show, show_json, show_table
 from hidec.corpora.columns import Columns
 from hidec.corpora.plain import Row, check_readable, corpus_of, read_labelled, usable
 from hidec.decoding import Prediction
-from hidec.errors import DataError, listing, say
+from hidec.errors import DataError, counted, listing, say
 from hidec.evaluation.diagnosis import Diagnosis
 from hidec.files import write_text
 from hidec.reporting import diagnosis as page
@@ -28,7 +28,7 @@ def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json:
     model = classifier.model_
     rows = _test_rows(read_labelled(data, columns, model.taxonomy, classifier._columns).rows)
     if strays := [row.place for row in rows if not all(map(model.taxonomy.find, row.paths))]:
-        say(f"{len(strays):,} rows have a label that the model lacks: {listing(strays)}")
+        say(f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}")
     tree = model.taxonomy.extended(path for row in rows for path in row.paths)
     corpus = corpus_of(rows, tree)
     with single_bar("predicting") as report:
@@ -51,7 +51,7 @@ def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json:
 def _test_rows(rows: list[Row]) -> list[Row]:
     check_readable(rows)
     if test := [row for row in rows if row.split == "test"]:
-        say(f"scoring the {len(test):,} rows marked test, of {len(rows):,}")
+        say(f"scoring the {counted(len(test), 'row')} marked test, of {len(rows):,}")
     return usable(test or rows)
 
 

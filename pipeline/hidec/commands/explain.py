@@ -28,6 +28,7 @@ def run(folder: Path, text: str | None) -> None:
     show(PATH_JOINER.join(tree.paths_of(prediction.sets)[0]))
     show(f"confidence {prediction.confidence[0]:.2f}")
     show()
+    steps = explain(model, text, prediction.sets)
     rows = [
         (
             tree.level[step.parent] + 1,
@@ -35,6 +36,10 @@ def run(folder: Path, text: str | None) -> None:
             named(step.rival),
             ", ".join(f"{word} {x:+.1f}" for word, x in [*step.effects.items()][:SHOWN_WORDS]),
         )
-        for step in explain(model, text, prediction.sets)
+        for step in steps
     ]
     show_table(("level", "choice", "next best", "words for it, in log-odds"), rows)
+    if any(step.rival and step.rival.chance > step.choice.chance for step in steps):
+        show()
+        show("Each chance supposes the level above. The answer is chosen as a whole, for the best")
+        show("expected F1, so it may stop early or pass over a likelier step.")

@@ -11,11 +11,11 @@ from hidec.classifier import Classifier
 from hidec.commands.terminal import show_json
 from hidec.corpora.columns import Columns, find_columns
 from hidec.corpora.plain import announce, texts_of
-from hidec.errors import DataError, SettingsError, listing, say
+from hidec.errors import DataError, SettingsError, counted, listing, say
 from hidec.models import base
 from hidec.tables import objects
 from hidec.tables.cells import as_text
-from hidec.tables.formats import TableFile, format_of, suffix_of, write_table
+from hidec.tables.formats import TableFile, format_of, write_table
 from hidec.tables.table import Table
 from hidec.training.progress import single_bar
 
@@ -27,10 +27,10 @@ def run(
 ) -> None:
     if data and text is not None:
         raise SettingsError("give a table or --text, not both; --text-column names a column")
+    if data and str(data) != STANDARD_INPUT and not data.exists():
+        raise DataError(f"there is no file {data}; for a single text, use --text")
     if out:
         format_of(out)
-        if data and suffix_of(out) == ".xlsx" and out.resolve() == data.resolve():
-            raise DataError(f"{out} would lose its formulas and other sheets; choose another name")
     classifier = Classifier.load(model)
     answerer = Answerer(classifier.model_, **asked)
     if answerer.warning:
@@ -39,21 +39,30 @@ def run(
         stretches = _of_file(data, given, classifier._columns)
     else:
         text = one_text(text)
+        if "\n" in text:
+            say("these lines are one text; a .txt file holds one text a line")
         stretches = iter([(Table(Path("the text"), ["text"], [[text]], [1]), [text])])
     marks, blanks = Counter[str](), list[str]()
 
     def answered() -> Iterator[Table]:
         for table, texts in stretches:
+            if out and out.resolve() == table.path.resolve() and not table.is_whole_file:
+                raise DataError(
+                    f"{out} would lose its formulas, other sheets and whatever stands above its"
+                    " header; choose another name"
+                )
             columns = answerer.columns(texts)
+            if not marks and (taken := [name for name in columns if table.has(name)]):
+                say(f"it has {listing(map(repr, taken))} already, so the new ones get a number")
             marks.update(columns.get("review", [""] * len(texts)))
             blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
             yield table.with_columns(columns)
 
     _deliver(answered(), out)
     if out:
-        say(f"wrote {out}: {marks.total():,} rows")
+        say(f"wrote {out}: {counted(marks.total(), 'row')}")
     if blanks:
-        say(f"{len(blanks):,} rows have no text, and so no answer: {listing(blanks)}")
+        say(f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}")
     if answerer.promise and (size := marks.total()):
         say(
             f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"

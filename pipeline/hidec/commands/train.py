@@ -11,7 +11,8 @@ from hidec.classifier import Classifier
 from hidec.corpora.columns import Columns
 from hidec.corpora.plain import Labelled, Row, read_labelled
 from hidec.corpora.split import draw, duplicates
-from hidec.errors import DataError, SettingsError, say
+from hidec.errors import DataError, SettingsError, counted, say
+from hidec.files import check_spares
 from hidec.models import identity
 from hidec.models.folder import check_replaceable
 from hidec.tables.formats import format_of, write_table
@@ -25,9 +26,12 @@ def run(
     data: Path, columns: Columns, classifier: Classifier, out: Path, hold_out: Path | None
 ) -> None:
     check_replaceable(out)
-    taxonomy = classifier._read_taxonomy()
+    if hold_out:
+        format_of(hold_out)
+        check_spares(hold_out, data, Path(classifier.taxonomy) if classifier.taxonomy else None)
+    taxonomy = classifier._read_taxonomy(aloud=True)
     labelled = read_labelled(data, columns, taxonomy)
-    rows = _with_test_rows(labelled, hold_out, classifier.seed) if hold_out else labelled.rows
+    rows = _with_test_rows(labelled, classifier.seed) if hold_out else labelled.rows
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
         leads = cluster.rank() == 0
@@ -38,24 +42,22 @@ def run(
     classifier.save(out)
     identity.clear(workspace)
     kind = "several paths" if model.multi_label else "one path"
-    say(f"wrote {out}: {len(model.taxonomy.labels):,} labels, {kind} a text")
+    say(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
     if found := model.calibration:
-        say(f"whole answers right: {found.exact_match:.1%} of {found.rows:,} validation rows")
+        validation = counted(found.rows, "validation row")
+        say(f"whole answers right: {found.exact_match:.1%} of {validation}")
     if hold_out:
         table = labelled.table
         records = zip(table.numbers, table.rows, rows, strict=True)
         held = table.holding([(n, cells) for n, cells, row in records if row.split == "test"])
         write_table([held], hold_out)
-        say(f"wrote {hold_out}: {len(held.rows):,} rows that it was not trained on")
+        say(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
     if hint := model.advice():
         say(hint)
 
 
-def _with_test_rows(labelled: Labelled, target: Path, seed: int) -> list[Row]:
+def _with_test_rows(labelled: Labelled, seed: int) -> list[Row]:
     """Copies of a text stay on one side."""
-    format_of(target)
-    if target.resolve() == labelled.table.path.resolve():
-        raise DataError(f"--hold-out would replace {target}; choose another name")
     if labelled.table.has("split"):
         raise DataError("--hold-out is for a table without a split column; mark test rows there")
     rows = list(labelled.rows)

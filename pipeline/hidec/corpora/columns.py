@@ -13,7 +13,6 @@ from hidec.tables.table import Hints, Table, title_key
 
 SAMPLE = 1000
 """So many rows show what a column holds."""
-LANDMARKS = ("text", "labels", "title", "description", "label", "category")
 # Titles are matched in lower case, without spaces or punctuation.
 _OF = "(?:product|item|article|listing|ticket|issue|document|doc|paper|short|long|full)"
 _HEADING = re.compile(f"{_OF}?(?:title|subject|headline|summary)|{_OF}name")
@@ -22,7 +21,10 @@ _BODY = re.compile(f"{_OF}?(?:description|desc|body|abstract|content|message|que
 _CLASS = "(?:labels?|categor(?:y|ies)|class(?:es)?|taxonomy|topics?|path|breadcrumbs?)"
 _PATHS = re.compile(f"(?:google)?{_OF}?{_CLASS}(?:id|ids|paths?|tree|name|code)?")
 _NUMBERED = re.compile(rf"((?:{_OF}?(?:{_CLASS}|cat))?(?:level|lvl|tier|l)?)(\d+)({_CLASS}|name)?")
-_RANKS = ["department", "(?:main|top|parent)category", "category", "subcategory", "subsubcategory"]
+_RANKS = (
+    *("department", "(?:main|top|parent)category", "category"),
+    *("subcategory1?", "subsubcategory|subcategory2", "subcategory3", "subcategory4"),
+)
 _LABEL_OPTIONS = (
     "--label-column, or each level's with --level-column (or table.labels, table.levels)"
 )
@@ -46,8 +48,17 @@ class Columns(Settings):
     sheet: str | None = None
 
     def hints(self, earlier: "Columns") -> Hints:
-        named = [title for x in (self, earlier) for title in (*x.text, *x.labels, *x.levels)]
-        return Hints([*named, *LANDMARKS], self.sheet)
+        known = set(map(title_key, earlier.text + earlier.labels + earlier.levels))
+        named = self.text + self.labels + self.levels
+        return Hints(lambda key: key in known or is_telling(key), named, self.sheet)
+
+
+def is_telling(title: str) -> bool:
+    """Whether it is a usual one for a column of text or of labels."""
+    key = bare(title)
+    numbered = _NUMBERED.fullmatch(key)
+    patterns = (_HEADING, _BODY, _PATHS, *_RANKS)
+    return bool(numbered and numbered[1]) or any(re.fullmatch(x, key) for x in patterns)
 
 
 def find_columns(table: Table, given: Columns, earlier: Columns, labelled: bool) -> Columns:
@@ -66,6 +77,8 @@ def find_columns(table: Table, given: Columns, earlier: Columns, labelled: bool)
             table, found["labels"] + found["levels"] + earlier.labels + earlier.levels
         )
         found["text"] = earlier.text if _has_all(table, earlier.text) else _text(table, others)
+    if set(map(title_key, found["text"])) & set(map(title_key, found["labels"] + found["levels"])):
+        raise SettingsError("a column cannot hold both the text and the labels")
     return Columns(**found)
 
 
@@ -93,8 +106,9 @@ def _text(table: Table, titles: list[str]) -> list[str]:
 
 
 def label_columns(table: Table, titles: list[str]) -> dict[str, Any]:
-    if table.has("labels"):
+    if "labels" in map(title_key, titles):
         return {"labels": ["labels"]}
+    titles = list(dict.fromkeys(titles))
     groups = _groups(titles)
     grouped = {title for group in groups for title in group}
     groups += [[title] for title in _matching(_PATHS, titles) if title not in grouped]
@@ -104,17 +118,27 @@ def label_columns(table: Table, titles: list[str]) -> dict[str, Any]:
         candidates = [" + ".join(group) for group in groups]
         raise _unclear(table, "labels", candidates, _LABEL_OPTIONS)
     (group,) = groups
-    return {"labels" if len(group) == 1 or group[0] in with_paths else "levels": group}
+    are_paths = len(group) == 1 or group[0] in with_paths or _are_tags(table, group)
+    return {"labels" if are_paths else "levels": group}
+
+
+def _are_tags(table: Table, group: list[str]) -> bool:
+    """Under `label 1` and `label 2` may stand the same names, which two levels' are not."""
+    if any(re.search(r"level|lvl|tier|sub|^l\d", bare(title)) for title in group):
+        return False
+    first, second = (table.strings(title) for title in group[:2])
+    tops, others = set(first), [y for x, y in zip(first, second, strict=True) if y and y != x]
+    return 2 * sum(name in tops for name in others) > len(others)
 
 
 def _groups(titles: list[str]) -> list[list[str]]:
     """Columns that belong together, in order: `level 1`, `level 2`; `category`, `subcategory`."""
+    ranked = [title for rank in _RANKS for title in _matching(re.compile(rank), titles)]
     numbered = defaultdict(list)
     for title in titles:
         if (match := _NUMBERED.fullmatch(bare(title))) and match[1]:
             numbered[match[1], match[3]].append((int(match[2]), title))
     groups = [[title for _, title in sorted(group)] for group in numbered.values()]
-    ranked = [title for rank in _RANKS for title in _matching(re.compile(rank), titles)]
     return [*groups, ranked] if len(ranked) > 1 else groups
 
 

@@ -13,10 +13,9 @@ from hidec.tables.cells import PATH_JOINER, as_text, value_of
 from hidec.taxonomy import MAX_DEPTH, SEPARATOR, Steps, Taxonomy
 
 ARROW = ">"
-OTHER_SEPARATORS = ("--", "/")
-JOINERS = ("|", ";", "\n")
-ID_JOINERS = (*JOINERS, ",")
-"""Names so often hold a comma that it takes a taxonomy to tell."""
+LONG_ARROWS = (">>", "-->", "->", "=>")
+OTHER_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "--", "/", "\\")
+JOINERS = ("|", ";", "\n", ",")
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,8 @@ class Notation:
             names = re.split("(?<![^ ])>(?![^ ])", path)
         else:
             names = path.split(ARROW)
+        while len(names) > 1 and not names[-1].strip():  # as a formula that joins levels leaves
+            names.pop()
         return checked(tuple(name.strip() for name in names), path)
 
     def _starts_bare(self, path: str) -> bool:
@@ -89,7 +90,7 @@ def find_notation(
     others: Sequence[str] = OTHER_SEPARATORS,
 ) -> Notation:
     """The one that these cells use, as far as it is not given. `others` are the separators to
-    consider besides `>` and `>>`; with none, no other joiner is considered either."""
+    consider besides arrows; with none, no other joiner is considered either."""
     notation = Notation(separator or ARROW, joiner, known=known)
     paths = {path for cell in cells for path in _attempt(notation.written, cell)}
     tops = frozenset(path.partition(SEPARATOR)[0] for path in paths if SEPARATOR in path)
@@ -99,7 +100,7 @@ def find_notation(
     if joiner or not others:
         return notation
     strings = {cell for cell in cells if isinstance(cell, str)}
-    trials = (replace(notation, joiner=x) for x in (ID_JOINERS if known else JOINERS))
+    trials = (replace(notation, joiner=x) for x in JOINERS)
     return next((trial for trial in trials if _joins(trial, strings)), notation)
 
 
@@ -110,12 +111,13 @@ def _separator(plain: Notation, paths: set[str], others: Sequence[str]) -> str:
             steps = replace(plain, separator=separator).steps
             return sum(bool(known.find(tuple(_attempt(steps, path)))) for path in paths)
 
-        best = max((ARROW, ">>", *others), key=recognised)
+        best = max((ARROW, *LONG_ARROWS, *others), key=recognised)
         if recognised(best):
             return best
-    doubled, single = (sum(x in path for path in paths) for x in (">>", ARROW))
-    if 2 * doubled > single:
-        return ">>"
+    single = sum(ARROW in path for path in paths)
+    for arrow in LONG_ARROWS:
+        if 2 * sum(arrow in path for path in paths) > single:
+            return arrow
     for separator in others:
         # A hierarchy shares its top names, as `HIV/AIDS` and `N/A` among flat labels do not.
         tops = [path.lstrip("/").partition(separator)[0].strip() for path in paths]
@@ -136,10 +138,12 @@ def _joins(notation: Notation, cells: set[str]) -> bool:
     tops = {paths[0][0] for x in cells - set(joined) if (paths := _attempt(notation.paths, x))}
     readings = [_attempt(notation.paths, cell) for cell in joined]
     tops |= {paths[0][0] for paths in readings if paths and len(paths[0]) > 1}
-    fits = [
-        all(known.find(p) if known else p[0] in tops for p in paths) for paths in readings if paths
-    ]
-    return sum(fits) > 0.8 * len(readings)
+    shortest = 2 if joiner == "," else 1  # names so often hold a comma
+
+    def is_whole(path: Steps) -> bool:
+        return bool(known.find(path)) if known else path[0] in tops and len(path) >= shortest
+
+    return sum(all(map(is_whole, paths)) for paths in readings if paths) > 0.8 * len(readings)
 
 
 def _attempt(read: Any, cell: Any) -> Any:

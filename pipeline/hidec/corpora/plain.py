@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from hidec.corpora.columns import Columns, find_columns
 from hidec.corpora.corpus import SPLITS, UNASSIGNED, Corpus, Texts
 from hidec.corpora.notation import ARROW, OTHER_SEPARATORS, checked, find_notation, tidy
-from hidec.errors import DataError, listing, say
+from hidec.errors import DataError, counted, listing, say
+from hidec.tables.cells import as_text
 from hidec.tables.formats import read_table
 from hidec.tables.table import Table
 from hidec.taxonomy import SEPARATOR, Steps, Taxonomy
@@ -53,7 +54,27 @@ def read_labelled(
     splits = table.strings("split") if table.has("split") else None
     announce(table, columns)
     rows = _rows(table.places, texts_of(table, columns), cells, splits, parse)
+    if not known:
+        _show_shape(rows)
     return Labelled(table, columns, rows)
+
+
+def _show_shape(rows: list[Row]) -> None:
+    """So that a wrong reading of the labels is seen at once."""
+    paths = dict.fromkeys(path for row in rows if row.is_usable for path in row.paths)
+    if paths:
+        say(shape_of(list(paths)))
+    if several := sum(len(row.paths) > 1 for row in rows):
+        say(f"several paths in {counted(several, 'row')}")
+    if max(map(len, paths), default=0) == 1:
+        say("if the labels have levels, see --separator and --level-column")
+
+
+def shape_of(paths: Sequence[Steps]) -> str:
+    nodes = {path[:level] for path in paths for level in range(1, len(path) + 1)}
+    deepest = max(paths, key=len)
+    example = SEPARATOR.join(repr(name[:60]) for name in deepest)
+    return f"{counted(len(nodes), 'node')} on {counted(len(deepest), 'level')}, such as {example}"
 
 
 def label_cells(
@@ -61,8 +82,8 @@ def label_cells(
 ) -> tuple[Columns, list[Any], Callable[[Any], list[Steps]]]:
     """The columns with their notation, each row's cells, and how to turn those into paths."""
     if columns.levels:
-        return columns, list(zip(*map(table.strings, columns.levels), strict=True)), _from_levels
-    cells = list(zip(*map(table.column, columns.labels), strict=True))
+        return columns, list(zip(*map(table.column, columns.levels), strict=True)), _from_levels
+    cells = list(zip(*(x for title in columns.labels for x in table.columns(title)), strict=True))
     others = (*OTHER_SEPARATORS, likely) if likely else OTHER_SEPARATORS
     every = [cell for row in cells for cell in row]
     notation = find_notation(every, columns.separator, columns.joiner, known, others)
@@ -72,8 +93,12 @@ def label_cells(
     return columns, cells, lambda row: [path for cell in row for path in notation.paths(cell)]
 
 
-def _from_levels(cells: Sequence[str]) -> list[Steps]:
-    names = list(map(tidy, cells))
+def _from_levels(cells: Sequence[Any]) -> list[Steps]:
+    """A list holds a name for each of several levels."""
+    values = [x for cell in cells for x in (cell if isinstance(cell, list) else [cell])]
+    if any(isinstance(value, list | dict) for value in values):
+        raise DataError("a level must be a name")
+    names = [tidy(as_text(value)) for value in values]
     while names and not names[-1]:
         names.pop()
     if "" in names:
@@ -104,9 +129,11 @@ def announce(table: Table, columns: Columns) -> None:
 
 def plain_rows(texts: list[str], cells: list[Any], splits: list[str] | None = None) -> list[Row]:
     """From Python's values, whose labels are in the plain form."""
-    sizes = len(texts), len(cells), len(texts if splits is None else splits)
-    if len(set(sizes)) > 1:
-        raise DataError("there are {} texts, {} labels, {} splits".format(*sizes))
+    for noun, values in (("label", cells), ("split", splits)):
+        if values is not None and len(values) != len(texts):
+            raise DataError(
+                f"there are {counted(len(texts), 'text')}, {counted(len(values), noun)}"
+            )
     places = [f"row {number}" for number in range(len(texts))]
     return _rows(places, texts, cells, splits, find_notation(cells, others=()).paths)
 
@@ -141,7 +168,7 @@ def usable(rows: Sequence[Row]) -> list[Row]:
     """Rows that lack a text or a label are named, and faulty ones refused."""
     check_readable(rows)
     if others := [row.place for row in rows if not row.is_usable]:
-        say(f"left out {len(others):,} rows without text or label: {listing(others)}")
+        say(f"left out {counted(len(others), 'row')} without text or label: {listing(others)}")
     if len(others) == len(rows):
         raise DataError("the corpus has no row with both a text and a label")
     return [row for row in rows if row.is_usable]

@@ -1,5 +1,6 @@
 """The model folder: JSON and safetensors with a format version, complete in itself."""
 
+import shutil
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +29,7 @@ def kind_of(model: Model) -> str:
 
 
 def check_replaceable(folder: Path) -> None:
-    """Saving replaces the whole folder, so it must hold a model or nothing."""
+    """A folder that holds no model was not meant."""
     empty = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     if not empty and not all((folder / name).is_file() for name in (MANIFEST, "taxonomy.json")):
         raise DataError(f"{folder} exists and is not a model folder; choose another name")
@@ -49,7 +50,25 @@ def save(model: Model, folder: Path, columns: Mapping[str, Any] | None = None) -
     with new_folder(folder) as draft:
         write_json(draft / "taxonomy.json", model.taxonomy.to_json())
         model.save_parts(draft)
-        write_json(draft / MANIFEST, manifest | {"checksums": _checksums(draft)})
+        contents = sorted(entry.name for entry in draft.iterdir())
+        manifest |= {"contents": contents, "checksums": _checksums(draft)}
+        write_json(draft / MANIFEST, manifest)
+        for entry in _users_own(folder):
+            kept = draft / (f"{entry.name}.kept" if entry.name in contents else entry.name)
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.copytree(entry, kept, symlinks=True)
+            else:
+                shutil.copy2(entry, kept, follow_symlinks=False)
+
+
+def _users_own(folder: Path) -> list[Path]:
+    """What has been put beside an earlier model."""
+    entries = [entry for entry in folder.glob("*") if entry.name != MANIFEST]
+    try:
+        contents = read_json(folder / MANIFEST)["contents"]
+    except _DAMAGE:  # or a format before 4, which has no such list
+        return [x for x in entries if x.is_file() and x.suffix not in (".json", ".safetensors")]
+    return [entry for entry in entries if entry.name not in contents]
 
 
 def _checksums(folder: Path) -> dict[str, int]:
@@ -91,7 +110,8 @@ def load(folder: Path, device: str = "cpu") -> Model:
                 model.calibration = Calibration.parse(calibration)
             return model
     except _DAMAGE as error:
-        raise DataError(f"the model in {folder} is damaged: {error!r}") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise DataError(f"the model in {folder} is damaged: {cause}") from error
     raise DataError(
         f"the model in {folder} has format {manifest['format']}, and this version of hidec"
         f" reads up to {FORMAT}; upgrade hidec"

@@ -71,6 +71,7 @@ class StakedScores(FlatScores):
         if self.threshold is None:
             confidence = self.labels[documents, labels]
         else:
-            taken = tree.label_sets(sets).toarray()
+            # `under` rules out a label's other parents, which its answer still implies.
+            taken = tree.label_sets(sets).toarray() & (self.labels > 0)
             confidence = np.where(taken, self.labels, 1 - self.labels).prod(axis=1)
         return Prediction(sets, confidence, np.zeros(self.size, np.int64))

@@ -1,35 +1,57 @@
-"""CSV and TSV."""
+"""CSV, TSV and lists of lines."""
 
 import codecs
 import csv
 import io
 import itertools
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from hidec.errors import DataError
 from hidec.files import read_lines
 from hidec.tables.cells import spreadsheet_cell
 from hidec.tables.table import HEADER_ROWS, Hints, Opened, Record, Table, find_header
 
+_QUOTED = re.compile('"(?:[^"]++|"")*+"')
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    skipped: int
+    """Lines above the header."""
+    landmarks: int
+
+
+def read_table_or_list(path: Path, hints: Hints) -> Opened:
+    """Excel's "Unicode text" has tabs. With neither those nor a header, each line is a text."""
+    lines = _first_lines(path)
+    _, skipped, landmarks = _layout(lines, hints, tabs=True)
+    if landmarks > bool(skipped) or 2 * sum("\t" in line for line in lines) > len(lines):
+        return read(path, hints, tabs=True)
+
+    def records() -> Iterator[Record]:
+        return ((n, [line.rstrip("\r\n")]) for n, line in enumerate(read_lines(path), 1))
+
+    return Table(path, ["text"], origin="one text a line"), records
+
 
 def read(path: Path, hints: Hints, tabs: bool) -> Opened:
-    csv.field_size_limit(2**31 - 1)
-    lines = list(itertools.islice(read_lines(path), HEADER_ROWS))
-    if not any(map(str.strip, lines)):
-        raise DataError(f"{path} is empty")
-    trials = {x: _trial(lines, x, hints) for x in ("\t,;|" if tabs else ",;\t|")}
-    delimiter = max(trials, key=lambda x: trials[x][0])
-    skipped = trials[delimiter][1]
-    _, header = next(_rows(path, delimiter, skipped))
+    delimiter, skipped, _ = _layout(_first_lines(path), hints, tabs)
+    is_bare = delimiter == "\t" and _is_one_row_a_line(path, skipped)
+    rows = (
+        partial(_bare_rows, path, skipped) if is_bare else partial(_rows, path, delimiter, skipped)
+    )
+    _, header = next(rows())
     width = len(header)
 
     def records() -> Iterator[Record]:
         gap: list[Record] = []
-        for line, row in itertools.islice(_rows(path, delimiter, skipped), 1, None):
+        for line, row in itertools.islice(rows(), 1, None):
             if any(cell.strip() for cell in row[width:]):
                 raise DataError(
                     f"{path}, line {line}: {len(row)} cells under {width} columns;"
@@ -43,15 +65,42 @@ def read(path: Path, hints: Hints, tabs: bool) -> Opened:
                 gap.append((line, [""]))
 
     origin = f"header on line {skipped + 1}" if skipped else ""
-    return Table(path, header, origin=origin, delimiter=delimiter), records
+    return Table(
+        path, header, origin=origin, is_whole_file=not skipped, delimiter=delimiter
+    ), records
 
 
-def _trial(lines: list[str], delimiter: str, hints: Hints) -> tuple[tuple[int, ...], int]:
-    """How well a delimiter suits the first lines, and how many then stand above the header."""
-    rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in lines]
-    place, landmarks = find_header(rows, hints)
-    width = len(rows[place])
-    return (landmarks, sum(len(row) == width > 1 for row in rows[place:]), width), place
+def _first_lines(path: Path) -> list[str]:
+    csv.field_size_limit(2**31 - 1)
+    lines = list(itertools.islice(read_lines(path), HEADER_ROWS))
+    if not any(map(str.strip, lines)):
+        raise DataError(f"{path} is empty")
+    return lines
+
+
+def _layout(lines: list[str], hints: Hints, tabs: bool) -> Layout:
+    """With the delimiter that shows the most landmarks, and then the most rows of one width."""
+    merits = {}
+    for delimiter in "\t,;|" if tabs else ",;\t|":
+        rows = [next(csv.reader([x], delimiter=delimiter, skipinitialspace=True)) for x in lines]
+        place, landmarks = find_header(rows, hints)
+        width = len(rows[place])
+        even = sum(len(row) == width > 1 for row in rows[place:])
+        merits[Layout(delimiter, place, landmarks)] = landmarks, even, width
+    return max(merits, key=merits.__getitem__)
+
+
+def _is_one_row_a_line(path: Path, skipped: int) -> bool:
+    """Many programs write TSV without quoting, so a cell may well start with a quote."""
+    lines = itertools.islice(read_lines(path), skipped, None)
+    tabs = {line.count("\t") for line in lines if line.strip()}
+    return len(tabs) == 1 and 0 not in tabs
+
+
+def _bare_rows(path: Path, skipped: int) -> Iterator[Record]:
+    for number, line in itertools.islice(enumerate(read_lines(path), 1), skipped, None):
+        cells = line.rstrip("\r\n").split("\t") if line.strip("\r\n") else []
+        yield number, [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in cells]
 
 
 def _rows(path: Path, delimiter: str, skipped: int) -> Iterator[Record]:

@@ -21,11 +21,11 @@ class Format(NamedTuple):
     """Only text may be compressed."""
 
 
-_TABS = Format(partial(delimited.read, tabs=True), partial(delimited.write, tabs=True))
+_WRITE_TABS = partial(delimited.write, tabs=True)
 FORMATS = {
     ".csv": Format(partial(delimited.read, tabs=False), partial(delimited.write, tabs=False)),
-    ".tsv": _TABS,
-    ".txt": _TABS,  # Excel's "Unicode text"
+    ".tsv": Format(partial(delimited.read, tabs=True), _WRITE_TABS),
+    ".txt": Format(delimited.read_table_or_list, _WRITE_TABS),
     ".jsonl": Format(objects.read, objects.write_lines),
     ".json": Format(objects.read, objects.write_array),
     ".parquet": Format(parquet.read, parquet.write, is_text=False),
@@ -39,6 +39,8 @@ def suffix_of(path: Path) -> str:
 
 
 def format_of(path: Path) -> Format:
+    if suffix_of(path) in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
+        raise DataError(f"{path}: of the spreadsheets' formats, hidec knows .xlsx; save it as that")
     if not (found := FORMATS.get(suffix_of(path))):
         raise DataError(f"the name {path} must end in one of {', '.join(FORMATS)}")
     if path.suffix.lower() in COMPRESSORS and not found.is_text:

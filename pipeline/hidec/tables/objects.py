@@ -8,13 +8,15 @@ from typing import IO, Any
 from hidec.errors import DataError
 from hidec.files import read_lines, read_text
 from hidec.tables.cells import ABSENT, as_json, value_of
-from hidec.tables.table import Hints, Opened, Record, Table
+from hidec.tables.table import Hints, Opened, Record, Table, distinct
 
 
 def read(path: Path, _: Hints) -> Opened:
     first = next(filter(None, map(str.strip, read_lines(path))), None)
     if not first:
         raise DataError(f"{path} is empty")
+    if first == "{":
+        raise DataError(f"{path} must hold one object a line, or an array of objects")
     array = _parse(path, read_text(path), 1) if first.startswith("[") else None
     unit = "line" if array is None else "row"
 
@@ -44,15 +46,10 @@ def _parse(path: Path, text: str, line: int) -> Any:
 
 
 def lines_of(table: Table) -> Iterator[str]:
-    check_distinct(table, "JSON")
+    keys = distinct(table.header)
     for row in table.rows:
-        pairs = zip(table.header, row, strict=True)
+        pairs = zip(keys, row, strict=True)
         yield as_json({key: value_of(cell) for key, cell in pairs if cell is not ABSENT})
-
-
-def check_distinct(table: Table, kind: str) -> None:
-    if len(set(table.header)) < len(table.header):
-        raise DataError(f"{table.path} repeats a column name, which {kind} cannot hold")
 
 
 def write_lines(stretches: Iterable[Table], file: IO[bytes]) -> None:

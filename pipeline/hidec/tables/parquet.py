@@ -11,8 +11,7 @@ from pyarrow import parquet
 from hidec.errors import DataError
 from hidec.files import check_exists, check_unpacked
 from hidec.tables.cells import flattened, value_of
-from hidec.tables.objects import check_distinct
-from hidec.tables.table import Hints, Opened, Record, Table
+from hidec.tables.table import Hints, Opened, Record, Table, distinct
 
 
 def read(path: Path, _: Hints) -> Opened:
@@ -43,12 +42,11 @@ def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
 def write(stretches: Iterable[Table], file: IO[bytes]) -> None:
     """All at once, as a column's type depends on all of its cells."""
     first, *others = stretches
-    check_distinct(first, "Parquet")
     rows, schema = [row for x in (first, *others) for row in x.rows], first.schema or pa.schema([])
     cells = [[row[place] for row in rows] for place in range(len(first.header))]
     arrays = [pa.array(column, kind) for column, kind in zip(cells, schema.types, strict=False)]
     arrays += map(_inferred, cells[len(arrays) :])
-    parquet.write_table(pa.table(arrays, first.header, metadata=schema.metadata), file)
+    parquet.write_table(pa.table(arrays, distinct(first.header), metadata=schema.metadata), file)
 
 
 def _inferred(cells: list[Any]) -> pa.Array:

@@ -41,7 +41,9 @@ def read(path: Path, hints: Hints) -> Opened:
     width = max(map(len, rows[place:]))
     _check_cells(path, width * len(rows))
     header, *body = (row + [None] * (width - len(row)) for row in rows[place:])
-    table = Table(path, _texts(header), unit="row", origin=", ".join(origin), sheet=title)
+    table = Table(
+        path, _texts(header), unit="row", origin=", ".join(origin), is_whole_file=False, sheet=title
+    )
     return table, lambda: enumerate(body, place + 2)
 
 
@@ -77,10 +79,12 @@ def _choose_sheet(path: Path, book: Any, hints: Hints) -> str:
             f"{path} has no sheet {hints.sheet!r}, only: {listing(book.sheetnames, 20)}"
         )
 
-    def merit(sheet: Any) -> tuple[bool, bool, int]:
+    def merit(sheet: Any) -> tuple[bool, bool, bool, int]:
         top = [_texts(row) for row in sheet.iter_rows(max_row=HEADER_ROWS, values_only=True)]
         is_filled = any(map(any, top))
-        return is_filled, sheet.sheet_state == "visible", is_filled and find_header(top, hints)[1]
+        is_likely = bool(hints.likely_sheet and re.search(hints.likely_sheet, sheet.title, re.I))
+        landmarks = is_filled and find_header(top, hints)[1]
+        return is_filled, sheet.sheet_state == "visible", is_likely, landmarks
 
     return str(max(book.worksheets, key=merit).title)
 

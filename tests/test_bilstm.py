@@ -145,7 +145,7 @@ def test_augmented_rows_reach_training_alone(monkeypatch):
 
     monkeypatch.setattr(NeuralModel, "context", context)
     model = tiny_spec(**ONE_EPOCH, **{"rare.class_size": 50}).fit(task, 1, "cpu", silent)
-    assert seen[False] == rows_of(task.val)
+    assert seen[False] == rows_of(task.val) + rows_of(task.val)  # to validate, and to calibrate
     assert seen[True].total() == 7 * 50
     for copy in seen[True] - rows_of(task.train):
         assert any(copy[: len(row)] == row for row in rows_of(task.train))

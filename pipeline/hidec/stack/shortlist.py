@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 from scipy import sparse
 from scipy.sparse import csr_array
 
@@ -88,8 +89,7 @@ class Field:
         if shares:
             order += SHARES_TO_MARGINS / len(shares) * reduce(np.add, shares)
         order[:, np.setdiff1d(passing, answers)] = -np.inf
-        size = min(self.size, len(answers))
-        labels = np.argpartition(order, -size, axis=1)[:, -size:].copy()
+        labels = torch.from_numpy(order).topk(min(self.size, len(answers))).indices.numpy()
 
         nodes = tree.node_of_label[labels]
         level = tree.level[nodes]

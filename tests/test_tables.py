@@ -28,12 +28,32 @@ def test_no_cell_becomes_a_formula(text):
     assert spreadsheet_cell(text) == spreadsheet_cell([text]) == f"'{text}"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("last", ["crème brûlée", "€5", "Mug for €5"])
 def test_an_accent_far_down_a_file_is_read_right(encoding, last, tmp_path, monkeypatch):
     monkeypatch.setattr("hidec.files._BLOCK", 101)
     texts = [*["plain mug"] * 100, last]
     (tmp_path / "a.csv").write_bytes("\r\n".join(["text", *texts]).encode(encoding))
+    assert read_table(tmp_path / "a.csv").strings("text") == texts
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "стальная кружка\nскладная пила".encode("cp1251"),  # noqa: RUF001
+        "不锈钢杯子\n折叠锯".encode("gbk"),
+        "crème brûlée\n".encode() * 2 + "café".encode("cp1252"),
+    ],
+)
+def test_what_only_looks_like_windows_1252_is_refused(content, tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"text\n" + content)
+    with pytest.raises(DataError, match="save it as UTF-8"):
+        read_table(tmp_path / "a.csv")
+
+
+def test_western_text_full_of_accents_is_read(tmp_path):
+    texts = ["jäääär", "créée à l'été", "þýðing á íslensku", "“Gruß” NESCAFÉ®", "½ 20°C ±5 µm"]
+    (tmp_path / "a.csv").write_bytes("\n".join(["text", *texts]).encode("cp1252"))
     assert read_table(tmp_path / "a.csv").strings("text") == texts
 
 
@@ -45,6 +65,31 @@ def test_a_workbook_holds_any_text_as_text(tmp_path):
         "s"
     }
     assert read_table(tmp_path / "a.xlsx").strings("=A1") == texts
+
+
+def test_a_cell_merged_over_rows_belongs_to_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        ["Catalogue"],
+        [],
+        ["text", "level 1", "level 2"],
+        ["mug", "Home", "Kitchen"],
+        ["pan", "Home"],
+        ["rug", "Home"],
+        ["saw", "Tools"],
+        ["axe"],
+    ):
+        book.active.append(row)
+    for cells in ("A1:C2", "C4:C5", "B7:C9", "F4:F6", "A20:A21"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").rows == [
+        ["mug", "Home", "Kitchen"],
+        ["pan", "Home", "Kitchen"],
+        ["rug", "Home", None],
+        ["saw", "Tools", None],
+        ["axe", "Tools", None],
+    ]
 
 
 def test_a_workbook_keeps_its_numbers_dates_and_empty_rows(tmp_path):

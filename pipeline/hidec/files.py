@@ -1,15 +1,17 @@
 """Reading users' files, and writing so that a failure never leaves half of a file."""
 
 import bz2
+import codecs
 import gzip
 import io
 import json
 import lzma
 import os
+import re
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -71,22 +73,27 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def _encoding(file: IO[bytes]) -> str:
-    """Judged by the first block that is not plain ASCII."""
-    from charset_normalizer import from_bytes
-
+    """Judged by the start, or by the first block that is not plain ASCII. A statistical detector
+    would refuse rows that are full of accents and signs."""
+    if (start := file.read(2)) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf_16"
+    if start[1:] == b"\0":
+        return "utf_16_le"
+    file.seek(0)
     while block := file.read(_BLOCK) + file.readline():
-        if not block.isascii() or b"\0" in block:
-            with suppress(UnicodeError):  # valid UTF-8 is no accident, and a guess can miss it
-                if "\0" not in block.decode():
-                    break
-            block += file.read(len(block) % 2 if b"\0" in block else 0)  # a whole UTF-16 unit
-            # Not preemptive: "charset=" in a cell is a user's text, and declares nothing.
-            encodings = ["utf_8", "utf_16", "cp1252"]
-            match = from_bytes(block, cp_isolation=encodings, preemptive_behaviour=False).best()
-            if match is None:
-                raise UnicodeError
-            return match.encoding
+        if not block.isascii():
+            return "cp1252" if _is_western(block) else "utf_8"
     return "utf_8"
+
+
+def _is_western(block: bytes) -> bool:
+    """Nearly any bytes are valid Windows-1252, so rule out what else they could be: UTF-8, even if
+    damaged, and another alphabet's code page, where whole words lie beyond ASCII."""
+    valid = block.decode(errors="ignore")
+    strays, characters = len(block) - len(valid.encode()), len(re.findall(r"[^\0-\x7f]", valid))
+    words = re.findall(rb"[\x80-\xff]{4,}", block)
+    is_foreign = len(set(words)) > 1 and sum(map(len, words)) > len(block) / 20
+    return 3 * strays > characters and not is_foreign  # a few pairs, such as É®, are both
 
 
 @contextmanager

@@ -102,9 +102,7 @@ def _from_levels(cells: Sequence[Any]) -> list[Steps]:
     while names and not names[-1]:
         names.pop()
     if "" in names:
-        raise DataError(
-            f"level {names.index('') + 1} is empty above {names[-1]!r}; fill in or unmerge it"
-        )
+        raise DataError(f"level {names.index('') + 1} is empty above {names[-1]!r}; fill it in")
     return [checked(tuple(names), "")] if names else []
 
 

@@ -22,6 +22,7 @@ MOST_CELLS = 100_000_000
 # XML cannot hold these, so a workbook spells them _xHHHH_.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _SPELT = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']\s*/?>""")
 
 
 def read(path: Path, hints: Hints) -> Opened:
@@ -29,6 +30,7 @@ def read(path: Path, hints: Hints) -> Opened:
         title = _choose_sheet(path, book, hints)
         origin = [f"sheet {title!r}"] if len(book.worksheets) > 1 else []
         rows, formulas = _read_sheet(path, book[title])
+        merged = _merged_ranges(book[title])
     if formulas:
         with _opened(path, cached=True) as book:
             _put_results(book[title], rows, formulas)
@@ -41,6 +43,10 @@ def read(path: Path, hints: Hints) -> Opened:
     width = max(map(len, rows[place:]))
     _check_cells(path, width * len(rows))
     header, *body = (row + [None] * (width - len(row)) for row in rows[place:])
+    for left, top, _, bottom in merged:  # a cell that spans rows belongs to each of them
+        if (first := top - place - 2) >= 0 and left <= width:
+            for row in body[first + 1 : first + 1 + bottom - top]:
+                row[left - 1] = body[first][left - 1]
     table = Table(
         path, _texts(header), unit="row", origin=", ".join(origin), is_whole_file=False, sheet=title
     )
@@ -101,6 +107,14 @@ def _read_sheet(path: Path, sheet: Any) -> tuple[list[list[Any]], dict[int, list
         if places := [place for place, cell in enumerate(cells) if cell.data_type == "f"]:
             formulas[number] = places
     return rows, formulas
+
+
+def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
+    """Left, top, right and bottom, from 1. A sheet that openpyxl streams does not tell them."""
+    from openpyxl.utils import range_boundaries
+
+    with sheet._get_source() as xml:
+        return [range_boundaries(found.decode()) for found in _MERGED.findall(xml.read())]
 
 
 def _put_results(sheet: Any, rows: list[list[Any]], formulas: dict[int, list[int]]) -> None:

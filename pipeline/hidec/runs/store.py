@@ -56,7 +56,7 @@ class RunStore:
             if folder.is_whole(self.model(key)):
                 report(1, "trained earlier")
                 return key
-            timed = self._timing(key, report)
+            timed = self._timing(key, device, report)
             model = spec.fit(task, seed, device, timed, self.root, on_epoch)
             # Now, because a stack learns from these rows, and its folder keeps no held-out scores.
             scored = model.unseen_batches(task.val.texts, np.arange(len(task.val)))
@@ -69,13 +69,15 @@ class RunStore:
                 checkpoint.unlink()
         return key
 
-    def _timing(self, key: str, report: Report) -> Report:
-        started, noted = time.monotonic() - self.record(key)["seconds"], time.monotonic()
+    def _timing(self, key: str, device: str, report: Report) -> Report:
+        """A CPU run counts processor time, which other work on the machine does not lengthen."""
+        clock = time.process_time if device == "cpu" else time.monotonic
+        started, noted = clock() - self.record(key)["seconds"], clock()
 
         def timed(share: float, note: str) -> None:
             nonlocal noted
-            if share == 1 or time.monotonic() > noted + NOTED_EVERY:
-                noted = time.monotonic()
+            if share == 1 or clock() > noted + NOTED_EVERY:
+                noted = clock()
                 write_json(self.root / key / RECORD, {"seconds": round(noted - started, 1)})
             report(share, note)
 

@@ -28,7 +28,7 @@ def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
 
 
 class LazyAdam(torch.optim.Optimizer):
-    """As torch's SparseAdam, but several times as fast: the fused kernel on a copy of the rows."""
+    """As torch's SparseAdam, but two to four times as fast: the fused kernel on a copy of the rows."""
 
     def __init__(self, groups: list[dict[str, Any]]) -> None:
         super().__init__(groups, {"lr": 0})

@@ -218,11 +218,10 @@ profiles:
         hidec-plus: &hidec-plus
           title: hidec-plus (ours)
           table: controls
-          text: {cleaning: unicode, stop_words: none, min_count: 2, spread: 0.12, ngrams: [3, 4, 5]}
+          text: {cleaning: unicode, stop_words: none, min_count: 2, ngrams: [3, 4, 5]}
           words: {dropout: 0.5, positions: 16}
           heads: {hidec: {attention_heads: 4, decoding: path}}
           train: {epochs: 12, adversarial: 0.03}
-          rare: {label_names: 3}
         hiagm-plus: {extends: hidec-plus, title: HiAGM-GCN on hidec-plus's encoder, head: hiagm}
       single:
         hdltex: {train: {learning_rate: 0.005, epochs: 14, encoder_rate_ratio: 1}}

@@ -34,8 +34,6 @@ BASE, SVM = "the recipe", "the SVM"
 VARIANTS: dict[str, dict[str, Any]] = {
     BASE: {},
     "without positions": {"words.positions": 0},
-    "without label names": {"rare.label_names": 0},
-    "with the usual spread": {"text.spread": 0.4},
     "without n-grams": {"text.ngrams": []},
     "without adversarial training": {"train.adversarial": 0},
     SVM: {"model": "linear"},

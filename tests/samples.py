@@ -75,7 +75,6 @@ PLUS = {
     "words.positions": 4,
     "heads.hidec.decoding": "path",
     "train.adversarial": 0.03,
-    "rare.label_names": 1,
 }
 ONE_EPOCH = {"train.epochs": 1, "train.min_updates": 0}
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from hidec.core import batches
-from hidec.core.corpus import Corpus, Texts
 from hidec.core.curve import advice, first_averaged
 from hidec.core.errors import DataError, TrainingError
 from hidec.core.progress import silent
@@ -15,13 +14,14 @@ from hidec.models.base import Fitting
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Batch
 from hidec.neural.heads import HEADS
+from hidec.neural.model import NeuralModel, NeuralOptions
+from hidec.neural.objective import Likelihood
 from hidec.neural.training import adversarial, loop
 from hidec.neural.training.loop import Objective, Trainer
 from hidec.neural.training.optimisers import Optimiser, rate_factor
-from hidec.neural.training.rarity import with_names
 from hidec.neural.training.settings import TrainSettings
 from hidec.runs import pool
-from samples import DIAMOND, ONE_EPOCH, loss_of, shop_task, tiny_spec
+from samples import ONE_EPOCH, loss_of, shop_task, tiny_spec
 
 
 def settings(**changes):
@@ -254,9 +254,11 @@ def test_adversarial_training_adds_the_gradient_one_step_uphill():
     torch.testing.assert_close(table.grad, expected)
 
 
-@pytest.mark.parametrize(("multi_label", "names"), [(True, "ABCDE"), (False, "ABE")])
-def test_label_names_join_the_training_rows_where_their_paths_fit_the_task(multi_label, names):
-    train = Corpus.of(DIAMOND, [1], Texts.of(["x"]), DIAMOND.sets_of_ids(["e"]))
-    joined = with_names(train, 2, multi_label)
-    assert list(joined.texts) == ["x", *names, *names]
-    assert DIAMOND.paths_of(joined.labels)[-1] == ["A > E"]
+def test_an_adversarial_pass_does_not_count_towards_the_class_weights():
+    spec = tiny_spec(**{"train.adversarial": 0.1, "rare.class_weighting": 1})
+    task = spec.with_lexicon(shop_task(False))
+    model = NeuralModel.untrained(NeuralOptions.parse(spec.options), task, multi_label=False)
+    objective = Likelihood(model, task)
+    objective.draw(np.random.default_rng(0))
+    objective.backward(np.arange(9))
+    assert objective.class_weights.tally[1].sum() == 9

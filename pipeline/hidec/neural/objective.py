@@ -16,7 +16,7 @@ from hidec.models.base import Task
 from hidec.neural.encoders.base import Batch, Context
 from hidec.neural.training import adversarial
 from hidec.neural.training.loop import Objective
-from hidec.neural.training.rarity import ClassWeights, Sampler, with_names
+from hidec.neural.training.rarity import ClassWeights, Sampler
 
 if TYPE_CHECKING:
     from hidec.neural.model import NeuralModel
@@ -25,8 +25,7 @@ if TYPE_CHECKING:
 class Likelihood(Objective):
     def __init__(self, model: "NeuralModel", task: Task) -> None:
         super().__init__()
-        rarity = model.options.rare
-        train = with_names(task.train, rarity.label_names, model.multi_label)
+        rarity, train = model.options.rare, task.train
         self.model, self.network, self.labels = model, model.network, train.labels
         (self.classes,) = whole_answers(self.labels)
         tokens, text = model.encoder.tokenize(train.texts), model.options.text
@@ -67,7 +66,9 @@ class Likelihood(Objective):
         head = self.model.head
         with self.model.arithmetic():
             surprise = head.surprise(Context(self.model.encoder(batch), batch), self.labels[rows])
-        loss = self.class_weights(self.classes[rows], surprise).sum() / terms
+        loss = (
+            self.class_weights(self.classes[rows], surprise, not batch.is_perturbed).sum() / terms
+        )
         return loss + head.penalty() if with_penalty else loss
 
     def finish_epoch(self) -> dict[str, float]:

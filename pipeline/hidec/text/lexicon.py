@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt
 
 from hidec.core.corpus import Texts
-from hidec.core.settings import Count, Positive, Settings, check_choice
+from hidec.core.settings import Count, Settings, check_choice
 from hidec.core.taxonomy import Floats
 from hidec.io.fetch import Source, fetch, is_address
 from hidec.text.cleaning import Cleaner, Rule, read_stop_words
@@ -41,6 +41,8 @@ GLOVE = Source(
         "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.6B.zip",
     ),
 )
+VECTOR_SPREAD = 0.4
+"""The standard deviation of vectors made here, whether trained or random: about GloVe's."""
 
 
 class TextSettings(Settings):
@@ -57,8 +59,6 @@ class TextSettings(Settings):
     """`glove`, `word2vec` (trained on the training split), `random`, or a path or address."""
     width: Count
     """The size of a word vector."""
-    spread: Positive = 0.4
-    """The standard deviation of word2vec's or random vectors. The default is about GloVe's."""
     ngrams: list[Count] = Field(default_factory=list)
     """The sizes of the character n-grams whose vectors are added to a word's, as in fastText."""
 
@@ -106,11 +106,11 @@ class Lexicon:
 
         rows = [row for row, word in enumerate(vocabulary.words, 1) if word in found]
         given = np.array([found[vocabulary.words[row - 1]] for row in rows])
-        spread = (given.std() if rows else 0) or settings.spread
+        spread = (given.std() if rows else 0) or VECTOR_SPREAD
         vectors = np.random.default_rng(0).normal(0, spread, (len(vocabulary), settings.width))
         vectors[rows] = given.reshape(-1, settings.width)
         if "vectors" not in files:
-            vectors *= settings.spread / spread
+            vectors *= VECTOR_SPREAD / spread
         if settings.ngrams:
             vocabulary = vocabulary.with_ngrams(train, settings.ngrams)
             vectors = np.pad(vectors, ((0, len(vocabulary.ngrams)), (0, 0)))  # they start at zero

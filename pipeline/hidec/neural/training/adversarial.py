@@ -27,6 +27,7 @@ def backward(
         return sums.sqrt()[owners, None]
 
     batch.vectors = leaf + step * length(leaf) / length(leaf.grad).clamp(min=1e-20) * leaf.grad
+    batch.is_perturbed = True
     loss_of(batch).backward()
     vectors.backward(leaf.grad)  # once for both, as composing the words is dear
     return loss

@@ -7,10 +7,9 @@ is drawn afresh for each epoch, and only ever sees training rows.
 import numpy as np
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt
-from scipy import sparse
 from torch import Tensor, nn
 
-from hidec.core.corpus import Corpus, Texts, Tokens
+from hidec.core.corpus import Tokens
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
 from hidec.models import cluster
@@ -29,21 +28,6 @@ class RaritySettings(Settings):
     """The chance that a rare word is read as an unknown one."""
     class_weighting: NonNegativeFloat = 0.0
     """A class that was always missed weighs so much more than one that was always found."""
-    label_names: NonNegativeInt = 0
-    """Each label's name is a training text for it, so many times an epoch. Not in the paper."""
-
-
-def with_names(train: Corpus, times: int, multi_label: bool) -> Corpus:
-    """A label with several parents has several paths, which not every task allows."""
-    if not times:
-        return train
-    tree = train.taxonomy
-    nodes = np.tile(tree.node_of_label, times)
-    sets = tree.sets_of_nodes(nodes[:, None].tolist())
-    fits = multi_label | (tree.deepest(sets).sum(axis=1) == 1)
-    texts = Texts.of([*train.texts, *(tree.paths[node][-1] for node in nodes[fits])])
-    labels = sparse.vstack([train.labels, sets[fits]], format="csr")
-    return Corpus.of(tree, range(len(texts)), texts, labels)
 
 
 def augment(words: Ints, replicas: int, rng: np.random.Generator) -> Ints:
@@ -94,13 +78,14 @@ class ClassWeights(nn.Module):
         self.register_buffer("tally", torch.zeros(2, classes))
         self._batch: list[tuple[Tensor, Tensor]] = []
 
-    def forward(self, classes: Ints, surprise: Tensor) -> Tensor:
-        """Weigh each example's negative log-likelihood, and take note of it."""
+    def forward(self, classes: Ints, nll: Tensor, is_counted: bool = True) -> Tensor:
+        """Weigh each example's negative log-likelihood, and count it towards the miss rates."""
         if not self.strength:
-            return surprise
-        index = upload(classes, surprise.device)
-        self._batch.append((index, -surprise.detach().neg().expm1()))
-        return surprise * self.weights[index]
+            return nll
+        index = upload(classes, nll.device)
+        if is_counted:
+            self._batch.append((index, -nll.detach().neg().expm1()))
+        return nll * self.weights[index]
 
     def finish_batch(self) -> None:
         if self.strength:

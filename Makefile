@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup reproduce test bench bench-gpu
+.PHONY: setup reproduce test quick-test bench bench-gpu
 
 setup: .venv/installed
 
@@ -21,6 +21,9 @@ test: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/pytest --numprocesses 2 --dist loadgroup
+
+quick-test: setup
+	.venv/bin/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 bench: setup
 	.venv/bin/python benchmarks/speed/run.py $(CORPUS)

@@ -1,4 +1,4 @@
-# Every setting of the pipeline and of `hidec train`. docs/settings.md explains the keys.
+# The settings of the study. docs/reference/settings.md explains the keys.
 # Change one for an experiment with, say, `dvc exp run -S encoder=textrcnn`.
 
 profile: quick  # quick (minutes, offline) | full (a day on two cores) | paper (GPUs) | smoke (tests)
@@ -23,6 +23,7 @@ table:
   separator: null
   joiner: null
   sheet: null
+  encoding: null
   taxonomy: null
   label_names: null
 
@@ -116,7 +117,8 @@ profiles:
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
     stack:
-      witnesses: [svm, early, telling, rules, names]
+      base_scorers: &scorers [svm, position-weighted-svm, supervised-term-weights, keyword-rules, label-name-match]
+      witnesses: null  # an alias of base_scorers
       c: 1.0
       folds: 5
       shortlist: 16
@@ -164,7 +166,7 @@ profiles:
           rare: {class_size: 20}
           train: {learning_rate: 0.0025, epochs: 8}
 
-  # The largest study that two cores finish in about a day. docs/study.md runs it in pieces.
+  # The largest study that two cores finish in about a day. docs/how-to/run-the-full-study.md runs it in pieces.
   full:
     extends: quick
     reports: reports/full
@@ -294,7 +296,7 @@ profiles:
       threads: 4
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
-    stack: {witnesses: [svm, early, telling, rules, names], c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
+    stack: {base_scorers: *scorers, witnesses: null, c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
     # The baselines have their own published settings.
     tables:
       seeds: [1, 2, 3, 4, 5]
@@ -355,51 +357,3 @@ profiles:
       titles:
         bilstm: {train: {epochs: 1}}
         sru-hidec: {train: {epochs: 1}}
-
-# `hidec train --recipe NAME`: a profile, perhaps one of its rows, and what the recipe changes.
-recipes:
-  auto:
-    profile: quick
-    model: hybrid
-    encoder: sru
-    head: hidec
-    text: {cleaning: unicode, stop_words: none, min_count: 2}
-    train: {epochs: 6, min_updates: 400, token_budget: 9000000}
-  pretrained:
-    profile: quick
-    model: hybrid
-    encoder: transformer
-    head: hidec
-    words: {max_tokens: 128}
-    heads: {hidec: {width: 256, attention_heads: 4, feed_forward: 512, prototypes: true}}
-    train:
-      epochs: 5
-      min_updates: 150
-      token_budget: 1500000
-      batch_size: 32
-      learning_rate: 0.001
-      weight_decay: 0.01
-      precision: bf16
-      threads: 4
-  paper:
-    profile: paper
-    model: neural
-    encoder: sru
-    head: hidec
-  bilstm:
-    profile: paper
-    row: titles.bilstm
-    model: neural
-    encoder: bilstm
-    head: attention
-    text: {width: 128}
-    encoders: {bilstm: {hidden: 64}}
-    rare: {class_size: 20}
-    train: {epochs: 30, min_updates: 2000, dense_rows: 4000, threads: 1}
-  hidec-plus:  # ours, not the paper's
-    profile: full
-    row: multi.hidec-plus
-    model: neural
-    encoder: sru
-    head: hidec
-    train: {min_updates: 600}

@@ -16,7 +16,7 @@ import numpy as np
 
 from hidec.core.corpus import Corpus
 from hidec.core.curve import first_averaged
-from hidec.core.errors import plain_errors
+from hidec.core.logs import command_line
 from hidec.core.progress import Report
 from hidec.core.split import SplitSettings, split
 from hidec.evaluation.metrics import Outcomes, all_scores
@@ -94,5 +94,5 @@ def write(models: dict[str, list[Model]], test: Corpus) -> None:
 
 
 if __name__ == "__main__":
-    with plain_errors():
+    with command_line():
         main(*sys.argv[1:])

@@ -20,7 +20,7 @@ from hidec.evaluation.metrics import Outcomes, f1_scores
 from hidec.evaluation.significance import Difference, replicates
 from hidec.io.fetch import fetch
 from hidec.models import folder
-from hidec.models.base import Model, Task, unheard
+from hidec.models.base import Model, Task, ignore_epoch
 from hidec.runs.pool import run_all
 from hidec.runs.recipes import recipe_spec
 from hidec.runs.spec import Spec
@@ -57,7 +57,7 @@ def main() -> None:
 
 
 def train(spec: Spec, task: Task, seed: int, device: str, report: Report) -> str:
-    return STORE.train(spec, spec.with_lexicon(task), seed, device, report, unheard, {})
+    return STORE.train(spec, spec.with_lexicon(task), seed, device, report, ignore_epoch, {})
 
 
 def stepwise(model: Any) -> Model:

@@ -2,7 +2,8 @@
 
 import environment  # noqa: F401
 
-from hidec.core.errors import DataError, say
+from hidec.core.errors import DataError
+from hidec.core.logs import log
 from hidec.io.fetch import fetch
 from hidec.io.files import new_folder, write_json
 from hidec.study.corpora import catalogue
@@ -23,7 +24,9 @@ def main(part: Part) -> None:
         corpus.save(out, "corpus")
         about = {"name": plan.name, "credit": entry.credit, "protocol": entry.protocol.model_dump()}
         write_json(out / "about.json", about)
-    say(f"{plan.name}: {len(corpus):,} documents, {len(tree.labels):,} labels, {tree.depth} levels")
+    log.info(
+        f"{plan.name}: {len(corpus):,} documents, {len(tree.labels):,} labels, {tree.depth} levels"
+    )
 
 
 if __name__ == "__main__":

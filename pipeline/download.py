@@ -6,7 +6,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from hidec.core.errors import say
+from hidec.core.logs import log
 from hidec.io.fetch import CHECKSUM_MARK, Source, fetch, find_local, sha256
 from hidec.io.files import new_folder, read_json, write_json
 from hidec.study.corpora import catalogue
@@ -37,7 +37,7 @@ def main() -> None:
 def describe(source: Source, location: str | None) -> dict[str, Any]:
     path = fetch(source, location)
     if location and Path(location).expanduser() == path and not path.is_relative_to(OWN):
-        say(f"note: DVC does not notice changes to {path}, which is outside {OWN}")
+        log.warning(f"note: DVC does not notice changes to {path}, which is outside {OWN}")
     digest = sha256(path)
     published = [a.partition(CHECKSUM_MARK)[2] for a in source.addresses if CHECKSUM_MARK in a]
     return {

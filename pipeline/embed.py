@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hidec.core.corpus import Texts
-from hidec.core.errors import say
+from hidec.core.logs import log
 from hidec.core.progress import Report, single_bar
 from hidec.io.files import new_folder, write_json
 from hidec.study.layout import Part, run_part_stage
@@ -31,7 +31,7 @@ def embed(settings: TextSettings, texts: dict[str, Texts], out: Path) -> dict[st
         with single_bar(f"looking up the {side} words") as report:
             lexicon.vocabulary.encode(tracked(texts[side], report)).save(out, side)
     words = len(lexicon.vocabulary.words)
-    say(f"{words:,} words; vectors: {settings.vectors}, covering {lexicon.coverage:.1%}")
+    log.info(f"{words:,} words; vectors: {settings.vectors}, covering {lexicon.coverage:.1%}")
     return {"words": words, "coverage": lexicon.coverage}
 
 

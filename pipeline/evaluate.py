@@ -23,7 +23,7 @@ from hidec.runs.pool import run_all
 from hidec.study.layout import Part, run_part_stage
 from hidec.study.runs import Run, tuned_plan
 
-FAINTEST = 0.001
+MIN_PROBABILITY = 0.001
 """Lower label scores are kept as 0, so that a large taxonomy's stay sparse."""
 
 
@@ -69,9 +69,9 @@ def predict(
     for rows, scores in model.batches(test.texts):
         report(done / len(test), "")
         answers.append((rows, answer := scores.decode()))
-        p = scores.flat(FAINTEST)
+        p = scores.flat(MIN_PROBABILITY)
         p = p if model.multi_label else p @ tree.label_ancestry
-        scored.append(sparse.csr_array(np.where(p >= FAINTEST, p, 0).astype(np.float32)))
+        scored.append(sparse.csr_array(np.where(p >= MIN_PROBABILITY, p, 0).astype(np.float32)))
         own = tree.label_sets(answer.sets)
         if scores.threshold is not None and type(scores) is FlatScores:
             own = p > scores.threshold

@@ -5,7 +5,7 @@ import environment  # noqa: F401
 from pathlib import Path
 
 from hidec.io.files import new_folder, write_json
-from hidec.runs.recipes import read_params
+from hidec.runs.profiles import read_params
 from hidec.study.layout import PLAN, run_stage
 from hidec.study.plan.params import Params, make_plans
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import matplotlib as mpl
 
-from hidec.core.errors import say
+from hidec.core.logs import log
 from hidec.io.files import read_json, write_json, write_text
 from hidec.render import charts
-from hidec.render.table import Table
+from hidec.render.table import ReportTable
 from hidec.study.layout import PLAN, REPORTS, Part, run_stage
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import CONTROLS, HIDEC, ROWS
@@ -38,7 +38,7 @@ def main() -> None:
             (target := folder / path.relative_to(out)).parent.mkdir(exist_ok=True)
             path.replace(target)
     write_for_dvc(parts.get("experiment"), folder)
-    say(f"wrote {folder / 'index.html'}")
+    log.info(f"wrote {folder / 'index.html'}")
 
 
 def write_for_dvc(experiment: Findings | None, folder: Path) -> None:
@@ -55,7 +55,7 @@ def write_for_dvc(experiment: Findings | None, folder: Path) -> None:
             write_text(REPORTS / name, text)
 
 
-def write_tables(parts: dict[str, Findings], folder: Path) -> dict[str, Table]:
+def write_tables(parts: dict[str, Findings], folder: Path) -> dict[str, ReportTable]:
     made = {
         "table1": tables.table1(parts),
         "measures": own_tables.measures({x: parts[x] for x in ROWS if x in parts}),

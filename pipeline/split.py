@@ -3,7 +3,7 @@
 import environment  # noqa: F401
 
 from hidec.core.corpus import EXTRA, SPLITS, Corpus
-from hidec.core.errors import say
+from hidec.core.logs import log
 from hidec.core.split import Protocol, SplitSettings, split
 from hidec.io.files import new_folder
 from hidec.study.layout import Part, run_part_stage
@@ -17,7 +17,7 @@ def main(part: Part) -> None:
     with new_folder(part.folder("split")) as out:
         for side in sides:
             corpus.part(side).save(out, side)
-    say(", ".join(f"{(corpus.split == side).sum():,} {side}" for side in sides))
+    log.info(", ".join(f"{(corpus.split == side).sum():,} {side}" for side in sides))
 
 
 if __name__ == "__main__":

@@ -10,11 +10,12 @@ from functools import partial
 from typing import Any
 
 from hidec.core.curve import advice
-from hidec.core.errors import listing, say
+from hidec.core.errors import listing
+from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.io.files import new_folder, write_json
 from hidec.models import folder
-from hidec.models.base import unheard
+from hidec.models.base import ignore_epoch
 from hidec.runs.pool import run_all
 from hidec.runs.store import RunStore
 from hidec.study import provenance
@@ -36,12 +37,12 @@ def main(part: Part) -> None:
         write_json(out / "provenance.json", {"data": fingerprint(part), "runs": records})
     hints = {name: advice(folder.read_curve(part.folder("runs") / name)) for name in keys}
     for hint in filter(None, set(hints.values())):
-        say(f"note: {hint}: {listing((name for name in hints if hints[name] == hint), 3)}")
+        log.warning(f"note: {hint}: {listing((name for name in hints if hints[name] == hint), 3)}")
 
 
 def train(run: Run, about: dict[str, Any], device: str, report: Report) -> str:
     has_commit = about["made_with"]["commit"] is not None  # DVCLive fails in a repository without
-    on_epoch = LiveCurve(run.path("live")).log if has_commit else unheard
+    on_epoch = LiveCurve(run.path("live")).log if has_commit else ignore_epoch
     return STORE.train(run.plan.spec, run.task(), run.seed, device, report, on_epoch, about)
 
 

@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hidec.core.errors import listing, say
+from hidec.core.errors import listing
+from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.io.files import new_folder, read_json, write_json
 from hidec.runs.identity import data_key
 from hidec.runs.pool import run_all
-from hidec.runs.tuning import Record, tune
+from hidec.runs.tuning import TuningRecord, tune
 from hidec.study.layout import DATA, PLAN, Part, run_stage
 from hidec.study.plan.rows import HIDEC
 from hidec.study.runs import RowPlan, RunsPlan, TuningPlan
@@ -46,9 +47,9 @@ def main() -> None:
             write_json(out / part.name / "tuning.json", records)
 
 
-def record_of(part: Part, row: RowPlan, plan: TuningPlan) -> tuple[Record, list[str]]:
+def record_of(part: Part, row: RowPlan, plan: TuningPlan) -> tuple[TuningRecord, list[str]]:
     """The stored one if it still holds, with what has changed since; or else a new one."""
-    fresh = Record(
+    fresh = TuningRecord(
         data=data_key(part.split("train", row.train_share), part.split("val")),
         start=plan.spec.flat,
         profile=plan.profile,
@@ -57,7 +58,7 @@ def record_of(part: Part, row: RowPlan, plan: TuningPlan) -> tuple[Record, list[
     )
     if not Path(plan.file).exists():
         return fresh, []
-    stored = Record.parse(read_json(Path(plan.file)), plan.file)
+    stored = TuningRecord.parse(read_json(Path(plan.file)), plan.file)
     changes = stored.differences(fresh)
     is_reused = plan.settings.reuse and not stored.next_step(plan.settings)
     holds = stored.is_search_of(plan.spec, plan.settings) and (is_reused or not changes)
@@ -77,7 +78,7 @@ def tuned(part: Part, name: str, row: RowPlan) -> tuple[RowPlan, dict[str, Any] 
     record, changes = record_of(part, row, plan)
     spec = record.applied(row.spec, record.profile if plan.is_experiment else record.start)
     if changes:
-        say(
+        log.warning(
             f"note: {part.name}/{name} keeps settings that were tuned before {listing(changes)}"
             f" changed; to tune it again, delete {plan.file}"
         )

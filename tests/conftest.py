@@ -9,7 +9,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from hidec.io import fetch
+from hidec.core.logs import verbose
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -31,8 +31,14 @@ def loopback_only(monkeypatch, tmp_path):
         return resolve(host, *rest, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
-    monkeypatch.setattr(fetch, "PAUSE_SECONDS", 0)
     monkeypatch.setenv("HIDEC_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def messages(capsys):
+    """Gives what has been said since the last call."""
+    with verbose():
+        yield lambda: capsys.readouterr().err
 
 
 class Server(http.server.HTTPServer):

@@ -14,10 +14,12 @@ from hidec.core.corpus import Corpus, Texts
 from hidec.core.taxonomy import TOP, Label, Taxonomy
 from hidec.models.base import Task
 from hidec.neural.encoders.base import Batch, Context
-from hidec.runs.recipes import read_params, recipe_spec
+from hidec.runs.profiles import read_params
+from hidec.runs.recipes import recipe_spec
 from imports import ROOT
 from pretrained import tiny_transformer
 
+RELEASED = ROOT / "tests/released"
 # With the default experiment, whatever the last `dvc exp run` has left in the file.
 PARAMS = read_params(ROOT / "params.yaml") | {
     "profile": "quick",
@@ -88,6 +90,10 @@ def file(folder, name, content):
     return folder / name
 
 
+def files_of(path):
+    return {file.relative_to(path): file.read_bytes() for file in path.rglob("*.*")}
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook(write_only=True)
     for title, rows in sheets.items():
@@ -138,7 +144,7 @@ def shop_task(multi_label):
 
 
 def loss_of(head, context, gold):
-    return head.surprise(context, gold).sum() / head.loss_terms(gold) + head.penalty()
+    return head.nll(context, gold).sum() / head.loss_terms(gold) + head.penalty()
 
 
 def random_context(lengths, width):

@@ -12,7 +12,7 @@ from plain import Plain, Sequence
 from samples import TINY, loss_of, shop_rows
 from workload import Learner, balanced, generated
 
-pytestmark = pytest.mark.xdist_group("sru")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sru")]
 CORPUS = generated(balanced(2, depth=3), np.arange(1, 13), words=9, paths=2)
 
 
@@ -25,7 +25,7 @@ def test_the_plain_way_has_the_same_loss_and_labels(residuals):
     plain, texts = Plain(model).eval(), [tokens[row] for row in rows]
     loss = plain.loss(texts, [Sequence(plain.head, gold) for gold in rows_of(CORPUS.labels)])
     torch.testing.assert_close(
-        loss, loss_of(model.head, model.context(tokens, rows), CORPUS.labels)
+        loss, loss_of(model.head, model.network.context(tokens, rows), CORPUS.labels)
     )
     answers = rows_of(model.predict(CORPUS.texts).sets)
     assert [plain.algorithm_1(plain.encode([text])) for text in texts] == answers

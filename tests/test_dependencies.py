@@ -1,5 +1,6 @@
 """What imports what: the stages' lists in dvc.yaml, and the layers of the library."""
 
+import graphlib
 import subprocess
 import sys
 
@@ -58,6 +59,12 @@ def test_imports_point_one_way():
         for imported in imported_by(file)
     }
     assert [(a, b) for a, b in edges if rank[b] > rank[a]] == []
+
+
+def test_no_modules_import_each_other():
+    files = [x for x in (PIPELINE / "hidec").rglob("*.py") if x.name != "__init__.py"]
+    graph = {file: imported_by(file) & set(files) for file in files}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(files)
 
 
 def test_training_imports_without_the_text_and_pipeline_packages():

@@ -15,6 +15,7 @@ from samples import workbook
 
 PIP = f"{sys.executable} -m pip --disable-pip-version-check"
 OFFLINE = "--no-deps --no-index --no-build-isolation"
+pytestmark = pytest.mark.slow
 KINDS = {"mug": "Home > Kitchen > Mugs", "pan": "Home > Kitchen > Pans", "saw": "Tools > Saws"}
 
 

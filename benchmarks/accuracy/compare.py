@@ -19,7 +19,8 @@ import torch
 
 import peers
 from hidec.core.corpus import Corpus
-from hidec.core.errors import DataError, plain_errors, say
+from hidec.core.errors import DataError
+from hidec.core.logs import command_line, log
 from hidec.core.progress import single_bar
 from hidec.core.settings import check_choice
 from hidec.core.split import SplitSettings, split
@@ -43,8 +44,10 @@ def recipe(name: str, changes: dict[str, Any], task: Task) -> Model:
         return recipe_spec(name, changes).fit(task, 1, cluster.device(), report)
 
 
-def stack(*witnesses: str, **changes: float) -> Callable[[Task], Model]:
-    return partial(recipe, "auto", {"model": "stack", "stack": {"witnesses": witnesses, **changes}})
+def stack(*scorers: str, **changes: float) -> Callable[[Task], Model]:
+    return partial(
+        recipe, "auto", {"model": "stack", "stack": {"base_scorers": scorers, **changes}}
+    )
 
 
 TIMED: dict[str, Callable[[Task], Model | peers.Answerer | None]] = {
@@ -56,13 +59,11 @@ TIMED: dict[str, Callable[[Task], Model | peers.Answerer | None]] = {
     "pretrained": partial(recipe, "pretrained", {}),
 }
 # Each adds one ingredient to the one before. The last is the stack of `auto`.
+ADDED = ("label-name-match", "keyword-rules", "position-weighted-svm", "supervised-term-weights")
 SYSTEMS = TIMED | {
     "ranker": stack("svm", macro_weight=0),
     "+macro-weight": stack("svm"),
-    "+names": stack("svm", "names"),
-    "+rules": stack("svm", "names", "rules"),
-    "+early": stack("svm", "names", "rules", "early"),
-    "+telling": stack("svm", "names", "rules", "early", "telling"),
+    **{f"+{name}": stack("svm", *ADDED[:count]) for count, name in enumerate(ADDED, 1)},
 }
 
 
@@ -83,9 +84,9 @@ def measure(system: str, corpus: Corpus, answers: Path | None) -> list[dict[str,
     rows: list[dict[str, Any]] = [{"system": system} | (timing if system in TIMED else {})]
     members = [model]
     if isinstance(model, HybridModel):
-        rows[0]["network_share"] = round(model.share, 2)
+        rows[0]["network_share"] = round(model.mean_weight, 2)
         rows += [{"system": f"{system}: {member}"} for member in ("stack", "network")]
-        members += [model.stack, model.network]
+        members += [model.stack, model.neural]
     for row, member in zip(rows, members, strict=True):
         sets = member.predict(test.texts).sets if isinstance(member, Model) else member(test.texts)
         scores = all_scores(test.taxonomy, test.labels, sets)
@@ -110,7 +111,7 @@ def main(corpora: Path, results: Path, systems: list[str], answers: Path | None)
         corpus = split(read_corpus(path), SplitSettings(test=0.2, val=0.1, seed=0))
         for system in systems or SYSTEMS:
             rows = measure(system, corpus, answers and answers / f"{name}.{system}.jsonl")
-            say("\n".join(f"{name}: {row}" for row in rows))
+            log.info("\n".join(f"{name}: {row}" for row in rows))
             earlier = pd.read_csv(results).to_dict("records") if results.exists() else []
             table = pd.DataFrame([*earlier, *({"corpus": name} | row for row in rows)])
             table = table.reindex(columns=COLUMNS)
@@ -125,5 +126,5 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path, help="the CSV file to write or update")
     parser.add_argument("systems", nargs="*", help=f"by default all of: {', '.join(SYSTEMS)}")
     parser.add_argument("--answers", type=Path, help="a folder for the test rows' predictions")
-    with plain_errors():
+    with command_line():
         main(**vars(parser.parse_args()))

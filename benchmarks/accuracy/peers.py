@@ -20,7 +20,7 @@ from sklearn.svm import LinearSVC
 
 from hidec.core.corpus import Corpus, Texts
 from hidec.core.decoding import FlatScores
-from hidec.core.errors import say
+from hidec.core.logs import log
 from hidec.core.taxonomy import Floats, NodeSets, last_nodes, rows_of
 from hidec.core.threads import cores
 from hidec.evaluation.metrics import f1_scores
@@ -110,7 +110,7 @@ def fasttext(task: Task) -> Answerer:
             try:
                 yield fitted(lr=rate, wordNgrams=n)
             except RuntimeError as error:
-                say(f"fastText failed with a rate of {rate} and {n}-grams: {error}")
+                log.warning(f"fastText failed with a rate of {rate} and {n}-grams: {error}")
 
     return max(tried(), key=lambda answer: _micro_f1(task.val, answer(task.val.texts)))
 

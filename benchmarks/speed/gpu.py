@@ -62,7 +62,7 @@ def _against_lstm(learner: Learner, rows: np.ndarray, device: str) -> float:
         return lstm(nn.utils.rnn.pack_padded_sequence(padded, lengths, True, False))[0].data
 
     def both_ways(forward: Any) -> None:
-        with model.arithmetic():
+        with model.network.autocast():
             states = forward()
         states.float().square().mean().backward()
 

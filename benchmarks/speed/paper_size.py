@@ -14,7 +14,7 @@ from hidec.core.batches import chunks
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Ints, rows_of
 from hidec.neural.devices import has_bf16
-from hidec.neural.encoders.products import Linear
+from hidec.neural.encoders.onednn import Linear
 from hidec.neural.model import NeuralModel
 from plain import Plain, Sequence
 from workload import Learner, seconds
@@ -69,7 +69,7 @@ def training(corpus: Corpus) -> dict[str, Any]:
 @torch.no_grad()
 def _decoding_alone(model: NeuralModel, plain: Plain, corpus: Corpus) -> float:
     """The speed-up of Algorithm 1 itself, whose input is the context matrix."""
-    context = model.context(model.encoder.tokenize(corpus.texts), np.arange(len(corpus)))
+    context = model.network.context(model.encoder.tokenize(corpus.texts), np.arange(len(corpus)))
     texts = context.states.split(context.batch.lengths.tolist())
     encoded = [(text[None], torch.ones(1, len(text), dtype=torch.bool)) for text in texts]
     literal = seconds(lambda: list(map(plain.algorithm_1, encoded)))

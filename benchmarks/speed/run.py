@@ -15,7 +15,8 @@ import torch
 import gpu
 import paper_size
 import scaling
-from hidec.core.errors import DataError, plain_errors, say
+from hidec.core.errors import DataError
+from hidec.core.logs import command_line, log
 from hidec.core.threads import cores
 from hidec.ingest.plain import read_corpus
 from hidec.io.files import write_json
@@ -43,15 +44,15 @@ def main(table: str | None = None) -> None:
         ("growth with the documents", 1, scaling.with_the_documents),
         ("the GPU, if there is one", cores(), gpu.run if torch.cuda.is_available() else dict),
     ):
-        say(f"timing {title}")
+        log.info(f"timing {title}")
         torch.set_num_threads(threads)
         found |= measure()
     rounded = json.loads(json.dumps(found), parse_float=lambda text: float(f"{float(text):.3g}"))
     write_json(REPORTS / "benchmarks.json", rounded)
     scaling.plot(found["microseconds_per_document"], REPORTS / "taxonomy-growth.png")
-    say(f"wrote {REPORTS / 'benchmarks.json'}")
+    log.info(f"wrote {REPORTS / 'benchmarks.json'}")
 
 
 if __name__ == "__main__":
-    with plain_errors():
+    with command_line():
         main(*sys.argv[1:])

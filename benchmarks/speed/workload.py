@@ -12,8 +12,9 @@ import torch
 from hidec.core import batches
 from hidec.core.corpus import Corpus, Texts
 from hidec.core.taxonomy import Ints, Taxonomy
-from hidec.models.base import Fitting, Task
-from hidec.neural.model import NeuralModel, NeuralOptions
+from hidec.models.base import FitContext, Task
+from hidec.neural.model import NeuralModel
+from hidec.neural.network import NeuralOptions
 from hidec.neural.objective import Likelihood
 from hidec.neural.training.loop import Trainer
 from hidec.runs.recipes import recipe_spec
@@ -60,9 +61,9 @@ class Learner:
         encoder, encoder_options = options.chosen_encoder()
         words = encoder.new_reader(encoder_options, options.words, task.lexicon)
         model = NeuralModel(options, corpus.taxonomy, task.multi_label, words)
-        objective = Likelihood(model, task).to(device)
+        objective = Likelihood(model.network, task, model.predict).to(device)
         objective.draw(np.random.default_rng(0))
-        return cls(model, objective, Trainer(objective, options.train, Fitting(1, device)))
+        return cls(model, objective, Trainer(objective, options.train, FitContext(1, device)))
 
     def batches(self, documents: int) -> list[Ints]:
         """Of the first so many documents, as an epoch would have them."""

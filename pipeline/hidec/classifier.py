@@ -1,7 +1,6 @@
-"""The library's front door, in scikit-learn's manner."""
+"""Training and prediction as a scikit-learn estimator."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -12,21 +11,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.corpus import Texts
-from hidec.core.errors import DataError, SettingsError
-from hidec.core.progress import Report, silent
-from hidec.core.split import SplitSettings, split, text_key
-from hidec.core.taxonomy import Floats, Taxonomy
-from hidec.ingest.columns import Columns
-from hidec.ingest.plain import Row, check_readable, corpus_of, plain_rows
-from hidec.ingest.taxonomy_files import read_known
-from hidec.io.cells import as_text
-from hidec.models import cluster, folder
-from hidec.models.base import Model, Task
+from hidec.core.errors import DataError
+from hidec.core.taxonomy import Floats
+from hidec.ingest.plain import Row, check_readable, plain_rows
+from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.models import folder
+from hidec.models.base import Model
 from hidec.models.registry import kind_of
-from hidec.predict.answers import Answerer
-from hidec.runs.recipes import recipe_spec
+from hidec.predict.predictor import Predictor, strings_of
+from hidec.runs.fit import Training
 
-VALIDATION_SHARE = 0.1
 PathLike = str | os.PathLike[str]
 
 
@@ -36,7 +30,7 @@ class Classifier(BaseEstimator):
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
     with " | " between them.
 
-    recipe: the name of a recipe in params.yaml.
+    recipe: auto, pretrained, hidec-plus, paper or bilstm.
     seed: fixes the validation rows and the training.
     settings: changes to the recipe, such as {"train.epochs": 10}.
     taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
@@ -44,8 +38,6 @@ class Classifier(BaseEstimator):
     """
 
     model_: Model
-    _columns = Columns()
-    """Of the table that `hidec train` read, for the other commands to look for."""
 
     def __init__(
         self,
@@ -64,30 +56,10 @@ class Classifier(BaseEstimator):
     ) -> Self:
         """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
         "val" a tenth of the rest is held out to choose the best epoch."""
-        rows = _rows(_strings(texts), labels, None if split is None else _strings(split))
-        return self._fit_rows(rows, self._read_taxonomy(aloud=False), silent)
-
-    def _taxonomy_files(self) -> tuple[Path | None, Path | None]:
-        tree, names = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
-        return tree, names
-
-    def _read_taxonomy(self, aloud: bool) -> Taxonomy | None:
-        return read_known(*self._taxonomy_files(), aloud)
-
-    def _fit_rows(
-        self,
-        rows: list[Row],
-        taxonomy: Taxonomy | None,
-        report: Report,
-        workspace: Path | None = None,
-    ) -> Self:
-        spec = recipe_spec(self.recipe, self.settings or {})
-        if not 0 <= self.seed < 2**32:
-            raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
-        corpus = corpus_of(_without_test(rows), taxonomy)
-        corpus = split(corpus, SplitSettings(test=0, val=VALIDATION_SHARE, seed=self.seed))
-        task = Task(corpus.part("train"), corpus.part("val"))
-        self.model_ = spec.fit(task, self.seed, cluster.device(), report, workspace)
+        rows = _rows(strings_of(texts), labels, None if split is None else strings_of(split))
+        files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
+        training = Training(self.recipe, self.seed, self.settings or {})
+        self.model_ = training.fit(rows, TaxonomyFiles(*files).read())
         return self
 
     @property
@@ -99,7 +71,7 @@ class Classifier(BaseEstimator):
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""
         check_is_fitted(self)
-        return Answerer(self.model_).columns(_strings(texts))["predicted"]
+        return Predictor(self.model_).predict(texts)
 
     def answer(
         self,
@@ -111,31 +83,21 @@ class Classifier(BaseEstimator):
         ids: bool = False,
         by_level: bool = False,
     ) -> pd.DataFrame:
-        """The columns of `hidec predict`: `predicted`, and the `confidence` in all of it.
-
-        precision: shorten or withhold answers, so that this share of them holds no wrong node.
-        top_k: add the next best paths, up to so many in all.
-        under: answer only with this path or those below it.
-        ids: add the ids of the taxonomy file.
-        by_level: add a column for each level.
-        """
+        """`Predictor.answer` as a table."""
         check_is_fitted(self)
-        answerer = Answerer(self.model_, precision, top_k, under, ids, by_level)
-        if answerer.warning:
-            warnings.warn(answerer.warning, stacklevel=2)
-        index = texts.index if isinstance(texts, pd.Series) else None
-        return pd.DataFrame(answerer.columns(_strings(texts)), index)
+        found = Predictor(self.model_).answer_columns(texts, precision, top_k, under, ids, by_level)
+        return pd.DataFrame(found, texts.index if isinstance(texts, pd.Series) else None)
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Texts by `classes_`: the probability that the text belongs at or below each path."""
         check_is_fitted(self)
-        strings = _strings(texts)
+        strings = strings_of(texts)
         has_text = np.array([bool(text.strip()) for text in strings], bool)
         return self.model_.probabilities(Texts.of(strings))[:, 1:] * has_text[:, None]
 
     def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
         """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
-        strings = _strings(texts)
+        strings = strings_of(texts)
         rows = _rows(strings, labels)
         check_readable(rows)
         answers = self.predict(strings)
@@ -150,35 +112,16 @@ class Classifier(BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write a model folder. An earlier model there is replaced only by a complete one."""
         check_is_fitted(self)
-        folder.save(self.model_, Path(path), self._columns.model_dump(exclude_defaults=True))
+        folder.save(self.model_, Path(path))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
-        model = folder.load(Path(path), cluster.device())
-        classifier = cls(settings={"model": kind_of(model), **model.options.model_dump()})
+        model = Predictor.load(path).model
+        settings = {"model": kind_of(model), **model.options.model_dump()}
+        classifier = cls(seed=model.provenance.get("seed", 1), settings=settings)
         classifier.model_ = model
-        classifier._columns = Columns.parse(folder.read_columns(Path(path)), f"{path}: columns")
         return classifier
-
-
-def _without_test(rows: list[Row]) -> list[Row]:
-    """An unmarked copy of a test row is a test row."""
-    test = {text_key(row.text) for row in rows if row.split == "test"}
-    return [
-        row
-        for row in rows
-        if (row.split != "test" if row.split else text_key(row.text) not in test)
-    ]
-
-
-def _strings(values: Iterable[Any]) -> list[str]:
-    """A missing value, as pandas has them, is a blank text."""
-    is_column = not isinstance(values, str) and getattr(values, "ndim", 1) == 1
-    values = list(values)
-    if not is_column or any(isinstance(value, list | tuple) for value in values):
-        raise DataError("pass a list or a single column of strings")
-    return [as_text(v) if isinstance(v, str) else "" if pd.isna(v) else str(v) for v in values]
 
 
 def _rows(strings: list[str], labels: Iterable[Any], sides: list[str] | None = None) -> list[Row]:

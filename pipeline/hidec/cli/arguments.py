@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from hidec.core.errors import plain_errors, say
+from hidec import __version__
+from hidec.core.logs import command_line, log
 
 if TYPE_CHECKING:
     from hidec.ingest.columns import Columns
@@ -21,9 +22,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(version("hidec"))
+        print(__version__)
         raise typer.Exit
 
 
@@ -48,6 +47,9 @@ LevelColumns = Annotated[list[str] | None, _titles("--level-column", "one level;
 Separator = Annotated[str | None, Option(help="What stands between the levels of a path.")]
 Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
+Encoding = Annotated[
+    str | None, Option(help="The code page, such as cp1250, of text files that are not Unicode.")
+]
 TaxonomyFile = Annotated[Path | None, Option(help="A file of paths, or of parents and children.")]
 NamesFile = Annotated[Path | None, Option(help="A file with the names of labels that are numbers.")]
 ValFile = Annotated[Path | None, Option(help="A table of the validation rows.")]
@@ -74,13 +76,20 @@ def check(
     separator: Separator = None,
     joiner: Joiner = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Audit a labelled table before training."""
-    with plain_errors():
+    with command_line():
         from hidec.cli.check import run
+        from hidec.ingest.taxonomy_files import TaxonomyFiles
 
-        columns = _columns(text, labels, levels, separator, joiner, sheet)
-        run({"train": data, "val": val, "test": test}, columns, taxonomy, label_names, out)
+        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
+        run(
+            {"train": data, "val": val, "test": test},
+            columns,
+            TaxonomyFiles(taxonomy, label_names),
+            out,
+        )
 
 
 @app.command()
@@ -109,21 +118,20 @@ def train(
     separator: Separator = None,
     joiner: Joiner = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Train on a table and write a model folder.
 
     If it is interrupted, the same command resumes.
     """
-    with plain_errors():
-        from hidec.classifier import Classifier
+    with command_line():
         from hidec.cli.train import assignment, run
+        from hidec.ingest.taxonomy_files import TaxonomyFiles
+        from hidec.runs.fit import Training
 
-        settings = dict(map(assignment, changes or []))
-        classifier = Classifier(
-            recipe, seed=seed, settings=settings, taxonomy=taxonomy, label_names=label_names
-        )
-        columns = _columns(text, labels, levels, separator, joiner, sheet)
-        run(data, val, columns, classifier, out, hold_out)
+        training = Training(recipe, seed, dict(map(assignment, changes or [])))
+        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
+        run(data, val, columns, TaxonomyFiles(taxonomy, label_names), training, out, hold_out)
 
 
 @app.command()
@@ -138,15 +146,17 @@ def evaluate(
     separator: Separator = None,
     joiner: Joiner = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score a model on labelled rows.
 
     If a split column marks some rows as test, only those count.
     """
-    with plain_errors():
+    with command_line():
         from hidec.cli.evaluate import run
 
-        run(model, data, _columns(text, labels, levels, separator, joiner, sheet), out, as_json)
+        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
+        run(model, data, columns, out, as_json)
 
 
 @app.command()
@@ -173,12 +183,13 @@ def predict(
     by_level: Annotated[bool, Option("--by-level", help="Add a column for each level.")] = False,
     titles: TextColumns = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Add `predicted` and `confidence` to every row of a table."""
-    with plain_errors():
+    with command_line():
         from hidec.cli.predict import run
 
-        columns = _columns(titles, None, None, None, None, sheet)
+        columns = _columns(titles, None, None, None, None, sheet, encoding)
         asked = {"precision": precision, "top_k": top_k, "under": under}
         run(model, data, text, out, columns, **asked, ids=ids, by_level=by_level)
 
@@ -189,7 +200,7 @@ def explain(
     text: Annotated[str | None, Argument(help="Without it, standard input is read.")] = None,
 ) -> None:
     """Show a text's decision at each level, and the words behind it."""
-    with plain_errors():
+    with command_line():
         from hidec.cli.explain import run
 
         run(model, text)
@@ -198,10 +209,12 @@ def explain(
 @app.command()
 def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
     """Make a DVC project with the whole pipeline."""
-    with plain_errors():
+    with command_line():
         from hidec.cli.project import create
 
         is_committed = create(folder)
-        say(f"made {folder}; put your tables in its data/own/, and run `dvc repro` there")
+        log.info(f"made {folder}; put your tables in its data/own/, and run `dvc repro` there")
         if not is_committed:
-            say("git could not make the first commit, which `dvc exp run` needs: run `git commit`")
+            log.warning(
+                "git could not make the first commit, which `dvc exp run` needs: run `git commit`"
+            )

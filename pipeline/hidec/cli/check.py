@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hidec.cli.terminal import show
-from hidec.core.errors import DataError, counted, listing, say
+from hidec.core.errors import DataError, counted, listing
+from hidec.core.logs import log
 from hidec.ingest.audit import FATAL, audit
 from hidec.ingest.columns import Columns
 from hidec.ingest.splits import read_splits
-from hidec.ingest.taxonomy_files import read_known
-from hidec.io.files import check_spares
+from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.io.files import check_not_an_input
 from hidec.io.formats import format_of, write_table
 from hidec.io.table import Table
 
@@ -20,15 +21,14 @@ SHOWN = 10
 def run(
     files: Mapping[str, Path | None],
     columns: Columns,
-    taxonomy: Path | None,
-    label_names: Path | None,
+    known: TaxonomyFiles,
     out: Path | None,
 ) -> None:
     """`files` are the tables, by their split."""
     if out:
         format_of(out)
-        check_spares(out, *files.values(), taxonomy, label_names)
-    tree = read_known(taxonomy, label_names, aloud=True)
+        check_not_an_input(out, *files.values(), *known)
+    tree = known.read(columns.encoding)
     rows = read_splits(files, columns, tree).rows
     kinds = defaultdict(list)
     for finding in audit(rows, tree):
@@ -48,7 +48,7 @@ def run(
         listed = [x for findings in kinds.values() for x in findings]
         cells = [[x.kind, x.subject, place] for x in listed for place in x.places or [""]]
         write_table([Table(out, ["finding", "about", "where"]).holding([*enumerate(cells)])], out)
-        say(f"wrote {out}")
+        log.info(f"wrote {out}")
     data = " + ".join(str(path) for path in files.values() if path)
     if fatal := [kind for kind in FATAL if kind in kinds]:
         raise DataError(f"{data} has {' and '.join(fatal)}")

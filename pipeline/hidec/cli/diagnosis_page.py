@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hidec.evaluation.diagnosis import SLIPS, Diagnosis
+from hidec.evaluation.diagnosis import ERROR_KINDS, Diagnosis
 from hidec.io.cells import PATH_JOINER
-from hidec.render.table import BLANK, Cell, Table
+from hidec.render.table import BLANK, Cell, ReportTable
 
 if TYPE_CHECKING:
     from hidec.core.corpus import Corpus
@@ -26,10 +26,10 @@ PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99)
 MOST_CONFUSIONS, MOST_SUSPECTS, LONGEST_TEXT = 25, 50, 300
 
 
-def overview(found: Diagnosis) -> Iterator[Table]:
+def overview(found: Diagnosis) -> Iterator[ReportTable]:
     scores: list[list[Cell]] = [["rows", f"{len(found.right):,}"]]
     scores += [[title, _share(found.scores.get(key, np.nan))] for key, title in TITLES.items()]
-    yield Table(
+    yield ReportTable(
         "Scores",
         ["score", "value"],
         scores,
@@ -42,9 +42,9 @@ def overview(found: Diagnosis) -> Iterator[Table]:
         present = [label.f1 for label in labels if label.gold]
         f1 = found.scores[f"level{level}_micro_f1"], float(np.mean(present or np.nan))
         levels.append([str(level), f"{len(present):,}", *map(_share, f1)])
-    yield Table("Levels", ["level", "labels", "Micro-F1", "Macro-F1"], levels)
+    yield ReportTable("Levels", ["level", "labels", "Micro-F1", "Macro-F1"], levels)
     if found.calibration:
-        yield Table(
+        yield ReportTable(
             "Asking for a precision",
             ["--precision", "answered", "in full", "without a wrong node"],
             [[f"{x:g}", *map(_share, found.coverage(x)[1:])] for x in PRECISIONS],
@@ -56,15 +56,17 @@ def _share(value: float) -> str:
     return BLANK if np.isnan(value) else f"{value:.3f}"
 
 
-def _slips(found: Diagnosis) -> Table:
-    slips = found.first_slips()
-    levels = sorted({level for level, _ in slips})
-    rows: list[list[Cell]] = [[str(x), *(f"{slips[x, kind]:,}" for kind in SLIPS)] for x in levels]
+def _first_errors(found: Diagnosis) -> ReportTable:
+    errors = found.first_errors()
+    levels = sorted({level for level, _ in errors})
+    rows: list[list[Cell]] = [
+        [str(x), *(f"{errors[x, kind]:,}" for kind in ERROR_KINDS)] for x in levels
+    ]
     note = "Each wrong row counts once, at the highest level where it differs from its label."
-    return Table("Where paths first go wrong", ["level", *SLIPS], rows, note)
+    return ReportTable("Where paths first go wrong", ["level", *ERROR_KINDS], rows, note)
 
 
-def _confusions(found: Diagnosis) -> Table:
+def _confusions(found: Diagnosis) -> ReportTable:
     tree, sizes = found.taxonomy, found.gold.sum(axis=0)
     rows: list[list[Cell]] = [
         [
@@ -74,10 +76,12 @@ def _confusions(found: Diagnosis) -> Table:
         ]
         for (gold, given), count in found.confusions().most_common(MOST_CONFUSIONS)
     ]
-    return Table("Siblings most often confused", ["under", "label", "taken for", "rows"], rows)
+    return ReportTable(
+        "Siblings most often confused", ["under", "label", "taken for", "rows"], rows
+    )
 
 
-def _suspects(found: Diagnosis, corpus: "Corpus") -> Table:
+def _suspects(found: Diagnosis, corpus: "Corpus") -> ReportTable:
     chosen = found.suspects()[:MOST_SUSPECTS]
     rows, sides = corpus.take(chosen), (found.gold, found.prediction.sets)
     columns = (
@@ -86,7 +90,7 @@ def _suspects(found: Diagnosis, corpus: "Corpus") -> Table:
         *(map(PATH_JOINER.join, found.taxonomy.paths_of(sets[chosen])) for sets in sides),
         map(_share, found.prediction.confidence[chosen]),
     )
-    return Table(
+    return ReportTable(
         "Rows most likely mislabelled",
         ["where", "text", "label", "predicted", "confidence"],
         [list(row) for row in zip(*columns, strict=True)],
@@ -94,7 +98,7 @@ def _suspects(found: Diagnosis, corpus: "Corpus") -> Table:
     )
 
 
-def _nodes(found: Diagnosis) -> Table:
+def _nodes(found: Diagnosis) -> ReportTable:
     labels = (label for level in found.labels.values() for label in level)
     rows: list[list[Cell]] = [
         [
@@ -107,7 +111,9 @@ def _nodes(found: Diagnosis) -> Table:
         for x in sorted(labels, key=lambda x: (2 * x.hits - x.gold - x.predicted, x.path))
     ]
     header = ["node", "rows", "errors", "precision", "recall", "F1"]
-    return Table("Nodes", header, rows, "Those with the most errors, missed or added, come first.")
+    return ReportTable(
+        "Nodes", header, rows, "Those with the most errors, missed or added, come first."
+    )
 
 
 def _curves(found: Diagnosis) -> bytes:
@@ -147,5 +153,5 @@ def html(found: Diagnosis, corpus: "Corpus", title: str, warning: str | None) ->
         warning=warning,
         overview=list(overview(found)),
         curves=base64.b64encode(_curves(found)).decode(),
-        details=[_slips(found), _confusions(found), _suspects(found, corpus), _nodes(found)],
+        details=[_first_errors(found), _confusions(found), _suspects(found, corpus), _nodes(found)],
     )

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from hidec.classifier import Classifier
 from hidec.cli import diagnosis_page as page
 from hidec.cli.terminal import show, show_json, show_table
 from hidec.core.decoding import Prediction
-from hidec.core.errors import DataError, counted, listing, say
+from hidec.core.errors import DataError, counted, listing
+from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.diagnosis import Diagnosis
@@ -19,23 +19,26 @@ from hidec.ingest.columns import Columns
 from hidec.ingest.plain import Row, check_readable, corpus_of, read_labelled, usable
 from hidec.io.cells import as_json
 from hidec.io.files import write_text
+from hidec.predict.predictor import Predictor
 
 
 def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json: bool) -> None:
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"the name {out} must end in .html")
-    classifier = Classifier.load(folder)
-    model = classifier.model_
-    rows = _test_rows(read_labelled(data, columns, model.taxonomy, classifier._columns).rows)
+    predictor = Predictor.load(folder)
+    model = predictor.model
+    rows = _test_rows(read_labelled(data, columns, model.taxonomy, predictor.columns).rows)
     if strays := [row.place for row in rows if not all(map(model.taxonomy.find, row.paths))]:
-        say(f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}")
+        log.warning(f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}")
     tree = model.taxonomy.extended(path for row in rows for path in row.paths)
     corpus = corpus_of(rows, tree)
     with single_bar("predicting") as report:
-        prediction = _moved(model.predict(corpus.texts, report, weighed=True), model.taxonomy, tree)
+        prediction = _moved(
+            model.predict(corpus.texts, report, with_probabilities=True), model.taxonomy, tree
+        )
     found = Diagnosis(tree, corpus.labels, prediction, model.calibration)
     if warning := _warning(found):
-        say(f"warning: {warning}")
+        log.warning(f"warning: {warning}")
     if only_json:
         show_json(as_json({"rows": len(rows), **found.scores}))
     else:
@@ -45,13 +48,13 @@ def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json:
             show_table(table.header, table.rows)
     if out:
         write_text(out, page.html(found, corpus, f"{folder} on {data}", warning))
-        say(f"wrote {out}")
+        log.info(f"wrote {out}")
 
 
 def _test_rows(rows: list[Row]) -> list[Row]:
     check_readable(rows)
     if test := [row for row in rows if row.split == "test"]:
-        say(f"scoring the {counted(len(test), 'row')} marked test, of {len(rows):,}")
+        log.info(f"scoring the {counted(len(test), 'row')} marked test, of {len(rows):,}")
     return usable(test or rows)
 
 
@@ -62,7 +65,11 @@ def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Predic
     def moved(x: csr_array) -> csr_array:
         return csr_array((x.data, nodes[x.indices], x.indptr), (x.shape[0], len(target)))
 
-    return replace(prediction, sets=moved(prediction.sets), reach=moved(prediction.reach))
+    return replace(
+        prediction,
+        sets=moved(prediction.sets),
+        node_probabilities=moved(prediction.node_probabilities),
+    )
 
 
 def _warning(found: Diagnosis) -> str | None:

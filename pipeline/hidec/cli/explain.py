@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from hidec.classifier import Classifier
 from hidec.cli.predict import one_text
 from hidec.cli.terminal import show, show_table
 from hidec.core.corpus import Texts
 from hidec.core.errors import DataError
 from hidec.io.cells import PATH_JOINER
 from hidec.predict.explanation import Choice, explain
+from hidec.predict.predictor import Predictor
 
 SHOWN_WORDS = 5
 
@@ -16,7 +16,7 @@ SHOWN_WORDS = 5
 def run(folder: Path, text: str | None) -> None:
     if not (text := one_text(text)).strip():
         raise DataError("the text is blank")
-    model = Classifier.load(folder).model_
+    model = Predictor.load(folder).model
     tree, prediction = model.taxonomy, model.predict(Texts.of([text]))
 
     def named(choice: Choice | None) -> str:

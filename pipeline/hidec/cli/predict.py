@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hidec.classifier import Classifier
 from hidec.cli.terminal import show_json
-from hidec.core.errors import DataError, SettingsError, counted, listing, say
+from hidec.core.errors import DataError, SettingsError, counted, listing
+from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.plain import announce, texts_of
@@ -18,6 +18,7 @@ from hidec.io.formats import TableFile, format_of, write_table
 from hidec.io.table import Table
 from hidec.models import base
 from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, Answerer
+from hidec.predict.predictor import Predictor
 
 STANDARD_INPUT = "-"
 
@@ -31,21 +32,21 @@ def run(
         raise DataError(f"there is no file {data}; for a single text, use --text")
     if out:
         format_of(out)
-    classifier = Classifier.load(model)
-    answerer = Answerer(classifier.model_, **asked)
+    predictor = Predictor.load(model)
+    answerer = Answerer(predictor.model, **asked)
     if answerer.warning:
-        say(f"warning: {answerer.warning}")
+        log.warning(f"warning: {answerer.warning}")
     if data and str(data) != STANDARD_INPUT:
-        stretches = _of_file(data, given, classifier._columns)
+        chunks = _of_file(data, given, predictor.columns)
     else:
-        text = one_text(text)
+        text = one_text(text, given.encoding)
         if "\n" in text:
-            say("these lines are one text; a .txt file holds one text a line")
-        stretches = iter([(Table(Path("the text"), ["text"], [[text]], [1]), [text])])
+            log.info("these lines are one text; a .txt file holds one text a line")
+        chunks = iter([(Table(Path("the text"), ["text"], [[text]], [1]), [text])])
     marks, blanks = Counter[str](), list[str]()
 
     def answered() -> Iterator[Table]:
-        for table, texts in stretches:
+        for table, texts in chunks:
             if out and out.resolve() == table.path.resolve() and not table.is_whole_file:
                 raise DataError(
                     f"{out} would lose its formulas, other sheets, form of lines or whatever stands"
@@ -53,37 +54,42 @@ def run(
                 )
             columns = answerer.columns(texts)
             if not marks and (taken := [name for name in columns if table.has(name)]):
-                say(f"it has {listing(map(repr, taken))} already, so the new ones get a number")
+                log.info(
+                    f"it has {listing(map(repr, taken))} already, so the new ones get a number"
+                )
             marks.update(columns.get("review", [""] * len(texts)))
             blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
             yield table.with_columns(columns)
 
     _deliver(answered(), out)
     if out:
-        say(f"wrote {out}: {counted(marks.total(), 'row')}")
+        log.info(f"wrote {out}: {counted(marks.total(), 'row')}")
     if blanks:
-        say(f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}")
-    if answerer.promise and (size := marks.total()):
-        say(
+        log.warning(
+            f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
+        )
+    if answerer.target and (size := marks.total()):
+        log.info(
             f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"
             f" the rows answered, {marks[''] / size:.1%} in full; to review:"
             f" {', '.join(f'{marks[x]:,} {x}' for x in (SHORTENED, ABSTAINED, NO_TEXT))}"
         )
 
 
-def one_text(text: str | None) -> str:
+def one_text(text: str | None, encoding: str | None = None) -> str:
     """From the command line or, failing that, standard input."""
     if text not in (None, STANDARD_INPUT):
         return as_text(text)
     if sys.stdin.isatty():
         raise SettingsError("give a table, a text, or a text on standard input")
-    return as_text(sys.stdin.buffer.read()).removeprefix("\N{BYTE ORDER MARK}").strip()
+    typed = sys.stdin.buffer.read().decode(encoding or "utf-8", "backslashreplace")
+    return typed.removeprefix("\N{BYTE ORDER MARK}").strip()
 
 
 def _of_file(path: Path, given: Columns, earlier: Columns) -> Iterator[tuple[Table, list[str]]]:
     file, columns = TableFile(path, given.hints(earlier)), None
     with single_bar("predicting") as report:
-        for number, table in enumerate(file.stretches(base.WINDOW)):
+        for number, table in enumerate(file.chunks(base.WINDOW)):
             if not columns:
                 columns = find_columns(table, given, earlier, labelled=False)
                 announce(table, columns)
@@ -92,10 +98,10 @@ def _of_file(path: Path, given: Columns, earlier: Columns) -> Iterator[tuple[Tab
         report(1, "")
 
 
-def _deliver(stretches: Iterable[Table], out: Path | None) -> None:
+def _deliver(chunks: Iterable[Table], out: Path | None) -> None:
     if out:
-        write_table(stretches, out)
+        write_table(chunks, out)
         return
-    for table in stretches:
+    for table in chunks:
         for line in objects.lines_of(table):
             show_json(line)

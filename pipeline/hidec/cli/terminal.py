@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-from hidec.core.errors import printable
+from hidec.core.logs import printable
 
 
 def show(line: str = "") -> None:

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import yaml
 
-from hidec.classifier import Classifier
-from hidec.core.errors import DataError, SettingsError, counted, say
+from hidec.core.errors import DataError, SettingsError, counted
+from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
 from hidec.core.split import draw, duplicates
 from hidec.ingest.columns import Columns
 from hidec.ingest.plain import Labelled, Row
 from hidec.ingest.splits import read_splits
-from hidec.io.files import check_spares
+from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.io.files import check_not_an_input
 from hidec.io.formats import format_of, write_table
-from hidec.models import cluster
+from hidec.models import cluster, folder
 from hidec.models.ownership import model_files
 from hidec.runs import identity
+from hidec.runs.fit import Training
 
 HELD_OUT_SHARE = 0.1
 
@@ -27,39 +29,40 @@ def run(
     data: Path,
     val: Path | None,
     columns: Columns,
-    classifier: Classifier,
+    known: TaxonomyFiles,
+    training: Training,
     out: Path,
     hold_out: Path | None,
 ) -> None:
     model_files(out)  # refuses another kind of folder now, and not after the training
     if hold_out:
         format_of(hold_out)
-        check_spares(hold_out, data, val, *classifier._taxonomy_files())
-    taxonomy = classifier._read_taxonomy(aloud=True)
+        check_not_an_input(hold_out, data, val, *known)
+    taxonomy = known.read(columns.encoding)
     labelled = read_splits({"train": data, "val": val}, columns, taxonomy)
-    rows = _with_test_rows(labelled, classifier.seed) if hold_out else labelled.rows
+    rows = _with_test_rows(labelled, training.seed) if hold_out else labelled.rows
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
         leads = cluster.rank() == 0
-        model = classifier._fit_rows(rows, taxonomy, report if leads else silent, workspace).model_
+        model = training.fit(rows, taxonomy, report if leads else silent, workspace)
     if not leads:
         return
-    classifier._columns = labelled.columns
-    classifier.save(out)
+    model.columns = labelled.columns.model_dump(exclude_defaults=True)
+    folder.save(model, out)
     identity.clear(workspace)
     kind = "several paths" if model.multi_label else "one path"
-    say(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
+    log.info(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
     if found := model.calibration:
         validation = counted(found.rows, "validation row")
-        say(f"whole answers right: {found.exact_match:.1%} of {validation}")
+        log.info(f"whole answers right: {found.exact_match:.1%} of {validation}")
     if hold_out:
         table = labelled.table
         records = zip(table.numbers, table.rows, rows, strict=False)  # --val's come last
         held = table.holding([(n, cells) for n, cells, row in records if row.split == "test"])
         write_table([held], hold_out)
-        say(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
+        log.info(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
     if hint := model.advice():
-        say(hint)
+        log.info(hint)
 
 
 def _with_test_rows(labelled: Labelled, seed: int) -> list[Row]:

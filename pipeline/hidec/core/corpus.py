@@ -71,7 +71,8 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Texts:
-    """What a model reads. Arrow holds a million articles compactly, and shares them when mapped."""
+    """What a model reads. Arrow holds a million articles compactly, and shares them when mapped.
+    Values go in and out as buffers, because Arrow's own conversions import pandas."""
 
     strings: pa.ChunkedArray
     tokens: Tokens | None = None
@@ -79,7 +80,12 @@ class Texts:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
-        return cls(pa.chunked_array([pa.array(strings, pa.large_string())]))
+        data, offsets = bytearray(), array("q", [0])
+        for string in strings:
+            data += string.encode()
+            offsets.append(len(data))
+        buffers = map(pa.py_buffer, (offsets, data))
+        return cls(pa.chunked_array([pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)]))
 
     def __len__(self) -> int:
         return len(self.strings)
@@ -91,14 +97,17 @@ class Texts:
     @property
     def lengths(self) -> Ints:
         """In tokens, or else in bytes: either orders the texts by the work that they take."""
-        return (
-            self.tokens.lengths if self.tokens else compute.binary_length(self.strings).to_numpy()
-        )
+        if self.tokens:
+            return self.tokens.lengths
+        return np.array(compute.binary_length(self.strings).to_pylist(), np.int64)
 
     def take(self, rows: Ints) -> "Texts":
         # Arrow joins all the chunks that it takes from, so it gets only the stretch with the rows.
         start, stop = (rows.min(), rows.max() + 1) if len(rows) else (0, 0)
-        strings = self.strings[start:stop].take(rows - start)
+        places = pa.py_buffer((rows - start).astype(np.int64))
+        strings = self.strings[start:stop].take(
+            pa.Array.from_buffers(pa.int64(), len(rows), [None, places])
+        )
         return Texts(strings, self.tokens.take(rows) if self.tokens else None)
 
 

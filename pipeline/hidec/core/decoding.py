@@ -19,8 +19,8 @@ class Prediction:
     """The model's own probability of each whole answer, until `Model.calibrated` corrects it."""
     end_tokens: Ints
     """How many times each document's decoding chose [END] under an inner node."""
-    reach: Any = None
-    """From `Scores.weighed`: `sets`, with each node's probability."""
+    node_probabilities: Any = None
+    """From `Scores.decode_with_probabilities`: `sets`, with each node's probability."""
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[Ints, Self]]) -> Self:
@@ -36,7 +36,7 @@ class Prediction:
 
     def backed_off(self, taxonomy: Taxonomy, threshold: float) -> NodeSets:
         """Without the nodes that are less probable."""
-        nodes = self.reach.tocoo()
+        nodes = self.node_probabilities.tocoo()
         kept = nodes.data >= threshold
         return taxonomy.close(nodes.row[kept], nodes.col[kept], nodes.shape[0])
 
@@ -63,8 +63,8 @@ class Scores(ABC):
         """Documents by nodes. No node is more probable than its parent."""
 
     @abstractmethod
-    def flat(self, faintest: float) -> Floats:
-        """As `FlatScores.labels`. What lies below a node under `faintest` may be left at 0."""
+    def flat(self, min_probability: float) -> Floats:
+        """As `FlatScores.labels`. What lies below a less probable node may be left at 0."""
 
     @abstractmethod
     def blended(self, others: Sequence[Self]) -> Self:
@@ -74,7 +74,7 @@ class Scores(ABC):
     def under(self, node: int) -> Self:
         """Given that every document belongs at or below this node, and nowhere else."""
 
-    def weighed(self) -> Prediction:
+    def decode_with_probabilities(self) -> Prediction:
         """`decode`, with the probabilities of just the nodes that it takes."""
         tree, prediction = self.taxonomy, self.decode()
         documents, nodes = (x.astype(np.int64) for x in prediction.sets.nonzero())
@@ -82,13 +82,13 @@ class Scores(ABC):
         asked, owner = np.unique(documents * len(tree) + parents, return_inverse=True)
         starts = tree.candidates(asked % len(tree)).starts
         steps = self.children(*divmod(asked, len(tree))).astype(float)
-        reach = steps[starts[owner] + nodes - tree.first_child[parents]]
+        path_p = steps[starts[owner] + nodes - tree.first_child[parents]]
         above = np.searchsorted(documents * len(tree) + nodes, asked[owner])
         for level in range(2, tree.depth + 1):
             at_level = tree.level[nodes] == level
-            reach[at_level] *= reach[above[at_level]]
-        entries = reach.clip(min=1e-30), (documents, nodes)
-        return replace(prediction, reach=csr_array(entries, prediction.sets.shape))
+            path_p[at_level] *= path_p[above[at_level]]
+        entries = path_p.clip(min=1e-30), (documents, nodes)
+        return replace(prediction, node_probabilities=csr_array(entries, prediction.sets.shape))
 
 
 @dataclass
@@ -145,25 +145,25 @@ class TopDownScores(Scores):
         documents, nodes = np.concatenate(found, axis=1)
         return Prediction(tree.close(documents, nodes, self.size), confidence, end_tokens)
 
-    def flat(self, faintest: float | Floats) -> Floats:
-        """`faintest` may be one for each document."""
-        tree, floors = self.taxonomy, np.broadcast_to(faintest, self.size)
+    def flat(self, min_probability: float | Floats) -> Floats:
+        """`min_probability` may be one for each document."""
+        tree, floors = self.taxonomy, np.broadcast_to(min_probability, self.size)
         result = np.zeros((self.size, len(tree.labels)))
-        documents, parents, reach = (
+        documents, parents, path_p = (
             np.arange(self.size),
             np.full(self.size, ROOT),
             np.ones(self.size),
         )
         while len(documents):
             options = tree.candidates(parents)
-            reach = reach[options.owner] * self.children(documents, parents)
+            path_p = path_p[options.owner] * self.children(documents, parents)
             documents, is_end = documents[options.owner], options.nodes == tree.end
             nodes = np.where(is_end, parents[options.owner], options.nodes)
             goes_on = ~is_end & (tree.child_count[nodes] > 0)
             noted = ~goes_on if self.threshold is None else ~is_end
-            np.maximum.at(result, (documents[noted], tree.label[nodes[noted]]), reach[noted])
-            asked = goes_on & (reach >= floors[documents])
-            documents, parents, reach = documents[asked], nodes[asked], reach[asked]
+            np.maximum.at(result, (documents[noted], tree.label[nodes[noted]]), path_p[noted])
+            asked = goes_on & (path_p >= floors[documents])
+            documents, parents, path_p = documents[asked], nodes[asked], path_p[asked]
         return result
 
     def probabilities(self) -> Floats:
@@ -209,7 +209,7 @@ class FlatScores(Scores):
             stop = np.multiply.reduceat(1 - p, options.starts)
         return np.where(is_end, stop[options.owner], p).clip(0, 1)
 
-    def flat(self, faintest: float) -> Floats:
+    def flat(self, min_probability: float) -> Floats:
         return self.labels.copy()
 
     def blended(self, others: Sequence[Self]) -> Self:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from hidec.core.errors import say
+from hidec.core.logs import log
 
 Report = Callable[[float, str], None]
 """Takes the share of the work that is done, and a short note."""
@@ -47,10 +47,10 @@ def display() -> Iterator[Callable[[str, float, str], None]]:
         bars.update(running[job], completed=share, note=note)
         if share == 1:
             bars.remove_task(running.pop(job))
-            say(", ".join(filter(None, [f"{job}: done in {now - started[job]:.0f} s", note])))
+            log.info(", ".join(filter(None, [f"{job}: done in {now - started[job]:.0f} s", note])))
         elif not console.is_terminal and now - logged[job] > LOG_SECONDS:
             logged[job] = now
-            say(f"{job}: {share:.0%} {note}")
+            log.info(f"{job}: {share:.0%} {note}")
 
     with bars:
         yield show

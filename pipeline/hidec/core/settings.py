@@ -1,5 +1,5 @@
-"""Validated settings. Each block is declared beside the code that uses it; the values live in
-params.yaml."""
+"""Validated settings. Each block is declared beside the code that uses it; its values stand in
+params.yaml and recipes.yaml. A field has a default only if an earlier file may lack it."""
 
 import copy
 import typing

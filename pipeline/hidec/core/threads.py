@@ -18,7 +18,7 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def prefetching_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads, which stay only a few results ahead of the caller."""
     with ThreadPoolExecutor(threads := min(cores(), MOST_THREADS)) as pool:
         waiting: deque[Future[Result]] = deque()

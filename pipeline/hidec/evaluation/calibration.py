@@ -12,14 +12,14 @@ from hidec.core.settings import Count, Settings
 from hidec.core.taxonomy import Bools, Floats, Ints, NodeSets
 
 IDENTITY = np.array([1.0, 1.0, 0.0])
-CAUTION = 1.0
+L2_PENALTY = 1.0
 """The penalty on a squared step from the identity, which few rows should not move far."""
 THRESHOLDS = 250
-DOUBT = 0.1
+ALPHA = 0.1
 """The chance that a threshold's true precision is below the bound by which it is chosen."""
 
 
-class Promise(NamedTuple):
+class PrecisionTarget(NamedTuple):
     threshold: float
     """Nodes that are less probable are left out of an answer."""
     bound: float
@@ -45,8 +45,8 @@ class Calibration(Settings):
 
     @classmethod
     def of(cls, prediction: Prediction, gold: NodeSets) -> Self:
-        right, reach = is_right(gold, prediction.sets), prediction.reach
-        weakest = np.minimum.reduceat(reach.data, reach.indptr[:-1])
+        right, p = is_right(gold, prediction.sets), prediction.node_probabilities
+        weakest = np.minimum.reduceat(p.data, p.indptr[:-1])
         marks = np.quantile(weakest, np.linspace(0, 1, THRESHOLDS)).round(6)
         thresholds = np.unique(np.r_[0, marks])
 
@@ -59,23 +59,23 @@ class Calibration(Settings):
             exact_match=right.mean(),
             weights=_likeliest(_features(prediction.confidence), right),
             thresholds=thresholds.tolist(),
-            answered=rows_keeping(reach),
-            wrong=rows_keeping(reach - reach.multiply(gold)),
+            answered=rows_keeping(p),
+            wrong=rows_keeping(p - p.multiply(gold)),
         )
 
     def confidence(self, probability: Floats) -> Floats:
         """From the model's own probability of a whole answer, the chance that it is right."""
         return special.expit(_features(probability) @ np.array(self.weights))
 
-    def promise(self, precision: float) -> Promise:
+    def target(self, precision: float) -> PrecisionTarget:
         """The lowest threshold whose Clopper-Pearson bound reaches the precision. Where none does,
         the one with the best bound, but no lower than the precision itself."""
         wrong = np.array(self.wrong)
-        bounds = np.nan_to_num(special.betaincinv(self.answered - wrong, wrong + 1, DOUBT))
+        bounds = np.nan_to_num(special.betaincinv(self.answered - wrong, wrong + 1, ALPHA))
         if (bounds >= precision).any():
             first = int(np.argmax(bounds >= precision))
-            return Promise(self.thresholds[first], bounds[first])
-        return Promise(max(self.thresholds[bounds.argmax()], precision), bounds.max())
+            return PrecisionTarget(self.thresholds[first], bounds[first])
+        return PrecisionTarget(max(self.thresholds[bounds.argmax()], precision), bounds.max())
 
 
 def _features(probability: Floats) -> Floats:
@@ -89,7 +89,7 @@ def _likeliest(features: Floats, right: Bools) -> tuple[float, float, float]:
 
     def loss(weights: Floats) -> float:
         step = weights - IDENTITY
-        return CAUTION * step @ step - special.log_expit(signed @ weights).sum()
+        return L2_PENALTY * step @ step - special.log_expit(signed @ weights).sum()
 
     bounds = [(0.01, None), (0.01, None), (None, None)]
     return tuple(optimize.minimize(loss, IDENTITY, bounds=bounds).x.round(4).tolist())

@@ -15,7 +15,7 @@ from hidec.core.taxonomy import Bools, Ints, NodeSets, Taxonomy, rows_of
 from hidec.evaluation.calibration import Calibration, Reliability, is_right
 from hidec.evaluation.metrics import Outcomes, all_scores, f1
 
-SLIPS = ("a wrong node for the right one", "a node too few", "a node too many")
+ERROR_KINDS = ("a wrong node for the right one", "a node too few", "a node too many")
 
 
 class LabelScore(NamedTuple):
@@ -83,13 +83,13 @@ class Diagnosis:
         sides = csr_array(gold > predicted), csr_array(predicted > gold)
         return zip(*map(rows_of, sides), strict=True)
 
-    def first_slips(self) -> Counter[tuple[int, str]]:
+    def first_errors(self) -> Counter[tuple[int, str]]:
         """The wrong rows, by the first level at which they part from the gold, and how."""
-        level, slips = self.taxonomy.level, Counter[tuple[int, str]]()
+        level, errors = self.taxonomy.level, Counter[tuple[int, str]]()
         for missed, added in self._differences():
             lacks, adds = (min(level[nodes], default=np.inf) for nodes in (missed, added))
-            slips[int(min(lacks, adds)), SLIPS[(lacks < adds) + 2 * (adds < lacks)]] += 1
-        return slips
+            errors[int(min(lacks, adds)), ERROR_KINDS[(lacks < adds) + 2 * (adds < lacks)]] += 1
+        return errors
 
     def confusions(self) -> Counter[tuple[int, int]]:
         """How often a gold node is missed and a sibling of it is given."""
@@ -109,7 +109,7 @@ class Diagnosis:
 
     def coverage(self, precision: float) -> Coverage:
         assert self.calibration
-        kept = self.prediction.backed_off(self.taxonomy, self.calibration.promise(precision)[0])
+        kept = self.prediction.backed_off(self.taxonomy, self.calibration.target(precision)[0])
         answered, wrong = (x.sum(axis=1) > 0 for x in (kept, kept > self.gold))
         whole = is_right(self.prediction.sets, kept)
         reached = 1 - wrong.sum() / answered.sum() if answered.any() else np.nan

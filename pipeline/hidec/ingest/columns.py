@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from hidec.core.errors import DataError, SettingsError, listing
 from hidec.core.settings import Settings
 from hidec.io.cells import flattened
 from hidec.io.table import Hints, Table, title_key
+from hidec.io.text_file import codec_name
 
 SAMPLE = 1000
 """So many rows show what a column holds."""
@@ -47,14 +48,21 @@ class Columns(Settings):
     joiner: Annotated[str, Field(min_length=1)] | None = None
     """Between the paths in a cell."""
     sheet: str | None = None
+    encoding: Annotated[str, AfterValidator(codec_name)] | None = None
+    """The code page of text files that are not Unicode."""
 
     def hints(self, earlier: "Columns") -> Hints:
         known = set(map(title_key, earlier.text + earlier.labels + earlier.levels))
         named = self.text + self.labels + self.levels
-        return Hints(lambda key: key in known or is_telling(key), named, self.sheet)
+        return Hints(
+            lambda key: key in known or is_usual_title(key),
+            named,
+            self.sheet,
+            encoding=self.encoding,
+        )
 
 
-def is_telling(title: str) -> bool:
+def is_usual_title(title: str) -> bool:
     """Whether it is a usual one for a column of text or of labels."""
     key = bare(title)
     numbered = _NUMBERED.fullmatch(key)
@@ -171,7 +179,7 @@ def _mostly(table: Table, title: str, pattern: str) -> bool:
 
 def _unclear(table: Table, what: str, candidates: list[str], option: str) -> DataError:
     doubt = f" (it could be {listing(candidates)})" if candidates else ""
-    may_lack_header = table.delimiter == "\t" and not any(map(is_telling, table.header))
+    may_lack_header = table.delimiter == "\t" and not any(map(is_usual_title, table.header))
     advice = ", or add a header if the first line is a row" * may_lack_header
     return DataError(
         f"{table.path}: which column holds the {what}{doubt}? Name it with {option}{advice};"

@@ -8,22 +8,22 @@ from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Label, Taxonomy
 from hidec.ingest.notation import find_notation, tidy
 from hidec.io import objects, pickles
-from hidec.io.files import read_text
 from hidec.io.formats import suffix_of
+from hidec.io.text_file import TextFile
 
 NAMES_OPTION = "--label-names (or table.label_names)"
 Names = Mapping[str, str]
 """By number."""
 
 
-def read_names(path: Path) -> Names:
+def read_names(path: Path, encoding: str | None = None) -> Names:
     """A name a line, a list, or a mapping from numbers. Lines and lists count from 0."""
     if suffix_of(path) == pickles.SUFFIX:
         found = pickles.read(path)
     elif suffix_of(path) == ".json":
-        found = objects.parse(path, read_text(path), 1)
+        found = objects.parse(path, TextFile(path, encoding).read(), 1)
     else:
-        found = read_text(path).rstrip().splitlines()
+        found = TextFile(path, encoding).read().rstrip().splitlines()
     pairs = dict(enumerate(found)) if isinstance(found, list) else found
     if not (pairs and isinstance(pairs, dict) and all(str(key).isdecimal() for key in pairs)):
         raise DataError(f"{path} must hold a list of names, or a mapping from numbers to names")

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hidec.core.corpus import SPLITS, UNASSIGNED, Corpus, Texts
-from hidec.core.errors import DataError, counted, listing, say
+from hidec.core.errors import DataError, counted, listing
+from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.notation import ARROW, OTHER_SEPARATORS, checked, find_notation, tidy
@@ -72,22 +73,24 @@ def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> Non
     paths = dict.fromkeys(path for row in rows if row.is_usable for path in row.paths)
     are_numbers = bool(paths) and all(len(path) == 1 and path[0].isdecimal() for path in paths)
     if are_numbers and not (known and any(map(known.find, paths))):
-        say(f"the labels are numbers without names; training takes the names from {NAMES_OPTION}")
+        log.info(
+            f"the labels are numbers without names; training takes the names from {NAMES_OPTION}"
+        )
     if known or not paths:
         return
-    say(shape_of(list(paths)))
+    log.info(shape_of(list(paths)))
     if several := sum(len(row.paths) > 1 for row in rows):
-        say(f"several paths in {counted(several, 'row')}")
+        log.info(f"several paths in {counted(several, 'row')}")
     if max(map(len, paths)) > 1:
         return
     if several:
-        say(
+        log.info(
             "each name is read as a top-level label. If a row lists a label with its ancestors,"
             " give the tree with --taxonomy (or table.taxonomy); if it lists one path from the top"
             f" down, use --level-column {columns.labels[0]!r}"
         )
     else:
-        say("if the labels have levels, see --separator, --level-column and --taxonomy")
+        log.info("if the labels have levels, see --separator, --level-column and --taxonomy")
 
 
 def shape_of(paths: Sequence[Steps]) -> str:
@@ -127,7 +130,7 @@ def _from_levels(cells: Sequence[Any]) -> list[Steps]:
 
 
 def texts_of(table: Table, columns: Columns) -> list[str]:
-    parts = zip(*map(table.texts, columns.text), strict=True)
+    parts = zip(*(table.strings(title, joins_tokens=True) for title in columns.text), strict=True)
     return ["\n".join(filter(None, row)) for row in parts]
 
 
@@ -142,7 +145,7 @@ def announce(table: Table, columns: Columns) -> None:
         parts.append(f"labels from {quoted(columns.labels, ' and ')}")
         parts.append(f"{columns.separator!r} between levels" * (columns.separator != ARROW))
         parts.append(f"{columns.joiner!r} between paths" * bool(columns.joiner))
-    say(f"{table.path}: {'; '.join(filter(None, parts))}")
+    log.info(f"{table.path}: {'; '.join(filter(None, parts))}")
 
 
 def plain_rows(texts: list[str], cells: list[Any], splits: list[str] | None = None) -> list[Row]:
@@ -186,7 +189,9 @@ def usable(rows: Sequence[Row]) -> list[Row]:
     """Rows that lack a text or a label are named, and faulty ones refused."""
     check_readable(rows)
     if others := [row.place for row in rows if not row.is_usable]:
-        say(f"left out {counted(len(others), 'row')} without text or label: {listing(others)}")
+        log.warning(
+            f"left out {counted(len(others), 'row')} without text or label: {listing(others)}"
+        )
     if len(others) == len(rows):
         raise DataError("the corpus has no row with both a text and a label")
     return [row for row in rows if row.is_usable]

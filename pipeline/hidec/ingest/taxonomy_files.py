@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hidec.core.errors import DataError, say
+from hidec.core.errors import DataError
+from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, TOP, Label, Steps, Taxonomy
-from hidec.ingest.columns import Columns, bare, is_telling, label_columns
+from hidec.ingest.columns import Columns, bare, is_usual_title, label_columns
 from hidec.ingest.notation import find_notation, tidy
 from hidec.ingest.numbered import NAMES_OPTION, from_children, numbered, read_names
 from hidec.ingest.plain import label_cells, shape_of
 from hidec.io import pickles
-from hidec.io.files import read_lines
 from hidec.io.formats import FORMATS, read_table, suffix_of
 from hidec.io.table import Hints, Table
+from hidec.io.text_file import TextFile
 
 ROOT_NAME = "root"
 NO_PARENT = ("", ROOT_NAME, "0", "-1", "null", "none")
@@ -27,50 +28,58 @@ _TITLES = {
     "name": "(?:category|node|label)?name|label|title|category",
 }
 _HINTS = Hints(
-    lambda key: is_telling(key) or any(_title([key], role) for role in _TITLES),
+    lambda key: is_usual_title(key) or any(_title([key], role) for role in _TITLES),
     likely_sheet="taxonom|hierarch|categories|tree",
 )
 
 
-def read_known(taxonomy: Path | None, label_names: Path | None, aloud: bool) -> Taxonomy | None:
-    """What a taxonomy file and the names of numbered labels tell, if either is given."""
-    if not label_names:
-        return read_taxonomy(taxonomy, aloud) if taxonomy else None
-    names = read_names(label_names)
-    if taxonomy and suffix_of(taxonomy) == pickles.SUFFIX:
-        build = partial(from_children, names, pickles.read(taxonomy))
-    else:
-        build = partial(numbered, names, read_taxonomy(taxonomy) if taxonomy else None)
-    files = f"{label_names} with {taxonomy}" if taxonomy else label_names
-    try:
-        tree = build()
-    except DataError as error:
-        raise DataError(f"{files}: {error}") from None
-    if aloud:
-        say(f"{files}: {shape_of(tree.paths)}; label {min(names)} is {names[min(names)]!r}")
+class TaxonomyFiles(NamedTuple):
+    taxonomy: Path | None = None
+    label_names: Path | None = None
+
+    def read(self, encoding: str | None = None) -> Taxonomy | None:
+        """What they tell, if either is given."""
+        taxonomy, label_names = self
+        if not label_names:
+            return read_taxonomy(taxonomy, encoding) if taxonomy else None
+        names = read_names(label_names, encoding)
+        if taxonomy and suffix_of(taxonomy) == pickles.SUFFIX:
+            build = partial(from_children, names, pickles.read(taxonomy))
+        else:
+            build = partial(
+                numbered, names, read_taxonomy(taxonomy, encoding) if taxonomy else None
+            )
+        files = f"{label_names} with {taxonomy}" if taxonomy else label_names
+        try:
+            tree = build()
+        except DataError as error:
+            raise DataError(f"{files}: {error}") from None
+        log.info(f"{files}: {shape_of(tree.paths)}; label {min(names)} is {names[min(names)]!r}")
         if tree.depth == 1 and not taxonomy:
-            say("if the labels have levels, give the tree with --taxonomy (or table.taxonomy)")
-    return tree
+            log.info("if the labels have levels, give the tree with --taxonomy (or table.taxonomy)")
+        return tree
 
 
-def read_taxonomy(path: Path, aloud: bool = False) -> Taxonomy:
-    """`aloud` says what it read, so that a wrong reading is seen at once."""
+def read_taxonomy(path: Path, encoding: str | None = None) -> Taxonomy:
+    """It says what it read, so that a wrong reading is seen at once."""
     if suffix_of(path) == pickles.SUFFIX:
         raise DataError(f"{path}: a tree of numbers needs their names; give {NAMES_OPTION}")
-    lines = None if suffix_of(path) in FORMATS.keys() - {".txt", ".tsv"} else _lines(path)
-    table = read_table(path, _HINTS) if lines is None or _has_header(lines) else None
+    lines, origin, table = dict[str, str](), "", None
+    if may_be_lines := suffix_of(path) not in FORMATS.keys() - {".txt", ".tsv"}:
+        file = TextFile(path, encoding)
+        lines, origin, encoding = _lines(file), f"read as {file.encoding}", file.encoding
+    if not may_be_lines or _has_header(lines):
+        origin = (table := read_table(path, _HINTS._replace(encoding=encoding))).origin
     try:
-        tree = _from_table(table) if table else _from_text(lines or {})
+        tree = _from_table(table) if table else _from_text(lines)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
-    if aloud:
-        origin = f"{table.origin}; " if table and table.origin else ""
-        say(f"{path}: {origin}{shape_of(tree.paths)}")
+    log.info(f"{path}: {'; '.join(filter(None, [origin, shape_of(tree.paths)]))}")
     return tree
 
 
-def _lines(path: Path) -> dict[str, str]:
-    lines = ((n, line.rstrip()) for n, line in enumerate(read_lines(path), 1))
+def _lines(file: TextFile) -> dict[str, str]:
+    lines = ((n, line.rstrip()) for n, line in enumerate(file.lines(), 1))
     return {f"line {n}": line for n, line in lines if line and line.lstrip()[0] != "#"}
 
 

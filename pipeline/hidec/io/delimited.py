@@ -9,13 +9,12 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from hidec.core.errors import DataError
 from hidec.io.cells import spreadsheet_cell
-from hidec.io.files import read_lines
 from hidec.io.table import HEADER_ROWS, Hints, Opened, Record, Table, find_header
+from hidec.io.text_file import TextFile
 
 _QUOTED = re.compile('"(?:[^"]++|"")*+"')
 
@@ -24,27 +23,27 @@ class Layout(NamedTuple):
     delimiter: str
     skipped: int
     """Lines above the header."""
-    landmarks: int
+    known_titles: int
 
 
-def read_table_or_list(path: Path, hints: Hints) -> Opened:
+def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
     """Excel's "Unicode text" has tabs. With neither those nor a header, each line is a text."""
-    lines = first_lines(path)
-    _, skipped, landmarks = _layout(lines, hints, tabs=True)
-    if landmarks > bool(skipped) or 2 * sum("\t" in line for line in lines) > len(lines):
-        return read(path, hints, tabs=True)
+    lines = first_lines(file)
+    _, skipped, known_titles = _layout(lines, hints, tabs=True)
+    if known_titles > bool(skipped) or 2 * sum("\t" in line for line in lines) > len(lines):
+        return read(file, hints, tabs=True)
 
     def records() -> Iterator[Record]:
-        return ((n, [line.rstrip("\r\n")]) for n, line in enumerate(read_lines(path), 1))
+        return ((n, [line.rstrip("\r\n")]) for n, line in enumerate(file.lines(), 1))
 
-    return Table(path, ["text"], origin="one text a line"), records
+    return Table(file.path, ["text"], origin="one text a line"), records
 
 
-def read(path: Path, hints: Hints, tabs: bool) -> Opened:
-    delimiter, skipped, _ = _layout(first_lines(path), hints, tabs)
-    is_bare = delimiter == "\t" and _is_one_row_a_line(path, skipped)
+def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
+    delimiter, skipped, _ = _layout(first_lines(file), hints, tabs)
+    is_bare = delimiter == "\t" and _is_one_row_a_line(file, skipped)
     rows = (
-        partial(_bare_rows, path, skipped) if is_bare else partial(_rows, path, delimiter, skipped)
+        partial(_bare_rows, file, skipped) if is_bare else partial(_rows, file, delimiter, skipped)
     )
     _, header = next(rows())
     width = len(header)
@@ -54,7 +53,7 @@ def read(path: Path, hints: Hints, tabs: bool) -> Opened:
         for line, row in itertools.islice(rows(), 1, None):
             if any(cell.strip() for cell in row[width:]):
                 raise DataError(
-                    f"{path}, line {line}: {len(row)} cells under {width} columns;"
+                    f"{file.path}, line {line}: {len(row)} cells under {width} columns;"
                     f" put quotes around a cell that holds {delimiter!r}"
                 )
             if row:
@@ -66,39 +65,39 @@ def read(path: Path, hints: Hints, tabs: bool) -> Opened:
 
     origin = f"header on line {skipped + 1}" if skipped else ""
     return Table(
-        path, header, origin=origin, is_whole_file=not skipped, delimiter=delimiter
+        file.path, header, origin=origin, is_whole_file=not skipped, delimiter=delimiter
     ), records
 
 
-def first_lines(path: Path) -> list[str]:
+def first_lines(file: TextFile) -> list[str]:
     csv.field_size_limit(2**31 - 1)
-    lines = list(itertools.islice(read_lines(path), HEADER_ROWS))
+    lines = list(itertools.islice(file.lines(), HEADER_ROWS))
     if not any(map(str.strip, lines)):
-        raise DataError(f"{path} is empty")
+        raise DataError(f"{file.path} is empty")
     return lines
 
 
 def _layout(lines: list[str], hints: Hints, tabs: bool) -> Layout:
-    """With the delimiter that shows the most landmarks, and then the most rows of one width."""
+    """With the delimiter that shows the most known_titles, and then the most rows of one width."""
     merits = {}
     for delimiter in "\t,;|" if tabs else ",;\t|":
         rows = [next(csv.reader([x], delimiter=delimiter, skipinitialspace=True)) for x in lines]
-        place, landmarks = find_header(rows, hints)
+        place, known_titles = find_header(rows, hints)
         width = len(rows[place])
         even = sum(len(row) == width > 1 for row in rows[place:])
-        merits[Layout(delimiter, place, landmarks)] = landmarks, even, width
+        merits[Layout(delimiter, place, known_titles)] = known_titles, even, width
     return max(merits, key=merits.__getitem__)
 
 
-def _is_one_row_a_line(path: Path, skipped: int) -> bool:
+def _is_one_row_a_line(file: TextFile, skipped: int) -> bool:
     """Many programs write TSV without quoting, so a cell may well start with a quote."""
-    lines = itertools.islice(read_lines(path), skipped, None)
+    lines = itertools.islice(file.lines(), skipped, None)
     tabs = {line.count("\t") for line in lines if line.strip()}
     return len(tabs) == 1 and 0 not in tabs
 
 
-def _bare_rows(path: Path, skipped: int) -> Iterator[Record]:
-    for number, line in itertools.islice(enumerate(read_lines(path), 1), skipped, None):
+def _bare_rows(file: TextFile, skipped: int) -> Iterator[Record]:
+    for number, line in itertools.islice(enumerate(file.lines(), 1), skipped, None):
         yield number, tabbed_cells(line)
 
 
@@ -108,8 +107,8 @@ def tabbed_cells(line: str) -> list[str]:
     return [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in cells]
 
 
-def _rows(path: Path, delimiter: str, skipped: int) -> Iterator[Record]:
-    lines = itertools.islice(read_lines(path), skipped, None)
+def _rows(file: TextFile, delimiter: str, skipped: int) -> Iterator[Record]:
+    lines = itertools.islice(file.lines(), skipped, None)
     header = next(lines)
     spaced = f"{delimiter} " in header  # typed as `text, labels`
     reader = csv.reader(
@@ -122,14 +121,14 @@ def _rows(path: Path, delimiter: str, skipped: int) -> Iterator[Record]:
             start = skipped + reader.line_num + 1
     except csv.Error as error:
         raise DataError(
-            f"{path}, line {start}: a quote is not closed or doubled ({error})"
+            f"{file.path}, line {start}: a quote is not closed or doubled ({error})"
         ) from None
 
 
-def write(stretches: Iterable[Table], file: IO[bytes], tabs: bool) -> None:
+def write(chunks: Iterable[Table], file: IO[bytes], tabs: bool) -> None:
     is_ascii = True
     with tempfile.TemporaryFile() as body:
-        for number, table in enumerate(stretches):
+        for number, table in enumerate(chunks):
             buffer, rows = io.StringIO(), table.rows if number else [table.header, *table.rows]
             delimiter = "\t" if tabs else table.delimiter.replace("\t", ",")
             csv.writer(buffer, delimiter=delimiter).writerows(

@@ -6,18 +6,16 @@ Archives are only ever read in place, never unpacked, so none can write anywhere
 import gzip
 import hashlib
 import os
-import time
+import sys
 import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from hidec.core.errors import DataError, say
-from hidec.io.files import replacing
+from hidec.core.errors import DataError
 
 ATTEMPTS = 3
-PAUSE_SECONDS = 2.0
 TIMEOUT_SECONDS = 60
 CHECKSUM_MARK = "#sha256="
 
@@ -79,8 +77,8 @@ def fetch(source: Source, location: str | None = None) -> Path:
     failures = []
     for address in addresses:
         try:
-            _download_with_retries(address, target)
-        except (DataError, ConnectionError) as error:
+            _download(address, target)
+        except (ValueError, _Refused) as error:
             failures.append(f"  {address.partition('#')[0]}: {error}")
         else:
             return target
@@ -101,66 +99,56 @@ def sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _download_with_retries(address: str, target: Path) -> None:
-    for attempt in range(1, ATTEMPTS + 1):
-        try:
-            with replacing(target) as draft:
-                _download(address, draft)
-                _verify(draft, address.partition(CHECKSUM_MARK)[2])
-            return
-        except ConnectionError as error:
-            if attempt == ATTEMPTS:
-                raise
-            say(f"{target.name}: {error}; trying again")
-            time.sleep(PAUSE_SECONDS * attempt)
+class _Refused(Exception):
+    """Trying again would not help. Pooch tries again after a ValueError."""
 
 
-def _download(address: str, path: Path) -> None:
-    """Raises ConnectionError for what may pass, and DataError for what will not."""
+def _download(address: str, target: Path) -> None:
+    import pooch
     import requests
-    from rich import progress
-    from rich.console import Console
 
     # The WOS host is reported to turn away clients that do not look like a browser.
     headers = {"User-Agent": "Mozilla/5.0 (compatible; hidec)", "Accept-Encoding": "identity"}
-    columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn()
-    name = progress.TextColumn("{task.description}", markup=False)
-    try:
-        with requests.get(address, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
-            if not reply.ok:
-                passing = reply.status_code >= 500 or reply.status_code == 429
-                kind = ConnectionError if passing else DataError
-                raise kind(f"the server answered {reply.status_code} {reply.reason}")
-            size = int(reply.headers.get("Content-Length", 0)) or None
-            bars = progress.Progress(name, *columns, console=Console(stderr=True))
-            with path.open("wb") as file, bars:
-                bar = bars.add_task(path.name, total=size)
-                for block in reply.iter_content(1 << 20):
-                    bars.advance(bar, file.write(block))
-    except requests.exceptions.ChunkedEncodingError:
-        raise ConnectionError("the file was cut short") from None
-    except requests.RequestException as error:
-        raise ConnectionError(f"no connection ({type(error).__name__})") from None
+    get = pooch.HTTPDownloader(
+        sys.stderr.isatty(), 1 << 20, headers=headers, timeout=TIMEOUT_SECONDS
+    )
+
+    def checked(url: str, draft: str, cache: object) -> None:
+        try:
+            get(url, draft, cache)
+        except requests.HTTPError as error:
+            status, reason = error.response.status_code, error.response.reason
+            kind = ValueError if status >= 500 or status == 429 else _Refused
+            raise kind(f"the server answered {status} {reason}") from None
+        except requests.exceptions.ChunkedEncodingError:
+            raise ValueError("the file was cut short") from None
+        except requests.RequestException as error:
+            raise ValueError(f"no connection ({type(error).__name__})") from None
+        _verify(Path(draft), target.suffix, address.partition(CHECKSUM_MARK)[2])
+
+    files = {"registry": {target.name: None}, "urls": {target.name: address.partition("#")[0]}}
+    cache = pooch.Pooch(target.parent, "", **files, retry_if_failed=ATTEMPTS - 1)
+    cache.fetch(target.name, downloader=checked)
 
 
-def _verify(path: Path, checksum: str) -> None:
+def _verify(path: Path, suffix: str, checksum: str) -> None:
     with path.open("rb") as file:
         start = file.read(512).lstrip().lower()
     if start.startswith((b"<!doctype html", b"<html", b"<head")):
-        raise DataError("the server sent a web page in place of the file")
+        raise _Refused("the server sent a web page in place of the file")
     if checksum and (found := sha256(path)) != checksum.lower():
-        raise DataError(f"wrong checksum: sha256 is {found}, not {checksum}")
-    if not checksum and not (start and _is_whole(path)):
-        raise ConnectionError("the file was cut short or damaged")
+        raise _Refused(f"wrong checksum: sha256 is {found}, not {checksum}")
+    if not checksum and not (start and _is_whole(path, suffix)):
+        raise ValueError("the file was cut short or damaged")
 
 
-def _is_whole(path: Path) -> bool:
+def _is_whole(path: Path, suffix: str) -> bool:
     """Without a checksum, an archive's own structure is the evidence."""
-    if path.suffix == ".gz":
+    if suffix == ".gz":
         try:
             with gzip.open(path) as file:
                 while file.read(1 << 24):
                     pass
         except (EOFError, gzip.BadGzipFile, zlib.error):
             return False
-    return path.suffix != ".zip" or zipfile.is_zipfile(path)
+    return suffix != ".zip" or zipfile.is_zipfile(path)

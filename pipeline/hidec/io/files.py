@@ -1,24 +1,19 @@
-"""Reading users' files, and writing so that a failure never leaves half of a file."""
+"""Checks on users' files, and writing so that a failure never leaves half of a file."""
 
 import bz2
-import codecs
 import gzip
-import io
 import json
 import lzma
 import os
-import re
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from hidec.core.errors import DataError
 
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".xz": lzma, ".bz2": bz2}
-_BLOCK = 1 << 20
 FREE_BYTES, MOST_GROWTH = 200_000_000, 200
 """A file may unpack to so many bytes, or to so many times its size if that is more."""
 
@@ -28,72 +23,21 @@ def check_exists(path: Path) -> None:
         raise DataError(f"there is no file {path}")
 
 
-def check_spares(output: Path, *inputs: Path | None) -> None:
+def check_not_an_input(output: Path, *inputs: Path | None) -> None:
     if output.resolve() in (path.resolve() for path in inputs if path):
         raise DataError(f"writing {output} would replace an input; choose another name")
 
 
-def _allowance(path: Path) -> int:
+def allowance(path: Path) -> int:
     return max(FREE_BYTES, MOST_GROWTH * path.stat().st_size)
 
 
 def check_unpacked(path: Path, size: int) -> None:
-    if size > FREE_BYTES and size > _allowance(path):
+    if size > FREE_BYTES and size > allowance(path):
         raise DataError(
             f"{path} unpacks to over {FREE_BYTES // 10**6} MB and {MOST_GROWTH} times its size,"
             " which real data does not; save it as plain CSV if it is real"
         )
-
-
-def read_text(path: Path) -> str:
-    return "".join(read_lines(path))
-
-
-def read_lines(path: Path) -> Iterator[str]:
-    """A user's text file, perhaps compressed: UTF-8, UTF-16 or Windows-1252. Lines keep their
-    ends, and only a block of the file is in memory."""
-    check_exists(path)
-    compressor = COMPRESSORS.get(path.suffix.lower())
-    try:
-        with compressor.open(path) if compressor else path.open("rb") as file:
-            if compressor:
-                check_unpacked(path, file.seek(_allowance(path) + 1))
-                file.seek(0)
-            encoding = _encoding(file)
-            file.seek(0)
-            lines = io.TextIOWrapper(file, encoding, newline="")
-            yield lines.readline().removeprefix("\N{BYTE ORDER MARK}")
-            yield from lines
-    except UnicodeError:
-        raise DataError(f"{path} is not text in a known encoding; save it as UTF-8") from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise DataError(
-            f"{path} cannot be {'decompressed' if compressor else 'read'}: {error}"
-        ) from None
-
-
-def _encoding(file: IO[bytes]) -> str:
-    """Judged by the start, or by the first block that is not plain ASCII. A statistical detector
-    would refuse rows that are full of accents and signs."""
-    if (start := file.read(2)) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf_16"
-    if start[1:] == b"\0":
-        return "utf_16_le"
-    file.seek(0)
-    while block := file.read(_BLOCK) + file.readline():
-        if not block.isascii():
-            return "cp1252" if _is_western(block) else "utf_8"
-    return "utf_8"
-
-
-def _is_western(block: bytes) -> bool:
-    """Nearly any bytes are valid Windows-1252, so rule out what else they could be: UTF-8, even if
-    damaged, and another alphabet's code page, where whole words lie beyond ASCII."""
-    valid = block.decode(errors="ignore")
-    strays, characters = len(block) - len(valid.encode()), len(re.findall(r"[^\0-\x7f]", valid))
-    words = re.findall(rb"[\x80-\xff]{4,}", block)
-    is_foreign = len(set(words)) > 1 and sum(map(len, words)) > len(block) / 20
-    return 3 * strays > characters and not is_foreign  # a few pairs, such as É®, are both
 
 
 @contextmanager

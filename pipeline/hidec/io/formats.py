@@ -2,14 +2,16 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from hidec.core.errors import DataError
 from hidec.io import delimited, headerless, objects, parquet, workbook
 from hidec.io.files import COMPRESSORS, replacing
 from hidec.io.table import Hints, Opened, Record, Table
+from hidec.io.text_file import TextFile
 
 LONGEST_CELL = 10_000_000
 SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
@@ -17,18 +19,19 @@ SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
 
 
 class Format(NamedTuple):
-    read: Callable[[Path, Hints], Opened]
+    read: Callable[[Any, Hints], Opened]
+    """Takes a `TextFile`, or else the path."""
     write: Callable[[Iterable[Table], IO[bytes]], None]
     is_text: bool = True
     """Only text may be compressed."""
 
 
-def _read_tsv(path: Path, hints: Hints) -> Opened:
-    return headerless.read(path, hints) or delimited.read(path, hints, tabs=True)
+def _read_tsv(file: TextFile, hints: Hints) -> Opened:
+    return headerless.read(file, hints) or delimited.read(file, hints, tabs=True)
 
 
-def _read_txt(path: Path, hints: Hints) -> Opened:
-    return headerless.read(path, hints) or delimited.read_table_or_list(path, hints)
+def _read_txt(file: TextFile, hints: Hints) -> Opened:
+    return headerless.read(file, hints) or delimited.read_table_or_list(file, hints)
 
 
 _WRITE_TABS = partial(delimited.write, tabs=True)
@@ -63,14 +66,22 @@ def format_of(path: Path) -> Format:
     return found
 
 
+def _open(path: Path, hints: Hints) -> Opened:
+    if not (found := format_of(path)).is_text:
+        return found.read(path, hints)
+    head, records = found.read(file := TextFile(path, hints.encoding), hints)
+    origin = "; ".join(filter(None, [f"read as {file.encoding}", head.origin]))
+    return replace(head, origin=origin), records
+
+
 class TableFile:
     """Opening it reads it through once, so a faulty row is named at the start."""
 
     def __init__(self, path: Path, hints: Hints) -> None:
-        self._head, self._records = format_of(path).read(path, hints)
+        self._head, self._records = _open(path, hints)
         self.size = sum(1 for _ in _within_limits(self._head, self._records()))
 
-    def stretches(self, size: int) -> Iterator[Table]:
+    def chunks(self, size: int) -> Iterator[Table]:
         """At least one, though it may have no rows."""
         records = self._records()
         for _ in range(0, max(self.size, 1), size):
@@ -78,7 +89,7 @@ class TableFile:
 
 
 def read_table(path: Path, hints: Hints | None = None) -> Table:
-    head, records = format_of(path).read(path, hints or Hints())
+    head, records = _open(path, hints or Hints())
     return head.holding(list(_within_limits(head, records())))
 
 
@@ -91,10 +102,10 @@ def _within_limits(head: Table, records: Iterator[Record]) -> Iterator[Record]:
         yield number, row
 
 
-def write_table(stretches: Iterable[Table], path: Path) -> None:
+def write_table(chunks: Iterable[Table], path: Path) -> None:
     write, compressor = format_of(path).write, COMPRESSORS.get(path.suffix.lower())
     with (
         replacing(path) as draft,
         compressor.open(draft, "wb") if compressor else draft.open("wb") as file,
     ):
-        write(stretches, file)
+        write(chunks, file)

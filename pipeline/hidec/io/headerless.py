@@ -2,29 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from hidec.core.errors import DataError, counted
 from hidec.io.delimited import first_lines, tabbed_cells
-from hidec.io.files import read_lines
 from hidec.io.table import Hints, Opened, Record, Table, title_key
+from hidec.io.text_file import TextFile
 
 MARK = "__label__"
 LONGEST_TITLE = 100
 
 
-def read(path: Path, hints: Hints) -> Opened | None:
+def read(file: TextFile, hints: Hints) -> Opened | None:
     """None if the file is of neither kind."""
-    lines = [line for line in first_lines(path) if line.strip()]
+    lines = [line for line in first_lines(file) if line.strip()]
     if _is_marked(lines, hints):
-        return _read_marked(path)
-    if _is_tabbed(path, lines, hints):
-        return _read_tabbed(path, len(tabbed_cells(lines[0])))
+        return _read_marked(file)
+    if _is_tabbed(file, lines, hints):
+        return _read_tabbed(file, len(tabbed_cells(lines[0])))
     return None
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    return ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
+def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in enumerate(file.lines(), 1) if line.strip())
 
 
 def _is_title(cell: str, hints: Hints) -> bool:
@@ -37,20 +36,20 @@ def _is_marked(lines: list[str], hints: Hints) -> bool:
     return marked[0] or (2 * sum(marked) > len(marked) and not has_header)
 
 
-def _read_marked(path: Path) -> Opened:
+def _read_marked(file: TextFile) -> Opened:
     """A word with the mark is a label, wherever in the line it stands."""
 
     def records() -> Iterator[Record]:
-        for number, line in _lines(path):
+        for number, line in _lines(file):
             words = line.split()
             labels = [word.removeprefix(MARK) for word in words if word.startswith(MARK)]
             yield number, [labels, " ".join(word for word in words if not word.startswith(MARK))]
 
     origin = f"fastText's lines, with {MARK} before each label"
-    return Table(path, ["labels", "text"], origin=origin, is_whole_file=False), records
+    return Table(file.path, ["labels", "text"], origin=origin, is_whole_file=False), records
 
 
-def _is_tabbed(path: Path, lines: list[str], hints: Hints) -> bool:
+def _is_tabbed(file: TextFile, lines: list[str], hints: Hints) -> bool:
     """Whether names stand before a longer text, in a first line that cannot be a header."""
     first = tabbed_cells(lines[0])
     if len(first) not in (2, 3) or len(first[-1].split()) < 2 or _is_title(first[-1], hints):
@@ -62,24 +61,24 @@ def _is_tabbed(path: Path, lines: list[str], hints: Hints) -> bool:
     if first[0].isdecimal() or len(first[-1]) > LONGEST_TITLE:
         return True
     # A title's words do not come again below it, as labels do.
-    unseen, below = set(first[-2].split()), (tabbed_cells(line) for _, line in _lines(path))
+    unseen, below = set(first[-2].split()), (tabbed_cells(line) for _, line in _lines(file))
     next(below)
     while unseen and (row := next(below, [])):
         unseen -= set("".join(row[-2:-1]).split())
     return not unseen
 
 
-def _read_tabbed(path: Path, width: int) -> Opened:
+def _read_tabbed(file: TextFile, width: int) -> Opened:
     header = ["id", "labels", "text"][-width:]
 
     def records() -> Iterator[Record]:
-        for number, line in _lines(path):
+        for number, line in _lines(file):
             if len(cells := tabbed_cells(line)) != width:
                 raise DataError(
-                    f"{path}, line {number}: {counted(len(cells), 'cell')}, but the first line"
+                    f"{file.path}, line {number}: {counted(len(cells), 'cell')}, but the first line"
                     f" has {width} ({', '.join(header)}); tabs must stand between these only"
                 )
             yield number, [*cells[:-2], cells[-2].split(), cells[-1]]
 
     origin = "LibMultiLabel's lines, with no header and spaces between the labels"
-    return Table(path, header, origin=origin, is_whole_file=False), records
+    return Table(file.path, header, origin=origin, is_whole_file=False), records

@@ -39,9 +39,9 @@ def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
         raise DataError(f"{path} is damaged, or is not Parquet: {error}") from None
 
 
-def write(stretches: Iterable[Table], file: IO[bytes]) -> None:
+def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
     """All at once, as a column's type depends on all of its cells."""
-    first, *others = stretches
+    first, *others = chunks
     rows, schema = [row for x in (first, *others) for row in x.rows], first.schema or pa.schema([])
     cells = [[row[place] for row in rows] for place in range(len(first.header))]
     arrays = [pa.array(column, kind) for column, kind in zip(cells, schema.types, strict=False)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hidec.core.errors import DataError, listing
-from hidec.io.cells import as_text, value_of
+from hidec.io.cells import ABSENT, as_text, value_of
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""
@@ -20,12 +20,14 @@ class Hints(NamedTuple):
     """What helps to find the table in a file."""
 
     is_title: Callable[[str], object] = "text".__eq__
-    """Whether a cell, as its `title_key`, is a landmark: one that a header is likely to hold."""
+    """Whether a cell, as its `title_key`, is a known title: one that a header is likely to hold."""
     named: Collection[str] = ()
     """Titles that the user has asked for."""
     sheet: str | None = None
     likely_sheet: str | None = None
     """A pattern for the name of a sheet to prefer."""
+    encoding: str | None = None
+    """The code page of a text file that is not Unicode."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Table:
     unit: str = "line"
     """What the rows' numbers count."""
     origin: str = ""
-    """Where in the file it stands, if that was a choice."""
+    """What was chosen in reading it, such as the encoding or the sheet."""
     is_whole_file: bool = True
     """Whether writing it back would lose nothing."""
     delimiter: str = ","
@@ -51,7 +53,9 @@ class Table:
         return [f"{self.unit} {number}" for number in self.numbers]
 
     def holding(self, records: Sequence[Record]) -> "Table":
-        return replace(self, rows=[row for _, row in records], numbers=[n for n, _ in records])
+        """A JSON row lacks the columns that only later rows brought."""
+        rows = [row + [ABSENT] * (len(self.header) - len(row)) for _, row in records]
+        return replace(self, rows=rows, numbers=[n for n, _ in records])
 
     def has(self, name: str) -> bool:
         return title_key(name) in map(title_key, self.header)
@@ -68,26 +72,17 @@ class Table:
             raise DataError(f"{self.path} has {len(found)} columns named {name!r}; rename them")
         return found[0]
 
-    def strings(self, name: str) -> list[str]:
+    def strings(self, name: str, joins_tokens: bool = False) -> list[str]:
         """A column of single values, as text."""
-        cells = self.column(name)
-        for number, cell in zip(self.numbers, cells, strict=True):
-            if isinstance(cell, list | dict):
-                raise DataError(f"{self.path}, {self.unit} {number}: {name!r} must be a string")
-        return list(map(as_text, cells))
-
-    def texts(self, name: str) -> list[str]:
-        """A column of single values, or of lists of tokens."""
-        texts = []
+        strings = []
         for place, cell in zip(self.places, self.column(name), strict=True):
-            if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
+            if joins_tokens and isinstance(cell, list) and all(isinstance(x, str) for x in cell):
                 cell = " ".join(cell)
             if isinstance(cell, list | dict):
-                raise DataError(
-                    f"{self.path}, {place}: {name!r} must be a string, or a list of strings"
-                )
-            texts.append(as_text(cell))
-        return texts
+                kind = "a string" + ", or a list of strings" * joins_tokens
+                raise DataError(f"{self.path}, {place}: {name!r} must be {kind}")
+            strings.append(as_text(cell))
+        return strings
 
     def listed_columns(self) -> str:
         return f"its columns are: {listing((title[:60] for title in self.header if title), 40)}"
@@ -119,8 +114,8 @@ def distinct(titles: Sequence[str], key: Callable[[str], str] = str) -> list[str
 
 
 def find_header(rows: Sequence[Sequence[str]], hints: Hints) -> tuple[int, int]:
-    """Its place among a file's first rows, and how many landmarks it holds. Without any, it is the
-    first row that is about as full as most, which a title above it is not."""
+    """Its place among a file's first rows, and how many known titles it holds. Without any, it is
+    the first row that is about as full as most, which a title above it is not."""
     named = set(map(title_key, hints.named))
     titles = [[key for key in map(title_key, row) if key] for row in rows]
     usual = statistics.median_high([len(row) for row in titles if row] or [0])

@@ -76,7 +76,7 @@ def _opened(path: Path, cached: bool) -> Iterator[Any]:
 
 
 def _choose_sheet(path: Path, book: Any, hints: Hints) -> str:
-    """The one that is asked for, or the first visible one with the most landmarks."""
+    """The one that is asked for, or the first visible one with the most known titles."""
     if hints.sheet is not None:
         for sheet in book.worksheets:
             if title_key(sheet.title) == title_key(hints.sheet):
@@ -89,8 +89,8 @@ def _choose_sheet(path: Path, book: Any, hints: Hints) -> str:
         top = [_texts(row) for row in sheet.iter_rows(max_row=HEADER_ROWS, values_only=True)]
         is_filled = any(map(any, top))
         is_likely = bool(hints.likely_sheet and re.search(hints.likely_sheet, sheet.title, re.I))
-        landmarks = is_filled and find_header(top, hints)[1]
-        return is_filled, sheet.sheet_state == "visible", is_likely, landmarks
+        known_titles = is_filled and find_header(top, hints)[1]
+        return is_filled, sheet.sheet_state == "visible", is_likely, known_titles
 
     return str(max(book.worksheets, key=merit).title)
 
@@ -144,14 +144,14 @@ def _check_cells(path: Path, cells: int) -> None:
         raise DataError(f"{path} spans over {MOST_CELLS:,} cells; is there a stray one far out?")
 
 
-def write(stretches: Iterable[Table], file: IO[bytes]) -> None:
+def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
     import openpyxl
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
 
     book, written = openpyxl.Workbook(write_only=True), 1
     with ExitStack() as on_failure:
-        for table in stretches:
+        for table in chunks:
             if not book.worksheets:
                 sheet = book.create_sheet(table.sheet)
                 on_failure.callback(sheet.close)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from hidec.core.progress import Report, silent
 from hidec.core.settings import Settings
 from hidec.core.taxonomy import Floats, Ints, Taxonomy
 from hidec.evaluation.calibration import Calibration
-from hidec.text.lexicon import Lexicon
+
+if TYPE_CHECKING:
+    from hidec.text.lexicon import Lexicon
 
 WINDOW = 8192
 """Texts are sorted by length only so many at a time, which bounds the memory."""
@@ -29,7 +31,7 @@ class Task:
 
     train: Corpus
     val: Corpus
-    lexicon: Lexicon | None = None
+    lexicon: "Lexicon | None" = None
     """For the models that read words. `Spec.fit` makes it, unless several runs share one."""
 
     @property
@@ -37,12 +39,12 @@ class Task:
         return any(part.taxonomy.is_multi_label(part.labels) for part in (self.train, self.val))
 
 
-def unheard(curve: Curve, epochs: int) -> None:
+def ignore_epoch(curve: Curve, epochs: int) -> None:
     """The `on_epoch` that does nothing."""
 
 
 @dataclass(frozen=True)
-class Fitting:
+class FitContext:
     """The circumstances of one fit."""
 
     seed: int
@@ -50,10 +52,10 @@ class Fitting:
     report: Report = silent
     checkpoints: Path | None = None
     """A folder that only this fit, with these settings and data, ever uses."""
-    on_epoch: Callable[[Curve, int], None] = unheard
+    on_epoch: Callable[[Curve, int], None] = ignore_epoch
     """Hears the curve so far and the planned epochs after each validation. It may raise to stop."""
 
-    def part(self, index: int, parts: int) -> "Fitting":
+    def part(self, index: int, parts: int) -> "FitContext":
         """For one of the models that a model is made of. Its curve is not the whole's."""
 
         def report(share: float, note: str) -> None:
@@ -61,7 +63,7 @@ class Fitting:
                 self.report((index + share) / parts, f"model {index + 1}/{parts} {note}")
 
         folder = self.checkpoints / str(index) if self.checkpoints else None
-        return Fitting(self.seed, self.device, report, folder)
+        return FitContext(self.seed, self.device, report, folder)
 
 
 class Model(ABC):
@@ -74,10 +76,14 @@ class Model(ABC):
         self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label
         self.curve: Curve = []
         self.calibration: Calibration | None = None
+        self.provenance: dict[str, Any] = {}
+        """Its recipe and seed, hidec's version and a hash of its data, as far as they are known."""
+        self.columns: dict[str, Any] = {}
+        """Of the user's table that it was trained from."""
 
     @classmethod
     @abstractmethod
-    def fit(cls, options: Any, task: Task, fitting: Fitting) -> Self: ...
+    def fit(cls, options: Any, task: Task, fitting: FitContext) -> Self: ...
 
     @abstractmethod
     def score(self, texts: Texts) -> Scores:
@@ -94,7 +100,8 @@ class Model(ABC):
     @abstractmethod
     def load_parts(
         cls, options: Any, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
-    ) -> Self: ...
+    ) -> Self:
+        """`device` is torch's name for one, or "auto" for a GPU if there is one."""
 
     def score_unseen(self, texts: Texts, rows: Ints) -> Scores:
         """Right after fitting: these validation rows, scored as if it had not learnt from them."""
@@ -108,7 +115,7 @@ class Model(ABC):
     def calibrate(self, val: Corpus) -> None:
         chosen = np.linspace(0, len(val) - 1, min(len(val), CALIBRATION_ROWS)).round().astype(int)
         scored = self.unseen_batches(val.texts, chosen)
-        parts = [(rows, scores.weighed()) for rows, scores in scored]
+        parts = [(rows, scores.decode_with_probabilities()) for rows, scores in scored]
         self.calibration = Calibration.of(Prediction.joined(parts), val.labels[chosen])
 
     def calibrated(self, prediction: Prediction) -> Prediction:
@@ -131,13 +138,20 @@ class Model(ABC):
             for rows in batches.by_length(part.lengths, self.batch_size):
                 yield window[rows], part.take(rows)
 
-    def predict(self, texts: Texts, report: Report = silent, weighed: bool = False) -> Prediction:
+    def predict(
+        self, texts: Texts, report: Report = silent, with_probabilities: bool = False
+    ) -> Prediction:
         if not len(texts):
             return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
         parts, done = [], 0
         for rows, scores in self.batches(texts):
             report(done / len(texts), "")
-            parts.append((rows, scores.weighed() if weighed else scores.decode()))
+            parts.append(
+                (
+                    rows,
+                    scores.decode_with_probabilities() if with_probabilities else scores.decode(),
+                )
+            )
             done += len(rows)
         report(1, "")
         return self.calibrated(Prediction.joined(parts))

@@ -10,7 +10,7 @@ from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
 from hidec.core.settings import Count, Settings
 from hidec.core.taxonomy import Ints, Taxonomy
-from hidec.models.base import Fitting, Model, Task
+from hidec.models.base import FitContext, Model, Task
 from hidec.models.registry import model_class
 
 
@@ -36,7 +36,7 @@ class Blend(Model):
     members: list[Model]
 
     @classmethod
-    def fit(cls, options: BlendOptions, task: Task, fitting: Fitting) -> Self:
+    def fit(cls, options: BlendOptions, task: Task, fitting: FitContext) -> Self:
         kind, member_options = options.member()
         model = cls(options, task.train.taxonomy, task.multi_label)
         model.members = []

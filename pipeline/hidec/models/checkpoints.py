@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 
-from hidec.core.errors import SettingsError, TrainingError, say
+from hidec.core.errors import SettingsError, TrainingError
+from hidec.core.logs import log
 from hidec.io.files import replacing
 from hidec.models import cluster
 
@@ -30,7 +31,7 @@ class Checkpoint:
             try:
                 state = torch.load(self.path, map_location="cpu", weights_only=True)
             except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
-                say(f"note: {self.path} is damaged, so this run starts again")
+                log.warning(f"note: {self.path} is damaged, so this run starts again")
         return cluster.gather(state)[0]
 
     def is_due(self) -> bool:

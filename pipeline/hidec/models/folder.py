@@ -1,9 +1,7 @@
 """The model folder: JSON and safetensors with a format version, complete in itself."""
 
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from safetensors import SafetensorError
 
@@ -16,22 +14,22 @@ from hidec.models.base import Model
 from hidec.models.ownership import MANIFEST, copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 
-FORMAT = 4
+FORMAT = 5
 _DAMAGE = (
     *(OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
     SafetensorError,
 )
 
 
-def save(model: Model, folder: Path, columns: Mapping[str, Any] | None = None) -> None:
-    """`columns` are those of the user's table that it was trained from."""
+def save(model: Model, folder: Path) -> None:
     replaced = model_files(folder)
     manifest = {
         "format": FORMAT,
         "kind": kind_of(model),
         "multi_label": model.multi_label,
         "options": model.options.model_dump(),
-        "columns": columns or {},
+        "provenance": model.provenance,
+        "columns": model.columns,
         "curve": model.curve,
         "calibration": model.calibration and model.calibration.model_dump(),
     }
@@ -63,10 +61,6 @@ def read_curve(folder: Path) -> Curve:
     return read_json(folder / MANIFEST)["curve"]
 
 
-def read_columns(folder: Path) -> Any:
-    return read_json(folder / MANIFEST).get("columns", {})
-
-
 def load(folder: Path, device: str = "cpu") -> Model:
     if not (folder / MANIFEST).is_file():
         raise DataError(f"{folder} is not a model folder: it has no {MANIFEST}")
@@ -79,7 +73,8 @@ def load(folder: Path, device: str = "cpu") -> Model:
             options = kind.Options.parse(manifest["options"])
             taxonomy = Taxonomy.from_json(read_json(folder / "taxonomy.json"))
             model = kind.load_parts(options, taxonomy, manifest["multi_label"], folder, device)
-            model.curve = manifest["curve"]
+            model.curve, model.columns = manifest["curve"], manifest.get("columns", {})
+            model.provenance = manifest.get("provenance", {})
             if calibration := manifest.get("calibration"):
                 model.calibration = Calibration.parse(calibration)
             return model

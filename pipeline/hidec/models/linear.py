@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import safetensors.numpy
@@ -15,7 +15,9 @@ from hidec.core.settings import Count, Positive, Settings
 from hidec.core.taxonomy import Floats, Taxonomy
 from hidec.evaluation.metrics import f1_scores
 from hidec.io.files import read_json, write_json
-from hidec.models.base import Fitting, Model, Task
+from hidec.models import legacy
+from hidec.models.base import FitContext, Model, Task
+from hidec.models.tfidf import Tfidf
 
 NGRAMS = {"word": (1, 2), "char_wb": (3, 5)}
 MARGINS = np.linspace(-0.6, 0.3, 19)
@@ -41,13 +43,13 @@ class LinearModel(Model):
 
     Options = LinearOptions
     batch_size = 4096
-    vectorisers: dict[str, Any]
+    vectorisers: list[Tfidf]
     weights: Floats
     """Features by labels."""
     bias: Floats
 
     @classmethod
-    def fit(cls, options: LinearOptions, task: Task, fitting: Fitting) -> Self:
+    def fit(cls, options: LinearOptions, task: Task, fitting: FitContext) -> Self:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
 
@@ -73,17 +75,12 @@ class LinearModel(Model):
 
     def _fit_features(self, texts: Texts, settings: SVMSettings) -> sparse.csr_matrix:
         short = np.mean([len(text.split()) for text in texts]) < settings.short_text
-        self.vectorisers, blocks = {}, []
-        for analyser in NGRAMS if short else ["word"]:
-            vectoriser = _vectoriser(analyser, min_df=settings.min_documents)
-            try:
-                blocks.append(vectoriser.fit_transform(texts))
-            except ValueError:  # scikit-learn's word for an empty vocabulary
-                continue
-            self.vectorisers[analyser] = vectoriser
-        if not blocks:
+        analysers = NGRAMS if short else ["word"]
+        fits = (Tfidf.fit(name, NGRAMS[name], texts, settings.min_documents) for name in analysers)
+        if not (found := list(filter(None, fits))):
             raise DataError(f"no n-gram occurs in {settings.min_documents} training documents")
-        return sparse.hstack(blocks, format="csr", dtype=np.float64)
+        self.vectorisers = [vectoriser for vectoriser, _ in found]
+        return sparse.hstack([features for _, features in found], format="csr", dtype=np.float64)
 
     def _targets(self, corpus: Corpus) -> sparse.csr_array:
         tree = self.taxonomy
@@ -109,7 +106,7 @@ class LinearModel(Model):
         self.bias = ((self.bias - threshold) * scale).astype(np.float32)
 
     def _margins(self, texts: Texts) -> Floats:
-        blocks = [vectoriser.transform(texts) for vectoriser in self.vectorisers.values()]
+        blocks = [vectoriser.transform(texts) for vectoriser in self.vectorisers]
         return np.asarray(sparse.hstack(blocks, format="csr") @ self.weights + self.bias, float)
 
     def _scores(self, logits: Floats) -> FlatScores:
@@ -124,10 +121,10 @@ class LinearModel(Model):
         return self.weights.size + self.bias.size
 
     def save_parts(self, folder: Path) -> None:
-        ngrams = {key: v.get_feature_names_out().tolist() for key, v in self.vectorisers.items()}
-        write_json(folder / "ngrams.json", ngrams)
-        arrays = {f"idf.{key}": vectoriser.idf_ for key, vectoriser in self.vectorisers.items()}
-        arrays |= {"weights": self.weights, "bias": self.bias}
+        write_json(folder / "ngrams.json", {x.analyser: x.ngrams for x in self.vectorisers})
+        arrays = {"weights": self.weights, "bias": self.bias}
+        for x in self.vectorisers:
+            arrays |= {f"idf.{x.analyser}": x.idf, f"range.{x.analyser}": np.array(x.ngram_range)}
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
     @classmethod
@@ -140,21 +137,10 @@ class LinearModel(Model):
         device: str,
     ) -> Self:
         model = cls(options, taxonomy, multi_label)
-        arrays = safetensors.numpy.load_file(folder / "weights.safetensors")
-        model.weights, model.bias, model.vectorisers = arrays["weights"], arrays["bias"], {}
-        for analyser, ngrams in read_json(folder / "ngrams.json").items():
-            model.vectorisers[analyser] = _vectoriser(analyser, vocabulary=ngrams)
-            model.vectorisers[analyser].idf_ = arrays[f"idf.{analyser}"]
+        arrays = legacy.NGRAM_RANGES | safetensors.numpy.load_file(folder / "weights.safetensors")
+        model.weights, model.bias = arrays["weights"], arrays["bias"]
+        model.vectorisers = [
+            Tfidf(name, tuple(arrays[f"range.{name}"].tolist()), ngrams, arrays[f"idf.{name}"])
+            for name, ngrams in read_json(folder / "ngrams.json").items()
+        ]
         return model
-
-
-def _vectoriser(analyser: str, **options: Any) -> Any:
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    return TfidfVectorizer(
-        analyzer=analyser,
-        ngram_range=NGRAMS[analyser],
-        sublinear_tf=True,
-        dtype=np.float32,
-        **options,
-    )

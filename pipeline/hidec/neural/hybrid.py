@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -11,19 +11,25 @@ from scipy.optimize import Bounds, minimize
 from hidec.core.corpus import Texts
 from hidec.core.taxonomy import Floats, Ints, Taxonomy
 from hidec.io.files import read_json, write_json
-from hidec.models.base import Fitting, Model, Task
-from hidec.models.stack.model import StackModel, StackOptions
-from hidec.models.stack.stakes import StakedScores
-from hidec.neural.model import NeuralModel, NeuralOptions
+from hidec.models import legacy
+from hidec.models.base import FitContext, Model, Task
+from hidec.models.stack.model import StackModel
+from hidec.models.stack.settings import StackOptions
+from hidec.models.stack.thresholds import ThresholdedScores
+from hidec.neural.model import NeuralModel
+from hidec.neural.network import NeuralOptions
 
-FAINT = 0.02
-"""The network is not asked what lies below a node that is less probable."""
-SETTLED = 1 / 3
-"""Nor about a text where its share and the stack's doubt add up to less: it would seldom count."""
-FLOOR = 0.001
-"""Added to both members' probabilities, so that neither has a veto."""
-CAUTION = 5.0
-"""The penalty on a squared share. With few validation rows, the network has to earn its say."""
+L2_PENALTY = 5.0
+"""On the network's weights in the mix, which keeps them low where validation rows are few."""
+
+
+class Mixing(NamedTuple):
+    min_probability: float = 0.02
+    """The network is not asked what lies below a node that is less probable."""
+    skip_below: float = 1 / 3
+    """Nor about a text where its weight and the stack's uncertainty add up to less."""
+    floor: float = 0.001
+    """Added to both members' probabilities, so that neither has a veto."""
 
 
 class HybridOptions(NeuralOptions, StackOptions):
@@ -33,55 +39,59 @@ class HybridOptions(NeuralOptions, StackOptions):
 class HybridModel(Model):
     Options = HybridOptions
     stack: StackModel
-    network: NeuralModel
-    shares: Floats
+    neural: NeuralModel
+    mixing = Mixing()
+    weights: Floats
     """The network's, for each label."""
 
     @classmethod
-    def fit(cls, options: HybridOptions, task: Task, fitting: Fitting) -> Self:
+    def fit(cls, options: HybridOptions, task: Task, fitting: FitContext) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
-        model.network = NeuralModel.fit(options, task, fitting.part(0, 2))
+        model.neural = NeuralModel.fit(options, task, fitting.part(0, 2))
         model.stack = StackModel.fit(options, task, fitting.part(1, 2))
-        model.shares, model.curve = model._best_shares(task), model.network.curve
-        fitting.report(1, f"the network has {model.share:.0%} of the say")
+        model.weights, model.curve = model._fit_weights(task), model.neural.curve
+        fitting.report(1, f"the network's weight in the mix is {model.mean_weight:.0%}")
         return model
 
     @property
-    def share(self) -> float:
+    def mean_weight(self) -> float:
         """The network's, for the label of an average training text."""
-        return float(np.average(self.shares, weights=self.stack.field.endings))
+        return float(np.average(self.weights, weights=self.stack.space.endings))
 
-    def _best_shares(self, task: Task) -> Floats:
-        """The likeliest, for labels of under 10 texts, of under 100, and so on. A network that is
-        good at common labels may know nothing of rare ones, and would drown them."""
-        field, held_out = self.stack.field, self.stack.held_out.labels
-        bands = np.log10(field.gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
+    def _fit_weights(self, task: Task) -> Floats:
+        """By maximum likelihood, apart for labels of under 10 texts, of under 100, and so on. A
+        network that is good at common labels may know nothing of rare ones."""
+        space, held_out = self.stack.space, self.stack.held_out.labels
+        bands = np.log10(space.gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
         parts = []
         for rows, texts in self._alike(task.val.texts):
             stack = held_out[rows].toarray()
-            gold = field.gold(task.val.labels[rows]).toarray() & (stack > 0)
-            facts = bands[None], stack, self._objection(texts, stack), gold
-            listed = np.argsort(-stack, axis=1)[:, : field.size]
-            parts.append([np.take_along_axis(fact, listed, axis=1) for fact in facts])
-        band, stack, objection, gold = map(np.concatenate, zip(*parts, strict=True))
+            gold = space.gold(task.val.labels[rows]).toarray() & (stack > 0)
+            columns = bands[None], stack, self._logit_gap(texts, stack), gold
+            listed = np.argsort(-stack, axis=1)[:, : space.size]
+            parts.append([np.take_along_axis(x, listed, axis=1) for x in columns])
+        band, stack, logit_gap, gold = map(np.concatenate, zip(*parts, strict=True))
 
-        def loss(shares: Floats) -> float:
-            p = self._pooled(stack, shares[band] * objection)
+        def loss(weights: Floats) -> float:
+            p = self._pooled(stack, weights[band] * logit_gap)
             chances = np.where(gold, p, 1 - p) if self.multi_label else p[gold]
-            return CAUTION * shares @ shares - np.log(chances.clip(min=1e-12)).sum()
+            return L2_PENALTY * weights @ weights - np.log(chances.clip(min=1e-12)).sum()
 
         best = minimize(loss, np.zeros(bands.max() + 1), bounds=Bounds(0, 1))
         return best.x.round(2)[bands]
 
-    def _objection(self, texts: Texts, stack: Floats) -> Floats:
+    def _logit_gap(self, texts: Texts, stack: Floats) -> Floats:
         """The network's logits less the stack's."""
-        network = self.network.score(texts).flat(FAINT)
+        network, floor = (
+            self.neural.score(texts).flat(self.mixing.min_probability),
+            self.mixing.floor,
+        )
         if self.multi_label:
-            odds = [(p + FLOOR) / (1 - p + FLOOR) for p in (network, stack)]
+            odds = [(p + floor) / (1 - p + floor) for p in (network, stack)]
             return np.log(odds[0] / odds[1])
         # What the network leaves open, the stack shares out.
         network += (1 - network.sum(axis=1, keepdims=True)).clip(min=0) * stack
-        return np.log((network + FLOOR) / (stack + FLOOR))
+        return np.log((network + floor) / (stack + floor))
 
     def _pooled(self, stack: Floats, shift: Floats) -> Floats:
         """The stack's probabilities, with this added to their logits."""
@@ -89,33 +99,34 @@ class HybridModel(Model):
         total = shifted + (1 - stack) if self.multi_label else shifted.sum(axis=1, keepdims=True)
         return shifted / total
 
-    def score(self, texts: Texts) -> StakedScores:
+    def score(self, texts: Texts) -> ThresholdedScores:
         return self._mixed(texts, self.stack.score(texts))
 
-    def score_unseen(self, texts: Texts, rows: Ints) -> StakedScores:
+    def score_unseen(self, texts: Texts, rows: Ints) -> ThresholdedScores:
         return self._mixed(texts, self.stack.score_unseen(texts, rows))
 
-    def batches(self, texts: Texts) -> Iterator[tuple[Ints, StakedScores]]:
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, ThresholdedScores]]:
         for rows, scores in self.stack.batches(texts):
             yield rows, self._mixed(texts.take(rows), scores)
 
-    def _mixed(self, texts: Texts, scores: StakedScores) -> StakedScores:
-        doubt = np.minimum(scores.labels, 1 - scores.labels).max(axis=1)
-        if len(rows := np.flatnonzero(doubt + self.share > SETTLED)):
+    def _mixed(self, texts: Texts, scores: ThresholdedScores) -> ThresholdedScores:
+        uncertainty = np.minimum(scores.labels, 1 - scores.labels).max(axis=1)
+        if len(rows := np.flatnonzero(uncertainty + self.mean_weight > self.mixing.skip_below)):
             stack = scores.labels[rows]
-            shift = self.shares * self._objection(texts.take(rows), stack)
+            shift = self.weights * self._logit_gap(texts.take(rows), stack)
             scores.labels[rows] = self._pooled(stack, shift)
-        return replace(scores, threshold=self.network.head.threshold)
+        return replace(scores, threshold=self.neural.head.threshold)
 
     def advice(self) -> str | None:
-        return self.network.advice() if self.share >= 0.5 else None
+        return self.neural.advice() if self.mean_weight >= 0.5 else None
 
     def parameter_count(self) -> int:
-        return self.stack.parameter_count() + self.network.parameter_count()
+        return self.stack.parameter_count() + self.neural.parameter_count()
 
     def save_parts(self, folder: Path) -> None:
-        write_json(folder / "hybrid.json", {"shares": self.shares.tolist()})
-        for name, member in (("stack", self.stack), ("network", self.network)):
+        about = {"shares": self.weights.tolist(), "mixing": self.mixing._asdict()}
+        write_json(folder / "hybrid.json", about)
+        for name, member in (("stack", self.stack), ("network", self.neural)):
             (folder / name).mkdir()
             member.save_parts(folder / name)
 
@@ -129,8 +140,9 @@ class HybridModel(Model):
         device: str,
     ) -> Self:
         model, common = cls(options, taxonomy, multi_label), (options, taxonomy, multi_label)
-        shares = read_json(folder / "hybrid.json")["shares"]
-        model.shares = np.array(shares, float).reshape(len(taxonomy.labels))
+        about = read_json(folder / "hybrid.json")
+        model.mixing = Mixing(**about.get("mixing", legacy.MIXING))
+        model.weights = np.array(about["shares"], float).reshape(len(taxonomy.labels))
         model.stack = StackModel.load_parts(*common, folder / "stack", device)
-        model.network = NeuralModel.load_parts(*common, folder / "network", device)
+        model.neural = NeuralModel.load_parts(*common, folder / "network", device)
         return model

@@ -12,8 +12,9 @@ from hidec.core.corpus import Corpus, Texts
 from hidec.core.decoding import TopDownScores
 from hidec.core.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
 from hidec.io.files import read_json, write_json
-from hidec.models.base import Fitting, Model, Task
-from hidec.neural.model import NeuralModel, NeuralOptions
+from hidec.models.base import FitContext, Model, Task
+from hidec.neural.model import NeuralModel
+from hidec.neural.network import NeuralOptions
 from hidec.text.vocabulary import Vocabulary
 
 
@@ -27,7 +28,7 @@ class PerParentModel(Model):
     """For the parents with nothing to learn: every training document takes the same step."""
 
     @classmethod
-    def fit(cls, options: NeuralOptions, task: Task, fitting: Fitting) -> Self:
+    def fit(cls, options: NeuralOptions, task: Task, fitting: FitContext) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
         assert task.lexicon is not None
         model.vocabulary, model.networks, model.constants = task.lexicon.vocabulary, {}, {}

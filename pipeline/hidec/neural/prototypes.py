@@ -1,16 +1,12 @@
 """What a typical text of each label looks like to an encoder that has not been trained on them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from hidec.core import batches
 from hidec.core.corpus import Corpus, Texts
-
-if TYPE_CHECKING:
-    from hidec.neural.model import NeuralModel
+from hidec.neural.network import Network
 
 EXAMPLES = 10
 """So many of each label's texts are read, and count for any other labels that they have."""
@@ -18,26 +14,26 @@ NAME_WEIGHT = 2
 """In texts."""
 
 
-def prototypes(model: "NeuralModel", train: Corpus, seed: int) -> Tensor:
+def prototypes(network: Network, train: Corpus, seed: int) -> Tensor:
     """[labels, W]: the mean state of the label's name and of some of its texts."""
     tree, shuffled = train.taxonomy, np.random.default_rng(seed).permutation(len(train))
     by_label = tree.label_sets(train.labels[shuffled]).tocsc()
     rank = np.arange(by_label.nnz) - np.repeat(by_label.indptr[:-1], np.diff(by_label.indptr))
     sample = train.take(np.unique(shuffled[by_label.indices[rank < EXAMPLES]]))
     members = tree.label_sets(sample.labels).T.astype(np.float32)
-    names = _mean_states(model, Texts.of(label.name for label in tree.labels))
-    sums = members @ _mean_states(model, sample.texts) + NAME_WEIGHT * names
+    names = _mean_states(network, Texts.of(label.name for label in tree.labels))
+    sums = members @ _mean_states(network, sample.texts) + NAME_WEIGHT * names
     return torch.from_numpy(sums / (members.sum(axis=1) + NAME_WEIGHT)[:, None])
 
 
 @torch.no_grad()
-def _mean_states(model: "NeuralModel", texts: Texts) -> np.ndarray:
+def _mean_states(network: Network, texts: Texts) -> np.ndarray:
     """Each at a length of 1."""
-    tokens = model.encoder.tokenize(texts)
-    result = np.empty((len(texts), model.encoder.width), np.float32)
-    for rows in batches.by_length(tokens.lengths, model.options.train.micro_batch):
-        with model.arithmetic():
-            context = model.context(tokens, rows)
+    tokens = network.encoder.tokenize(texts)
+    result = np.empty((len(texts), network.encoder.width), np.float32)
+    for rows in batches.by_length(tokens.lengths, network.options.train.micro_batch):
+        with network.autocast():
+            context = network.context(tokens, rows)
         sums = context.batch.pad(context.states.float()).sum(dim=1)
         result[rows] = torch.nn.functional.normalize(sums).cpu().numpy()
     return result

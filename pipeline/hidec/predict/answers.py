@@ -12,12 +12,12 @@ from hidec.core.corpus import Texts
 from hidec.core.decoding import Prediction, Scores
 from hidec.core.errors import DataError, SettingsError, listing
 from hidec.core.taxonomy import ROOT, SEPARATOR, NodeSets, rows_of
-from hidec.evaluation.calibration import Promise, is_right
+from hidec.evaluation.calibration import PrecisionTarget, is_right
 from hidec.ingest.notation import find_notation
 from hidec.io.cells import PATH_JOINER
 from hidec.models.base import Model
 
-FAINTEST = 1e-5
+MIN_PROBABILITY = 1e-5
 """A decoder is not asked for alternatives below a node that is less probable."""
 MOST_ANSWERS = 100
 SHORTENED, ABSTAINED, NO_TEXT = "shortened", "abstained", "no text"
@@ -25,7 +25,7 @@ SHORTENED, ABSTAINED, NO_TEXT = "shortened", "abstained", "no text"
 
 @dataclass(frozen=True)
 class Answerer:
-    """`Classifier.answer` explains the fields."""
+    """`Predictor.answer` explains the fields."""
 
     model: Model
     precision: float | None = None
@@ -45,18 +45,18 @@ class Answerer:
             )
 
     @cached_property
-    def promise(self) -> Promise | None:
+    def target(self) -> PrecisionTarget | None:
         calibration = self.model.calibration
-        return calibration.promise(self.precision) if calibration and self.precision else None
+        return calibration.target(self.precision) if calibration and self.precision else None
 
     @property
     def warning(self) -> str | None:
         if not (calibration := self.model.calibration):
             return "this model has no calibration, so its confidence may be off; train it again"
-        if self.promise and self.precision and self.promise.bound < self.precision:
+        if self.target and self.precision and self.target.bound < self.precision:
             return (
                 f"{calibration.rows:,} validation rows are too few, or too often wrong, to support"
-                f" a precision of {self.precision:g}; at best they show {self.promise.bound:.3f}"
+                f" a precision of {self.precision:g}; at best they show {self.target.bound:.3f}"
             )
         return None
 
@@ -79,7 +79,7 @@ class Answerer:
     def _blank(self) -> dict[str, Any]:
         """Every column, with what a blank text has there."""
         blank: dict[str, Any] = {"predicted": [], "confidence": 0.0}
-        if self.promise:
+        if self.target:
             blank |= {"review": NO_TEXT, "best_guess": []}
         if self.ids:
             blank["predicted_id"] = []
@@ -100,11 +100,13 @@ class Answerer:
 
     def _batch(self, scores: Scores) -> dict[str, list[Any]]:
         tree = self.model.taxonomy
-        prediction = self.model.calibrated(scores.weighed() if self.promise else scores.decode())
+        prediction = self.model.calibrated(
+            scores.decode_with_probabilities() if self.target else scores.decode()
+        )
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
-        if self.promise:
-            sets = prediction.backed_off(tree, self.promise.threshold)
+        if self.target:
+            sets = prediction.backed_off(tree, self.target.threshold)
             cases = [is_right(prediction.sets, sets), sets.sum(axis=1) > 0]
             columns["review"] = np.select(cases, ["", SHORTENED], ABSTAINED).tolist()
             columns["best_guess"] = tree.paths_of(prediction.sets)
@@ -129,7 +131,7 @@ class Answerer:
 
     def _alternatives(self, scores: Scores, prediction: Prediction) -> dict[str, list[Any]]:
         """With one path a text, they share the chance that the answer is wrong."""
-        tree, p = self.model.taxonomy, scores.flat(FAINTEST).astype(float)
+        tree, p = self.model.taxonomy, scores.flat(MIN_PROBABILITY).astype(float)
         given = prediction.sets if self.model.multi_label else tree.deepest(prediction.sets)
         p[tree.label_sets(given).nonzero()] = 0
         if not self.model.multi_label:

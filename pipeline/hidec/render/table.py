@@ -47,7 +47,7 @@ Cell = str | Score
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     header: list[str]
     rows: list[list[Cell]]

@@ -1,52 +1,37 @@
-"""Profiles and recipes: both are read from params.yaml, the one source of settings."""
+"""Recipes: the named settings of `hidec train` and `Classifier`."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from hidec.core.errors import SettingsError
-from hidec.core.settings import check_choice, override
+from hidec.core.settings import override
+from hidec.runs.profiles import ROW_KEYS, extended, model_values, read_params
 from hidec.runs.spec import Spec
 
-STUDY_KEYS = ("corpora", "split", "splits", "tables", "tuning", "reference", "reports")
-"""The keys of a profile that describe the study, not a model."""
-ROW_KEYS = ("title", "table", "train_share", "tuning")
-"""And those of a row."""
-
-
-def read_params(path: Path) -> Any:
-    try:
-        return yaml.safe_load(path.read_text(encoding="utf-8"))
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {error}") from None
+PACKAGE = Path(__file__).parents[1]
 
 
 def shipped_params() -> Path:
     """A wheel carries the file inside the package; a checkout has it at the top."""
-    package = Path(__file__).parents[1]
-    inside = package / "params.yaml"
-    return inside if inside.exists() else package.parents[1] / "params.yaml"
+    inside = PACKAGE / "params.yaml"
+    return inside if inside.exists() else PACKAGE.parents[1] / "params.yaml"
 
 
-def extended(what: str, blocks: Mapping[str, Mapping[str, Any]], name: Any) -> dict[str, Any]:
-    """A profile or a row, laid over the one that it `extends`."""
-    check_choice(what, name, blocks)
-    values = override({}, blocks[name])
-    if "extends" not in values:
-        return values
-    others = {key: block for key, block in blocks.items() if key != name}
-    return override(extended(what, others, values.pop("extends")), values)
+def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:
+    values, train = _values(name), override({}, changes).get("train")
+    if isinstance(train, dict) and train.keys() & {"epochs", "min_updates"}:
+        values = override(values, {"train.token_budget": None})  # who asks for epochs gets them
+    return Spec.choose(override(values, changes))
 
 
-def model_values(profile: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in profile.items() if key not in STUDY_KEYS}
-
-
-def recipe_values(params: Mapping[str, Any], name: str) -> dict[str, Any]:
-    check_choice("recipe", name, params["recipes"])
-    recipe = dict(params["recipes"][name])
+def _values(name: str) -> dict[str, Any]:
+    """A params.yaml may define recipes on its profiles, and those win."""
+    params = read_params(shipped_params()) if shipped_params().exists() else {}
+    own = params.get("recipes") or {}
+    if not (isinstance(name, str) and name in own):
+        recipes = read_params(PACKAGE / "recipes.yaml")
+        return extended("recipe", own | recipes, name)
+    recipe = dict(own[name])
     profile = extended("profile", params["profiles"], recipe.pop("profile", None))
     values = model_values(profile)
     if "row" in recipe:
@@ -54,13 +39,3 @@ def recipe_values(params: Mapping[str, Any], name: str) -> dict[str, Any]:
         changes = extended("row", profile["tables"][part], row)
         values = override(values, {key: x for key, x in changes.items() if key not in ROW_KEYS})
     return override(values, recipe)
-
-
-def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:
-    values, train = (
-        recipe_values(read_params(shipped_params()), name),
-        override({}, changes).get("train"),
-    )
-    if isinstance(train, dict) and train.keys() & {"epochs", "min_updates"}:
-        values = override(values, {"train.token_budget": None})  # who asks for epochs gets them
-    return Spec.choose(override(values, changes))

@@ -49,7 +49,7 @@ class Range(NamedTuple):
         return round(value) if isinstance(low, int) else float(value)
 
 
-class Trial(Settings):
+class TrialResult(Settings):
     settings: dict[str, int | float]
     curve: list[float]
     """Validation Micro-F1 by epoch."""
@@ -63,11 +63,11 @@ def next_trial(
     spec: Spec,
     space: Mapping[str, Range],
     thresholds: Sequence[float],
-    earlier: Sequence[Trial],
+    earlier: Sequence[TrialResult],
     task: Task,
     device: str,
     report: Report,
-) -> Trial:
+) -> TrialResult:
     distributions = {key: span.distribution for key, span in space.items()}
     study = _study(distributions, earlier)
     if not earlier:
@@ -88,15 +88,15 @@ def next_trial(
     try:
         model = spec.changed(settings).fit(task, SEED, device, report, on_epoch=prune)
     except (optuna.TrialPruned, Diverged):
-        return Trial(settings=settings, curve=curve)
+        return TrialResult(settings=settings, curve=curve)
     key = spec.threshold_key
     if not (key and model.multi_label):
-        return Trial(settings=settings, curve=curve, score=validation_score(model, task.val))
+        return TrialResult(settings=settings, curve=curve, score=validation_score(model, task.val))
     # A threshold needs no training, so each trial tries them all. A tie goes to the nearest.
     nearest = sorted({*thresholds, spec.flat[key]}, key=lambda x: (abs(x - spec.flat[key]), x))
     scores = _micro_f1(model, task.val, nearest)
     settings[key] = nearest[int(np.argmax(scores))]
-    return Trial(settings=settings, curve=curve, score=max(scores))
+    return TrialResult(settings=settings, curve=curve, score=max(scores))
 
 
 def validation_score(model: Model, val: Corpus) -> float:
@@ -113,7 +113,9 @@ def _micro_f1(model: Model, val: Corpus, thresholds: Sequence[float | None]) -> 
     return [round(f1_of_counts(*total)["micro_f1"], 4) for total in counts]
 
 
-def _study(distributions: dict[str, BaseDistribution], earlier: Sequence[Trial]) -> optuna.Study:
+def _study(
+    distributions: dict[str, BaseDistribution], earlier: Sequence[TrialResult]
+) -> optuna.Study:
     """The sampler sees ranks, with the pruned trials last, or one collapsed run would flatten
     the differences among the good ones. The pruner sees the finished trials' curves."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)

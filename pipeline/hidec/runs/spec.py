@@ -5,21 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from hidec import __version__
 from hidec.core.curve import Curve
 from hidec.core.errors import SettingsError, TrainingError
 from hidec.core.progress import Report
 from hidec.core.settings import Count, Settings, check_choice, flatten, override
 from hidec.models import cluster
-from hidec.models.base import Fitting, Model, Task, unheard
+from hidec.models.base import FitContext, Model, Task, ignore_epoch
 from hidec.models.linear import SVMSettings
 from hidec.models.registry import MODELS, model_class
-from hidec.models.stack.model import StackSettings
+from hidec.models.stack.settings import StackSettings
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import WordSettings
 from hidec.neural.heads import HEADS
 from hidec.neural.training.rarity import RaritySettings
 from hidec.neural.training.settings import TrainSettings
-from hidec.runs.identity import run_key
+from hidec.runs.identity import data_key, run_key
 from hidec.text.lexicon import Lexicon, TextSettings
 
 
@@ -122,7 +123,7 @@ class Spec(Settings):
         device: str,
         report: Report,
         workspace: Path | None = None,
-        on_epoch: Callable[[Curve, int], None] = unheard,
+        on_epoch: Callable[[Curve, int], None] = ignore_epoch,
     ) -> Model:
         """With a workspace, it keeps checkpoints there and resumes from its own."""
         report(0, "learning the words")
@@ -131,7 +132,9 @@ class Spec(Settings):
         if len(set(cluster.gather(key))) > 1:
             raise TrainingError("the training processes differ in their settings, data or code")
         kind = model_class(self.kind)
-        fitting = Fitting(seed, device, report, workspace and workspace / key, on_epoch)
+        fitting = FitContext(seed, device, report, workspace and workspace / key, on_epoch)
         model = kind.fit(kind.Options.parse(self.options), task, fitting)
         model.calibrate(task.val)
+        data = data_key(task.train, task.val)
+        model.provenance = {"recipe": None, "seed": int(seed), "version": __version__, "data": data}
         return model

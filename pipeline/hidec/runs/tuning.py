@@ -11,7 +11,7 @@ from hidec.core.errors import Diverged, TrainingError
 from hidec.core.progress import Report
 from hidec.core.settings import Count, Settings, Share, flatten
 from hidec.models.base import Task
-from hidec.runs.search import SEED, Range, Trial, next_trial, validation_score
+from hidec.runs.search import SEED, Range, TrialResult, next_trial, validation_score
 from hidec.runs.spec import Spec
 
 LENGTH = ("train.epochs", "train.min_updates")
@@ -64,7 +64,7 @@ class Check(Settings):
     score: float
 
 
-class Record(Settings):
+class TuningRecord(Settings):
     data: str
     """A hash of the training and validation rows."""
     start: dict[str, Any]
@@ -73,7 +73,7 @@ class Record(Settings):
     """The experiment's, if it is this row: the profile's, without the row's changes."""
     space: dict[str, Range]
     thresholds: list[float]
-    trials: list[Trial] = Field(default_factory=list)
+    trials: list[TrialResult] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
     """Each is twice as long as the one before."""
     choice: dict[str, int | float] = Field(default_factory=dict)
@@ -107,13 +107,13 @@ class Record(Settings):
     def has_converged(self, rule: Convergence) -> bool:
         return (gain := self.gain()) is not None and gain < rule.gain
 
-    def finalists(self, settings: TuningSettings) -> list[Trial]:
+    def finalists(self, settings: TuningSettings) -> list[TrialResult]:
         """The best first. The SVM has none, as it does not vary with the seed."""
         finished = [trial for trial in self.trials if trial.score is not None]
         ranked = sorted(finished, key=lambda trial: -(trial.score or 0))
         return ranked[: settings.finalists] if self.start["model"] != "linear" else []
 
-    def unconfirmed(self, settings: TuningSettings) -> Trial | None:
+    def unconfirmed(self, settings: TuningSettings) -> TrialResult | None:
         return next((x for x in self.finalists(settings) if x.second_score is None), None)
 
     def next_step(self, settings: TuningSettings) -> str | None:
@@ -128,8 +128,13 @@ class Record(Settings):
 
 
 def tune(
-    record: Record, spec: Spec, settings: TuningSettings, task: Task, device: str, report: Report
-) -> Iterator[Record]:
+    record: TuningRecord,
+    spec: Spec,
+    settings: TuningSettings,
+    task: Task,
+    device: str,
+    report: Report,
+) -> Iterator[TuningRecord]:
     """The record after each further trial or check."""
     spec = spec.changed({key: record.start[key] for key in record.space})
     steps = settings.trials + (settings.convergence.doublings + 1 if settings.convergence else 0)
@@ -166,7 +171,7 @@ def _show(report: Report, step: str, done: int, steps: int, share: float, note: 
     report(min((done + share) / steps, 0.99), f"{step} {note}")
 
 
-def _choice(record: Record, settings: TuningSettings) -> dict[str, int | float]:
+def _choice(record: TuningRecord, settings: TuningSettings) -> dict[str, int | float]:
     finished = [trial for trial in record.trials if trial.score is not None]
     if not finished and len(record.trials) >= settings.trials:
         raise TrainingError("every trial became NaN or infinite; try a lower train.learning_rate")

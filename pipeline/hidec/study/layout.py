@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hidec.core.corpus import Corpus
-from hidec.core.errors import SettingsError, plain_errors
+from hidec.core.errors import SettingsError
+from hidec.core.logs import command_line
 from hidec.core.settings import Settings
 from hidec.io.files import read_json
 
@@ -57,13 +58,13 @@ def lexicon_name(text: str, train_share: float) -> str:
 
 
 def run_stage(main: Callable[[], None]) -> None:
-    with plain_errors():
+    with command_line():
         main()
 
 
 def run_part_stage(main: Callable[[Part], None]) -> None:
     """For a script that is run as `python pipeline/STAGE.py PART`."""
-    with plain_errors():
+    with command_line():
         if len(sys.argv) != 2 or not Part(sys.argv[1]).folder("plan").is_dir():
             raise SettingsError(f"usage: python {sys.argv[0]} PART, for a part in {PLAN}")
         main(Part(sys.argv[1]))

@@ -4,7 +4,7 @@ import functools
 import string
 import unicodedata
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,7 @@ from typing import Literal
 import regex
 
 from hidec.core.errors import DataError
-from hidec.io.files import read_text
+from hidec.io.text_file import TextFile
 
 Rule = Literal["paper", "unicode", "spaces", "letters"]
 
@@ -71,10 +71,14 @@ def _paper_tokenizer() -> Callable[[str], list[str]]:
     return tokenize
 
 
+def character_ngrams(word: str, sizes: Iterable[int]) -> list[str]:
+    return [word[start : start + n] for n in sizes for start in range(len(word) - n + 1)]
+
+
 def read_stop_words(path: Path) -> frozenset[str]:
     """From NLTK's stopwords.zip, or from a file with one word a line."""
     if path.suffix != ".zip":
-        if words := read_text(path).lower().split():
+        if words := TextFile(path).read().lower().split():
             return frozenset(words)
         raise DataError(f"{path} is empty; for no stop words, set text.stop_words to none")
     try:

@@ -11,11 +11,9 @@ from typing import Any, Self
 from hidec.core.corpus import Tokens
 from hidec.core.errors import DataError
 from hidec.io.files import read_json, write_json
-from hidec.text.cleaning import Cleaner
+from hidec.text.cleaning import Cleaner, character_ngrams
 
 UNKNOWN = 0
-LONGEST_WORD = 40
-"""A longer one is an address or a hash, and only its start is cut into n-grams."""
 MOST_NGRAMS = 200_000
 
 
@@ -29,6 +27,8 @@ class Vocabulary:
     """Whether other words are left out, and not read as the unknown word."""
     ngrams: list[str] = field(default_factory=list)
     """Character n-grams, whose ids follow the words'. They give an unknown word a meaning too."""
+    longest_word: int = 40
+    """A longer one is an address or a hash, and only its start is cut into n-grams."""
 
     @classmethod
     def count(
@@ -53,7 +53,7 @@ class Vocabulary:
     def with_ngrams(self, texts: Iterable[str], sizes: Collection[int]) -> Self:
         """Those that two different words of the texts share: any other only repeats its word."""
         words = {word for text in texts for word in self.cleaner(text)}
-        counts = Counter(ngram for word in words for ngram in set(_ngrams(word, sizes)))
+        counts = Counter(ngram for word in words for ngram in set(self._ngrams(word, sizes)))
         shared = sorted((x for x in counts if counts[x] > 1), key=lambda x: (-counts[x], x))
         return replace(self, ngrams=shared[:MOST_NGRAMS])
 
@@ -80,9 +80,12 @@ class Vocabulary:
         tokens = Tokens.of([seen[word] for word in self.read(text)] or [UNKNOWN] for text in texts)
         return replace(tokens, subwords=Tokens.of([[UNKNOWN], *map(self._subwords, seen)]))
 
+    def _ngrams(self, word: str, sizes: Iterable[int]) -> list[str]:
+        return character_ngrams(f"<{word[: self.longest_word]}>", sizes)
+
     def _subwords(self, word: str) -> list[int]:
         index, sizes = self._ngram_index
-        known = filter(None, map(index.get, _ngrams(word, sizes)))
+        known = filter(None, map(index.get, self._ngrams(word, sizes)))
         return [self._index.get(word, UNKNOWN), *known]
 
     @cached_property
@@ -98,6 +101,7 @@ class Vocabulary:
             "drops_unknown": self.drops_unknown,
             "words": self.words,
             "ngrams": self.ngrams,
+            "longest_word": self.longest_word,
         }
 
     def save(self, folder: Path) -> None:
@@ -107,9 +111,5 @@ class Vocabulary:
     def load(cls, folder: Path) -> Self:
         saved = {"lemmas": {}, "drops_unknown": False} | read_json(folder / "vocabulary.json")
         cleaner = Cleaner(saved["cleaning"], frozenset(saved["stop_words"]), saved["lemmas"])
-        return cls(cleaner, saved["words"], saved["drops_unknown"], saved.get("ngrams", []))
-
-
-def _ngrams(word: str, sizes: Iterable[int]) -> list[str]:
-    marked = f"<{word[:LONGEST_WORD]}>"
-    return [marked[start : start + n] for n in sizes for start in range(len(marked) - n + 1)]
+        later = {key: saved[key] for key in ("ngrams", "longest_word") if key in saved}
+        return cls(cleaner, saved["words"], saved["drops_unknown"], **later)

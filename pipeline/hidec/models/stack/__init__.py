@@ -1,1 +1,1 @@
-"""The stack: terms, the linear models that weigh them, and the ranker over those."""
+"""The stack: term features, the base scorers that read them, and the ranker over those."""

@@ -1,63 +1,41 @@
-"""Linear witnesses under a small ranker, which learns how far to trust each from their scores on
-texts that they have not seen. It learns from the validation rows too."""
+"""Stacked generalisation: base scorers under a small ranker, which learns how far to trust each
+from their out-of-fold scores. It learns from the validation rows too."""
 
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import numpy as np
 import safetensors.numpy
 import torch
-from pydantic import Field as Limits
-from pydantic import NonNegativeFloat, field_validator
 from scipy import sparse
 from scipy.sparse import csr_array
 
 from hidec.core import batches
 from hidec.core.corpus import Texts
-from hidec.core.settings import Count, Positive, Settings
 from hidec.core.split import duplicates
 from hidec.core.taxonomy import Floats, Ints, Taxonomy
-from hidec.core.threads import ahead
+from hidec.core.threads import prefetching_map
 from hidec.io.files import read_json, write_json
-from hidec.models.base import Fitting, Model, Task
+from hidec.models.base import FitContext, Model, Task
 from hidec.models.checkpoints import Checkpoint
+from hidec.models.legacy import migrate_stack
 from hidec.models.seeding import repeatable
-from hidec.models.stack import witnesses
 from hidec.models.stack.ranker import Ranker
-from hidec.models.stack.shortlist import Field, Shortlist
-from hidec.models.stack.stakes import StakedScores, Stakes
-from hidec.models.stack.terms import Bags, Reading, Terms
-from hidec.models.stack.witnesses import SVMS, Name, Witness
+from hidec.models.stack.scorers import BASE_SCORERS
+from hidec.models.stack.scorers.base import Arrays, BaseScorer, TrainingSet
+from hidec.models.stack.settings import StackOptions
+from hidec.models.stack.shortlist import LabelSpace, Shortlist
+from hidec.models.stack.terms import Bags, Terms, WordSequence
+from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
 
 ENOUGH_HELD_OUT = 15_000
 """Once the ranker has so many texts to learn from, the other folds are skipped."""
 
 
-class StackSettings(Settings):
-    witnesses: list[Name] = Limits(default=list(get_args(Name)))
-    c: Positive = 1.0
-    folds: Annotated[int, Limits(ge=2)] = 5
-    shortlist: Count = 16
-    """Labels that the ranker weighs for a text; more where texts have many."""
-    macro_weight: NonNegativeFloat = 0.05
-    """What a point of Macro-F1 is worth, in points of Micro-F1."""
-
-    @field_validator("witnesses")
-    @classmethod
-    def _has_an_svm(cls, names: list[str]) -> list[str]:
-        if not set(names) & set(SVMS):
-            raise ValueError(f"needs at least one of {', '.join(SVMS)}")
-        return names
-
-
-class StackOptions(Settings):
-    stack: StackSettings = StackSettings()
-
-
 class HeldOut(NamedTuple):
-    """What the stack makes of texts that its witnesses had not seen."""
+    """What the stack makes of texts that its base scorers had not seen."""
 
     labels: csr_array
     """As `FlatScores.labels`, for the shortlists."""
@@ -69,122 +47,136 @@ class StackModel(Model):
     Options = StackOptions
     batch_size = 512
     options: StackOptions
-    field: Field
+    space: LabelSpace
     terms: Terms
-    witnesses: list[Witness]
+    scorers: dict[str, BaseScorer]
     ranker: Ranker
-    stakes: Stakes
+    thresholds: LabelThresholds
     held_out: HeldOut
     """Of the validation rows. It is not saved."""
 
     @classmethod
-    def fit(cls, options: StackOptions, task: Task, fitting: Fitting) -> Self:
+    def fit(cls, options: StackOptions, task: Task, fitting: FitContext) -> Self:
         fitting.report(0, "counting terms")
         settings, tree = options.stack, task.train.taxonomy
         model = cls(options, tree, task.multi_label)
         sets = sparse.vstack([task.val.labels, task.train.labels], format="csr")
-        model.field = field = Field.of(tree, model.multi_label, sets, settings.shortlist)
+        model.space = space = LabelSpace.of(tree, model.multi_label, sets, settings.shortlist)
+        chosen = {name: x for name, x in BASE_SCORERS.items() if name in settings.base_scorers}
 
         # Each label's path is one more example, so that a label without any text can be found.
-        named = tree.node_of_label[field.ends if "names" in settings.witnesses else []]
+        named = tree.node_of_label[space.ends if "label-name-match" in chosen else []]
         paths = (" ".join(reversed(tree.paths[node])) for node in named)
-        reading = Reading(itertools.chain(task.val.texts, task.train.texts, paths))
-        model.terms = terms = Terms.of(reading, sets.shape[0])
-        bags, names = terms.bags(reading), terms.bags(Reading(x.name for x in tree.labels)).plain
+        texts = Texts.of(itertools.chain(task.val.texts, task.train.texts, paths))
+        model.terms = terms = Terms.of(words := WordSequence(texts), sets.shape[0])
+        bags, names = terms.bags(words), terms.bags(WordSequence(x.name for x in tree.labels)).plain
         examples = sparse.vstack([sets, tree.sets_of_nodes(named[:, None].tolist())], format="csr")
-        targets, folds = field.targets(examples), list(_folds(task, settings.folds, fitting.seed))
+        targets, folds = space.targets(examples), list(_folds(task, settings.folds, fitting.seed))
 
         def train_without(held: Ints, done: int) -> None:
-            fitting.report(done / (len(folds) + 1), f"linear models {done + 1}/{len(folds) + 1}")
-            rows = np.delete(np.arange(reading.size), held)
-            lesson = bags.take(rows), targets[rows], names, terms.kinds, settings.c, fitting.seed
-            model.witnesses = list(witnesses.train(settings.witnesses, *lesson))
+            fitting.report(done / (len(folds) + 1), f"base scorers {done + 1}/{len(folds) + 1}")
+            rows = np.delete(np.arange(len(texts)), held)
+            own = texts.take(rows), bags.take(rows), targets[rows]
+            data = TrainingSet(*own, names, settings.c, fitting.seed)
+            model.scorers = {name: scorer.fit(data) for name, scorer in chosen.items()}
 
         checkpoint = Checkpoint(fitting.checkpoints)
-        heard = checkpoint.load() or {"folds": 0, "labels": [], "facts": []}
-        for held in folds[heard["folds"] :]:
-            train_without(held, heard["folds"])
+        state = checkpoint.load() or {"folds": 0, "labels": [], "features": []}
+        for held in folds[state["folds"] :]:
+            train_without(held, state["folds"])
             for rows in batches.chunks(held, cls.batch_size):
-                shortlist = model._shortlist(bags.take(rows))
-                heard["labels"].append(torch.from_numpy(shortlist.labels))
-                heard["facts"].append(torch.from_numpy(shortlist.facts))
-            heard["folds"] += 1
+                shortlist = model._shortlist(texts.take(rows), bags.take(rows))
+                state["labels"].append(torch.from_numpy(shortlist.labels))
+                state["features"].append(torch.from_numpy(shortlist.features))
+            state["folds"] += 1
             if checkpoint.is_due():
-                checkpoint.save(heard)
+                checkpoint.save(state)
         train_without(np.empty(0, np.int64), len(folds))
 
         rows = np.concatenate(folds)
-        labels, facts = (torch.cat(heard[part]).numpy() for part in ("labels", "facts"))
+        labels, features = (torch.cat(state[part]).numpy() for part in ("labels", "features"))
         with repeatable(fitting.seed, threads=1):
-            held_out, unlisted = model._fit_ranker(labels, facts, field.gold(sets[rows]))
+            held_out, unlisted = model._fit_ranker(labels, features, space.gold(sets[rows]))
         chances = held_out if model.multi_label else held_out @ tree.label_ancestry
-        model.stakes = Stakes.of(chances, settings.macro_weight)
+        model.thresholds = LabelThresholds.of(chances, settings.macro_weight)
         val = np.argsort(rows)[: len(task.val)]
         model.held_out = HeldOut(held_out[val], unlisted[val])
         fitting.report(1, "")
         return model
 
-    def _fit_ranker(self, labels: Ints, facts: Floats, gold: csr_array) -> HeldOut:
+    def _fit_ranker(self, labels: Ints, features: Floats, gold: csr_array) -> HeldOut:
         rows = np.repeat(np.arange(len(labels)), labels.shape[1])
         listed = gold[rows, labels.ravel()].reshape(labels.shape)
-        self.ranker = Ranker(facts.shape[-1], self.multi_label)
-        self.ranker.fit(facts, np.c_[listed, gold.sum(axis=1) > listed.sum(axis=1)])
-        p = self.ranker.probabilities(facts)
+        self.ranker = Ranker(features.shape[-1], self.multi_label, self.space.sharpness)
+        self.ranker.fit(features, np.c_[listed, gold.sum(axis=1) > listed.sum(axis=1)])
+        p = self.ranker.probabilities(features)
         return HeldOut(csr_array((p[:, :-1].ravel(), (rows, labels.ravel())), gold.shape), p[:, -1])
 
-    def _shortlist(self, bags: Bags) -> Shortlist:
-        scores = {x.name: x.scores(bags, self.terms.kinds) for x in self.witnesses}
-        margins = [scores.pop(name) for name in SVMS if name in scores]
-        return self.field.shortlist(margins, list(scores.values()))
+    def _shortlist(self, texts: Texts, bags: Bags) -> Shortlist:
+        margins, others = list[Floats](), list[Floats]()
+        for scorer in self.scorers.values():
+            (margins if scorer.gives_margins else others).extend(scorer.score(texts, bags))
+        return self.space.shortlist(margins, others)
 
-    def score(self, texts: Texts) -> StakedScores:
-        shortlist = self._shortlist(self.terms.bags(Reading(texts)))
-        return self._scores(shortlist.spread(self.ranker.probabilities(shortlist.facts)))
+    def score(self, texts: Texts) -> ThresholdedScores:
+        shortlist = self._shortlist(texts, self.terms.bags(WordSequence(texts)))
+        listed = self.ranker.probabilities(shortlist.features)
+        return self._scores(shortlist.spread(listed, self.space.sharpness))
 
-    def score_unseen(self, texts: Texts, rows: Ints) -> StakedScores:
+    def score_unseen(self, texts: Texts, rows: Ints) -> ThresholdedScores:
         listed, unlisted = self.held_out.labels[rows].toarray(), self.held_out.unlisted[rows]
         others = listed == 0
         return self._scores(listed + others * (unlisted / others.sum(axis=1).clip(min=1))[:, None])
 
-    def _scores(self, labels: Floats) -> StakedScores:
+    def _scores(self, labels: Floats) -> ThresholdedScores:
         if not self.multi_label:
             labels /= labels.sum(axis=1, keepdims=True)  # in case no label is unlisted
         threshold = 0.5 if self.multi_label else None
-        return StakedScores(
-            self.taxonomy, len(labels), threshold, labels, self.stakes, self.field.ends
+        return ThresholdedScores(
+            self.taxonomy, len(labels), threshold, labels, self.thresholds, self.space.ends
         )
 
-    def batches(self, texts: Texts) -> Iterator[tuple[Ints, StakedScores]]:
-        return ahead(lambda batch: (batch[0], self.score(batch[1])), self._alike(texts))
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, ThresholdedScores]]:
+        return prefetching_map(lambda batch: (batch[0], self.score(batch[1])), self._alike(texts))
 
     def parameter_count(self) -> int:
-        linear = sum(witness.table.nnz for witness in self.witnesses)
+        linear = sum(scorer.parameter_count() for scorer in self.scorers.values())
         return linear + sum(weights.numel() for weights in self.ranker.parameters())
 
     def save_parts(self, folder: Path) -> None:
         self.terms.save(folder)
-        about = {"witnesses": [x.name for x in self.witnesses], "shortlist": self.field.size}
-        write_json(folder / "stack.json", about)
-        arrays = {"endings": self.field.endings, **self.stakes._asdict()}
+        thresholds, weights, bonus = self.thresholds
+        about = {"base_scorers": list(self.scorers), "label_space": self.space.constants()}
+        write_json(folder / "stack.json", about | {"whole_path_bonus": bonus})
+        arrays = {"endings": self.space.endings, "thresholds": thresholds, "weights": weights}
         arrays |= {f"ranker.{key}": x.numpy() for key, x in self.ranker.state_dict().items()}
-        for witness in self.witnesses:
-            arrays |= witness.arrays()
+        for name, scorer in self.scorers.items():
+            arrays |= {f"{name}.{key}": x for key, x in scorer.save().items()}
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
     @classmethod
     def load_parts(
         cls, options: StackOptions, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
     ) -> Self:
-        model, about = cls(options, taxonomy, multi_label), read_json(folder / "stack.json")
-        arrays = safetensors.numpy.load_file(folder / "weights.safetensors")
-        model.terms, model.stakes = Terms.load(folder), Stakes(arrays["bars"], arrays["weights"])
-        model.field = Field(taxonomy, multi_label, arrays["endings"], about["shortlist"])
-        terms = len(model.terms.kinds)
-        model.witnesses = [Witness.from_arrays(name, arrays, terms) for name in about["witnesses"]]
-        with torch.random.fork_rng(devices=[]):
-            model.ranker = Ranker(len(arrays["ranker.centre"]), multi_label)
-        keys = model.ranker.state_dict()
-        model.ranker.load_state_dict({key: torch.tensor(arrays[f"ranker.{key}"]) for key in keys})
+        about, arrays = migrate_stack(
+            read_json(folder / "stack.json"),
+            safetensors.numpy.load_file(folder / "weights.safetensors"),
+        )
+
+        def part(name: str) -> Arrays:
+            keys = (key for key in arrays if key.startswith(f"{name}."))
+            return {key.removeprefix(f"{name}."): arrays[key] for key in keys}
+
+        model = cls(options, taxonomy, multi_label)
+        model.terms = Terms.load(folder)
+        model.space = LabelSpace(taxonomy, multi_label, arrays["endings"], **about["label_space"])
+        model.scorers = {
+            name: BASE_SCORERS[name].load(part(name), len(model.terms.kinds))
+            for name in about["base_scorers"]
+        }
+        model.ranker = Ranker.load(part("ranker"), multi_label, model.space.sharpness)
+        per_label = arrays["thresholds"], arrays["weights"], about["whole_path_bonus"]
+        model.thresholds = LabelThresholds(*per_label)
         return model
 
 

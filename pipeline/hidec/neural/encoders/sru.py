@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from hidec.core.settings import Count, Settings, Share
 from hidec.neural.encoders.base import Batch, Encoder, Words
-from hidec.neural.encoders.products import Linear
+from hidec.neural.encoders.onednn import Linear
 from hidec.neural.encoders.recurrence import BACKENDS
 
 

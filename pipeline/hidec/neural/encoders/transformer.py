@@ -25,7 +25,7 @@ RESERVED_POSITIONS = 2
 class TransformerOptions(Settings):
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
     """On the Hugging Face hub, or a folder."""
-    learning_rate: Positive = 1e-4
+    learning_rate: Positive = 2e-4
     """Of the pretrained weights. `train.learning_rate` is the head's."""
     dropout: Share = 0.0
     """Inside the network, in place of its own."""

@@ -31,12 +31,12 @@ class Head(nn.Module, ABC):
         """Set any weights that begin as the encoder's view of each label: [labels, W], if asked."""
 
     @abstractmethod
-    def surprise(self, context: Context, gold: NodeSets) -> Tensor:
+    def nll(self, context: Context, gold: NodeSets) -> Tensor:
         """[B]: the negative log-likelihood of each document's gold labels."""
 
     @abstractmethod
     def loss_terms(self, gold: NodeSets) -> int:
-        """How many decisions the surprise is a sum of. The loss is the mean over them."""
+        """How many decisions `nll` is a sum of. The loss is the mean over them."""
 
     def penalty(self) -> Tensor | float:
         """What the loss adds for the weights themselves."""

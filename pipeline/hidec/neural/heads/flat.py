@@ -12,7 +12,7 @@ from hidec.core.decoding import FlatScores
 from hidec.core.settings import Settings, Share
 from hidec.core.taxonomy import NodeSets, Taxonomy, last_nodes
 from hidec.neural.encoders.base import Context
-from hidec.neural.encoders.products import Linear
+from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.base import Head
 
 
@@ -28,7 +28,7 @@ class GlobalHead(Head):
     def logits(self, context: Context) -> Tensor:
         """[B, labels]"""
 
-    def surprise(self, context: Context, gold: NodeSets) -> Tensor:
+    def nll(self, context: Context, gold: NodeSets) -> Tensor:
         logits, tree = self.logits(context).float(), self.taxonomy
         if self.multi_label:
             targets = self.upload(tree.label_sets(gold).toarray()).float()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Share
 from hidec.core.taxonomy import NodeSets, Taxonomy
 from hidec.neural.encoders.base import Context
-from hidec.neural.encoders.products import Linear
+from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.flat import FlatHead, FlatOptions
 
 

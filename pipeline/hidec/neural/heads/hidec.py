@@ -190,7 +190,7 @@ class HiDEC(Head):
         children = self.tokens(self.upload(self.token_of[candidates.nodes]))
         return (states.index_select(0, self.upload(candidates.owner)) * children).sum(dim=1)
 
-    def surprise(self, context: Context, gold: NodeSets) -> Tensor:
+    def nll(self, context: Context, gold: NodeSets) -> Tensor:
         """Eq. 12 over the root and every inner gold node, in one pass."""
         tree = self.taxonomy
         documents, parents = self._gold_parents(gold)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hidec.neural.encoders.products import Linear
+from hidec.neural.encoders.onednn import Linear
 
 
 class Attention(nn.Module):

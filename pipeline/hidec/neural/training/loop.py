@@ -16,10 +16,11 @@ from torch import Tensor, nn
 
 from hidec.core import batches
 from hidec.core.curve import Curve, best_epoch, is_non_monotone, summary
-from hidec.core.errors import Diverged, say
+from hidec.core.errors import Diverged
+from hidec.core.logs import log
 from hidec.core.taxonomy import Ints
 from hidec.models import cluster
-from hidec.models.base import Fitting
+from hidec.models.base import FitContext
 from hidec.models.checkpoints import Checkpoint
 from hidec.neural.training.optimisers import Optimiser, rate_factor
 from hidec.neural.training.settings import TrainSettings
@@ -47,7 +48,7 @@ class Objective(nn.Module, ABC):
 
 
 class Trainer:
-    def __init__(self, objective: Objective, settings: TrainSettings, fitting: Fitting) -> None:
+    def __init__(self, objective: Objective, settings: TrainSettings, fitting: FitContext) -> None:
         self.objective, self.settings, self.fitting = objective, settings, fitting
         self.optimiser = Optimiser(objective, settings)
         self.checkpoint = Checkpoint(fitting.checkpoints)
@@ -146,10 +147,10 @@ class Trainer:
             self.objective.load_state_dict(state["objective"])
             self.optimiser.load_state_dict(state["optimiser"])
             if cluster.rank() == 0:
-                say(f"resuming in epoch {len(self.curve) + 1}, after update {self.update:,}")
+                log.info(f"resuming in epoch {len(self.curve) + 1}, after update {self.update:,}")
 
 
-def _seed_torch(fitting: Fitting, update: int) -> None:
+def _seed_torch(fitting: FitContext, update: int) -> None:
     seed = np.random.SeedSequence([fitting.seed, update, cluster.rank()]).generate_state(1)[0]
     device = torch.device(fitting.device)
     on_gpu = device.type == "cuda"

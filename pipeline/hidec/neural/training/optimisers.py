@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim import SGD, AdamW
+from torch.optim import SGD, AdamW, swa_utils
 from torch.optim.adam import adam
 
 from hidec.models import cluster
@@ -28,7 +28,7 @@ def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
 
 
 class LazyAdam(torch.optim.Optimizer):
-    """As torch's SparseAdam, but two to four times as fast: the fused kernel on a copy of the rows."""
+    """Torch's SparseAdam, two to four times as fast: the fused kernel on a copy of the rows."""
 
     def __init__(self, groups: list[dict[str, Any]]) -> None:
         super().__init__(groups, {"lr": 0})
@@ -118,9 +118,8 @@ class Optimiser:
             rule.step()
             rule.zero_grad()
         if self.means:
+            swa_utils.get_swa_multi_avg_fn()(self.means, self.weights, self.averaged)
             self.averaged += 1
-            for mean, weights in zip(self.means, self.weights, strict=True):
-                mean.lerp_(weights, 1 / self.averaged)
 
     def start_averaging(self) -> None:
         self.means = [weights.detach().clone() for weights in self.weights]

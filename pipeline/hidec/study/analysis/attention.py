@@ -40,7 +40,7 @@ def attention_of(model: NeuralModel, test: Corpus, row: int) -> dict[str, Any]:
     tree, texts = model.taxonomy, test.texts.take(np.array([row]))
     decoded = model.predict(texts).sets
     sequence = to_sequence(tree, set(decoded.indices.tolist()))
-    context = model.context(model.encoder.tokenize(texts), np.array([0]))
+    context = model.network.context(model.encoder.tokenize(texts), np.array([0]))
     weights = trace(model.head, context.states, sequence)
     text = next(iter(texts))
     words = model.encoder.words.spell(text)[: len(context.states)] or [""]
@@ -71,7 +71,7 @@ def shared_attention(model: NeuralModel, test: Corpus) -> list[list[float]]:
     for row, decoded in enumerate(rows_of(model.predict(texts).sets)):
         sequence = to_sequence(tree, set(decoded))
         inner = [n for n, x in enumerate(sequence) if isinstance(x, int) and tree.child_count[x]]
-        weights = trace(model.head, model.context(tokens, np.array([row])).states, sequence)
+        weights = trace(model.head, model.network.context(tokens, np.array([row])).states, sequence)
         top = torch.stack(weights.text_attention)[:, :, inner].argmax(dim=3).numpy()
         shared, nodes = shared + (top[..., 1:] == top[..., :1]).sum(axis=2), nodes + len(inner) - 1
     return np.divide(shared, max(nodes, 1)).tolist()

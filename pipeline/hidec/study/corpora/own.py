@@ -6,7 +6,7 @@ from hidec.core.corpus import Corpus
 from hidec.ingest.columns import Columns
 from hidec.ingest.plain import corpus_of
 from hidec.ingest.splits import only, read_splits, split_files
-from hidec.ingest.taxonomy_files import read_known
+from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.study.layout import OWN
 
 
@@ -25,7 +25,7 @@ def load(
         files = split_files(table)
         label_names = label_names or _held(table, "value_dict.pt")
         taxonomy = taxonomy or _held(table, "slot.pt") or _held(table, "[!.]*.taxonomy")
-    known = read_known(taxonomy, label_names, aloud=True)
+    known = TaxonomyFiles(taxonomy, label_names).read(columns.encoding)
     return corpus_of(read_splits(files, columns, known).rows, known)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from hidec.core.corpus import EXTRA, UNASSIGNED, Corpus, Texts
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Taxonomy
-from hidec.io.files import read_lines
+from hidec.io.text_file import TextFile
 
 # Titles hold inch marks, so quotes mean nothing here.
 _ROW = re.compile(r"([^\t]*)\t *(\d+(?:>\d+)*)\s*")
@@ -27,7 +27,7 @@ def load(catalogue: Path, official_test: Path | None = None) -> Corpus:
 
 def _read(path: Path, name: str, side: str) -> list[tuple[str, str, str, str]]:
     rows = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(TextFile(path).lines(), 1):
         if row := _ROW.fullmatch(line):
             rows.append((f"{name} {number}", row[1], row[2], side))
         elif line.strip() and line.lower().split() != _HEADER:

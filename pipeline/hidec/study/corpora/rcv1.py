@@ -19,7 +19,7 @@ import pyarrow as pa
 from hidec.core.corpus import Corpus, Texts
 from hidec.core.errors import DataError, listing
 from hidec.core.taxonomy import TOP, Label, Taxonomy
-from hidec.io.files import read_text
+from hidec.io.text_file import TextFile
 
 LAST_TRAINING_ID = 26150
 _STORY = re.compile(r"(\d+)newsML\.xml")
@@ -87,7 +87,7 @@ def _read_hierarchy(path: Path) -> Taxonomy:
         Label(
             child, f"{child} {description.strip()}".strip(), [TOP if parent == "Root" else parent]
         )
-        for parent, child, description in _TOPIC.findall(read_text(path))
+        for parent, child, description in _TOPIC.findall(TextFile(path).read())
         if child != "Root"
     ]
     if not labels:
@@ -98,7 +98,7 @@ def _read_hierarchy(path: Path) -> Taxonomy:
 def _read_topics(path: Path) -> dict[int, list[str]]:
     assigned: dict[int, list[str]] = defaultdict(list)
     with _naming_damage(path):
-        for line in filter(str.strip, read_text(path).splitlines()):
+        for line in filter(str.strip, TextFile(path).read().splitlines()):
             topic, number, _ = line.split()
             assigned[int(number)].append(topic)
     return dict(assigned)
@@ -144,6 +144,6 @@ def _parse_story(data: bytes, name: object, tags: Iterable[str]) -> tuple[int, s
 
 def _read_tokens(path: Path) -> Iterator[tuple[int, str]]:
     with _naming_damage(path):
-        for record in re.split(r"^\.I ", read_text(path), flags=re.M)[1:]:
+        for record in re.split(r"^\.I ", TextFile(path).read(), flags=re.M)[1:]:
             number, _, *words = record.split()
             yield int(number), " ".join(words)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from hidec.core.errors import SettingsError
 from hidec.core.settings import Count, Seed, Settings, check_choice
 from hidec.core.split import SplitSettings
-from hidec.runs.recipes import STUDY_KEYS, extended, model_values
+from hidec.runs.profiles import STUDY_KEYS, extended, model_values
 from hidec.runs.spec import Spec
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
@@ -73,7 +73,8 @@ class Params(Settings):
     analysis: AnalysisSettings
     report: ReportSettings
     profiles: dict[str, dict[str, Any]]
-    recipes: dict[str, dict[str, Any]]
+    recipes: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The study does not read them."""
 
 
 def make_plans(params: Params) -> dict[str, Any]:

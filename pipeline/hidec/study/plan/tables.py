@@ -10,7 +10,7 @@ from pydantic import Field
 
 from hidec.core.errors import SettingsError
 from hidec.core.settings import Settings, check_choice, override
-from hidec.runs.recipes import ROW_KEYS, extended
+from hidec.runs.profiles import ROW_KEYS, extended
 from hidec.runs.spec import Spec
 from hidec.runs.tuning import TuningSettings
 from hidec.study.layout import TUNING
@@ -69,7 +69,7 @@ class Profile:
         where = f"profiles.{self.name}" + f".tables.{part}.{row}" * bool(changes)
         settings = TuningSettings.parse(override(self.tuning, changes), f"{where}.tuning")
         for key in (*settings.factors, *settings.ranges):
-            _check_searchable(key, self.values, f"{where}.tuning")
+            _check_searchable(key, f"{where}.tuning")
         if not settings.trials:
             return None
         model = DEFAULT_MODEL | {key: chosen[key] for key in IDENTITY if key in chosen}
@@ -111,7 +111,7 @@ def _check_row(part: str, name: str, changes: Mapping[str, Any], where: str) -> 
         raise SettingsError(f"{where}: a row's name has letters, digits and -, unlike {name!r}")
 
 
-def _check_searchable(key: str, values: Mapping[str, Any], where: str) -> None:
+def _check_searchable(key: str, where: str) -> None:
     """A misspelt key would otherwise be passed over, as one of another model is."""
     *blocks, name = key.split(".")
     if blocks[:1] == ["text"]:

@@ -9,7 +9,7 @@ from scipy import stats
 from hidec.core.curve import first_averaged
 from hidec.core.settings import flatten
 from hidec.evaluation.significance import LEVEL, Difference
-from hidec.render.table import BLANK, Cell, Score, Table, interval
+from hidec.render.table import BLANK, Cell, ReportTable, Score, interval
 from hidec.study.plan.rows import ROWS
 from hidec.study.report import cells
 from hidec.study.report.claims import NOT_TESTABLE, Claim, off, verdict
@@ -25,10 +25,10 @@ _METHOD = (
 )
 
 
-def table2(titles: Findings) -> Table:
+def table2(titles: Findings) -> ReportTable:
     rows = [_measured(titles, BASE, "extra")]
     rows += [_quoted(f"BiLSTM, {x}", scores) for x, scores in _paper()["table2"].items()]
-    return Table(
+    return ReportTable(
         "The challenge's test file",
         ["Model", "Source", "Seeds", *SCORES.values()],
         rows,
@@ -37,7 +37,7 @@ def table2(titles: Findings) -> Table:
     )
 
 
-def table3(titles: Findings) -> Table:
+def table3(titles: Findings) -> ReportTable:
     rows: list[list[Cell]] = []
     for side, name in _SIDES.items():
         for row in titles.rows_in("table3"):
@@ -48,7 +48,7 @@ def table3(titles: Findings) -> Table:
         for row, scores in quoted.items():
             gain = BLANK if row == BASE else f"{scores[-1] - quoted[BASE][-1]:+.4f}"
             rows.append([name, *_quoted(ROWS["titles"][row]["title"], scores), gain, BLANK, BLANK])
-    return Table(
+    return ReportTable(
         "Product titles",
         ["Rows", "Model", "Source", "Seeds", *SCORES.values(), "F1 gain", *cells.COST],
         rows,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hidec.render.table import BLANK, Cell, Score, Table
+from hidec.render.table import BLANK, Cell, ReportTable, Score
 from hidec.study.plan.rows import CONTROLS, HIDEC
 from hidec.study.report import cells
 from hidec.study.report.cells import COST, SPREAD
@@ -19,7 +19,7 @@ MEASURES = {
 }
 
 
-def controls(name: str, part: Findings) -> Table:
+def controls(name: str, part: Findings) -> ReportTable:
     scores = HEADLINES[name] | {"micro_f1": "Micro-F1"}
     shown = [row for row in (HIDEC, *part.rows_in(CONTROLS), "svm") if part.has(row)]
     rows: list[list[Cell]] = []
@@ -30,7 +30,7 @@ def controls(name: str, part: Findings) -> Table:
         rows.append([*line, *cells.cost(part, row)])
     titles = [x[0].upper() + x[1:] for x in scores.values()]
     header = [column for title in titles for column in (title, f"{title} gain")]
-    return Table(
+    return ReportTable(
         f"Controls and additions on {part.corpus}",
         ["Model", "Source", "Seeds", "Tuning trials", *header, *COST],
         rows,
@@ -48,13 +48,13 @@ def _uneven(part: Findings, rows: list[str]) -> bool:
     return len({_trials(part, row) for row in rows}) > 1
 
 
-def later_work() -> Table:
+def later_work() -> ReportTable:
     rows: list[list[Cell]] = [
         [title, encoder, f"quoted, {source}", *map(Score, scores)]
         for title, encoder, source, *scores in published()["later"]
     ]
     scores = [f"{corpus} {name}" for corpus in ("RCV1-v2", "WOS") for name in F1_SCORES.values()]
-    return Table(
+    return ReportTable(
         "Later published results",
         ["Model", "Encoder", "Source", *scores],
         rows,
@@ -63,13 +63,13 @@ def later_work() -> Table:
     )
 
 
-def measures(parts: Mapping[str, Findings]) -> Table:
+def measures(parts: Mapping[str, Findings]) -> ReportTable:
     rows: list[list[Cell]] = [
         [part.title(row), part.corpus, *(Score(part.mean(row, key)) for key in MEASURES)]
         for part in parts.values()
         for row in part.rows
     ]
-    return Table(
+    return ReportTable(
         "Further measures",
         ["Model", "Corpus", *MEASURES.values()],
         rows,
@@ -81,7 +81,7 @@ def measures(parts: Mapping[str, Findings]) -> Table:
     )
 
 
-def tuning(parts: Mapping[str, Findings]) -> Table:
+def tuning(parts: Mapping[str, Findings]) -> ReportTable:
     rows: list[list[Cell]] = []
     for part in parts.values():
         for row in part.rows:
@@ -102,7 +102,7 @@ def tuning(parts: Mapping[str, Findings]) -> Table:
             rows.append(
                 [*line, str(found["trials"]), str(found["pruned"]), ". ".join(notes), checks]
             )
-    return Table(
+    return ReportTable(
         "Tuning",
         ["Model", "Corpus", "Validation Micro-F1", "Trials", "Pruned", "Chosen", "By epochs"],
         rows,
@@ -111,7 +111,7 @@ def tuning(parts: Mapping[str, Findings]) -> Table:
     )
 
 
-def experiment(part: Findings) -> Table:
+def experiment(part: Findings) -> ReportTable:
     titles = F1_SCORES | {
         "macro_f1_present": "Macro-F1 over the labels in the test rows",
         "exact_match": "Exact match",
@@ -135,4 +135,4 @@ def experiment(part: Findings) -> Table:
     if part.has(HIDEC):
         note += " The gain has a paired 95% interval over seeds and test documents."
     header = ["Score", "Mean", *seeds, "Validation", *["Gain over SRU + HiDEC"] * part.has(HIDEC)]
-    return Table("The experiment", header, rows, note)
+    return ReportTable("The experiment", header, rows, note)

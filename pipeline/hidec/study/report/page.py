@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from hidec.core.curve import best_epoch
 from hidec.core.settings import flatten
-from hidec.render.table import Table
+from hidec.render.table import ReportTable
 from hidec.render.templates import TEMPLATES
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import HIDEC, HIDEC_PARTS, ROWS
@@ -26,7 +26,7 @@ COSINES = ("cosine_to_start", "cosine_of_siblings", "cosine_across_branches")
 def markdown(
     profile: str,
     parts: Mapping[str, Findings],
-    tables: Mapping[str, Table],
+    tables: Mapping[str, ReportTable],
     figures: list[str],
     settings: ReportSettings,
 ) -> str:

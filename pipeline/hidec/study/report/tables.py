@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hidec.render.table import BLANK, Cell, Score, Table
+from hidec.render.table import BLANK, Cell, ReportTable, Score
 from hidec.study.plan.rows import HIDEC, ROWS
 from hidec.study.report import cells
 from hidec.study.report.cells import COST, SPREAD
@@ -13,7 +13,7 @@ DAGGER_P = 0.01
 APPROACHES = {"local": "Local", "flat": "Global, flat", "hiagm": "Global, HiAGM", "hidec": "HiDEC"}
 
 
-def table1(parts: Mapping[str, Findings]) -> Table:
+def table1(parts: Mapping[str, Findings]) -> ReportTable:
     def row(name: str, source: str, facts: Mapping[str, Any]) -> list[Cell]:
         averages = (facts.get(key) for key in ("with_ancestors", "deepest_only"))
         return [
@@ -30,7 +30,7 @@ def table1(parts: Mapping[str, Findings]) -> Table:
     }
     quoted = [row(facts["title"], "quoted", facts) for facts in published()["corpora"].values()]
     header = ["Corpus", "Source", "Labels", "Depth", "Labels a text", "Deepest only"]
-    return Table(
+    return ReportTable(
         "Corpora",
         [*header, "Train", "Val", "Test", "Vocabulary", "With a vector"],
         [*measured.values(), *quoted],
@@ -39,7 +39,7 @@ def table1(parts: Mapping[str, Findings]) -> Table:
     )
 
 
-def table2(multi: Findings) -> Table:
+def table2(multi: Findings) -> ReportTable:
     rows: list[list[Cell]] = []
     for row in multi.rows_in("table2"):
         spec = multi.rows[row]["spec"]
@@ -58,7 +58,7 @@ def table2(multi: Findings) -> Table:
             line += [Score(value), BLANK if value == base else f"{value - base:+.4f}"]
         rows.append([*line, BLANK, BLANK])
     scores = ["Micro-F1", "Micro gain", "Macro-F1", "Macro gain"]
-    return Table(
+    return ReportTable(
         "Multi-label classification",
         ["Model", "Approach", "Source", "Seeds", *scores, *COST],
         rows,
@@ -74,7 +74,7 @@ def _dagger(multi: Findings, row: str, key: str) -> str:
     return "†" if is_tested and multi.difference(row, "hiagm", key).p < DAGGER_P else ""
 
 
-def table3(single: Findings) -> Table:
+def table3(single: Findings) -> ReportTable:
     columns = {
         "level1_micro_f1": "Level 1",
         "level2_given_parent": "Level 2, true parent",
@@ -96,7 +96,7 @@ def table3(single: Findings) -> Table:
     for title, scores in published()["table3"].items():
         stated = (Score(scores[key]) if key in scores else BLANK for key in columns)
         rows.append([title, *_quoted("single"), *stated, BLANK, BLANK, BLANK])
-    return Table(
+    return ReportTable(
         "Single-label classification",
         ["Model", "Source", "Seeds", *columns.values(), "Path gain", *COST],
         rows,
@@ -107,7 +107,7 @@ def table3(single: Findings) -> Table:
     )
 
 
-def table4(multi: Findings) -> Table:
+def table4(multi: Findings) -> ReportTable:
     costs, counts = multi["costs"], multi["class_counts"]
     formulas = {"local": ("O(C′·E)", "O(H·C″)"), "hidec": ("O(E)", "O(H·C″)")}
     rows: list[list[Cell]] = []
@@ -122,7 +122,7 @@ def table4(multi: Findings) -> Table:
                 f"{operations / costs['hidec'][part]:.3g}",
             ]
         rows.append([*line, f"{costs[approach]['parameters'] / 1e6:.2f}"])
-    return Table(
+    return ReportTable(
         "Model complexity",
         [
             *("Approach", "Source"),
@@ -141,7 +141,7 @@ def table4(multi: Findings) -> Table:
     )
 
 
-def table5(multi: Findings) -> Table:
+def table5(multi: Findings) -> ReportTable:
     def switches(hidec: Mapping[str, Any]) -> list[Cell]:
         answers = {True: "yes", False: "no", None: BLANK}
         return [answers[hidec.get(key)] for key in ("self_attention", "level_embedding")]
@@ -161,7 +161,7 @@ def table5(multi: Findings) -> Table:
             line += [Score(value), BLANK if row == HIDEC else f"{value - full:+.4f}"]
         rows.append([*line, BLANK, BLANK, BLANK])
     header = ["Model", "Self-attention", "Level embedding", "Source", "Seeds"]
-    return Table(
+    return ReportTable(
         "Ablations of SRU + HiDEC",
         [*header, "Micro-F1", "Micro gain", "Macro-F1", "Macro gain", "[END]s a text", *COST],
         rows,

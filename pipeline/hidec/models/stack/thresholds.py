@@ -1,0 +1,81 @@
+"""From probabilities to the answer with the best expected Micro-F1 + w × Macro-F1.
+
+Taking a label of probability p changes an F1 score by about (2p − F1) / D, where D counts the gold
+and the predicted labels behind that score (Lipton et al., 2014). Micro-F1 has one D, and Macro-F1
+one for each label. So each label gets a threshold and a weight, and a rare label that is seldom
+found gets a low threshold and a high weight.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hidec.core.decoding import FlatScores, Prediction
+from hidec.core.taxonomy import Floats
+
+LOWEST = 0.02
+ROUNDS = 12
+
+
+class LabelThresholds(NamedTuple):
+    thresholds: Floats
+    weights: Floats
+    whole_path_bonus: float = 0.5
+    """What a path that is right to its end is worth beyond its labels, in labels. Without this, an
+    unsure answer would stop early even where that gains next to nothing."""
+
+    @classmethod
+    def of(cls, chances: csr_array, macro_weight: float) -> Self:
+        """From held-out texts by labels: the probability that the label applies. The scores are
+        those that the probabilities expect, as a rare label has too few texts to count its own."""
+        p, labels, size = chances.data, chances.indices, chances.shape[1]
+        thresholds, gold = np.full(size, LOWEST), np.bincount(labels, p, size)
+        for _ in range(ROUNDS):
+            taken = p > thresholds[labels]
+            hits = np.bincount(labels, p * taken, size)
+            totals = gold + np.bincount(labels, taken, size)
+            macro = macro_weight * totals.mean() / totals.clip(min=2)
+            half_f1 = hits.sum() / totals.sum() + macro * hits / totals.clip(min=1e-9)
+            thresholds = (half_f1 / (1 + macro)).clip(min=LOWEST)
+        return cls(thresholds, 1 + macro)
+
+
+@dataclass
+class ThresholdedScores(FlatScores):
+    per_label: LabelThresholds
+    ends: np.ndarray
+    """The labels at which a path may end."""
+
+    def under(self, node: int) -> Self:
+        ends = self.ends[self.taxonomy.labels_under(node)[self.ends]]
+        return replace(super().under(node), ends=ends)
+
+    def decode(self) -> Prediction:
+        tree, (thresholds, weights, bonus), rows = (
+            self.taxonomy,
+            self.per_label,
+            np.arange(self.size),
+        )
+        if self.threshold is None:
+            # Labels by documents, and in place: with thousands of labels, memory sets the pace.
+            p, ancestry = self.labels.T.copy(), tree.label_ancestry
+            gains = ancestry.T @ p
+            gains -= thresholds[:, None]
+            gains *= weights[:, None]
+            worth = ancestry[self.ends] @ gains + bonus * p[self.ends]
+            documents, labels = rows, self.ends[worth.argmax(axis=0)]
+        else:
+            # These suit the neutral overall threshold of a half, and move with any other.
+            taken = self.labels > thresholds * 2 * self.threshold
+            taken[rows, self.labels.argmax(axis=1)] = True
+            documents, labels = taken.nonzero()
+        sets = tree.close(documents, tree.node_of_label[labels], self.size)
+        if self.threshold is None:
+            confidence = self.labels[documents, labels]
+        else:
+            # `under` rules out a label's other parents, which its answer still implies.
+            taken = tree.label_sets(sets).toarray() & (self.labels > 0)
+            confidence = np.where(taken, self.labels, 1 - self.labels).prod(axis=1)
+        return Prediction(sets, confidence, np.zeros(self.size, np.int64))

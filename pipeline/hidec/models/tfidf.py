@@ -1,0 +1,71 @@
+"""Sublinear TF-IDF of n-grams. scikit-learn fits it, and applying it needs only scipy."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hidec.core.corpus import Tokens
+from hidec.core.taxonomy import Floats
+from hidec.text.cleaning import character_ngrams
+
+_WORD = re.compile(r"\b\w\w+\b")
+
+
+@dataclass(frozen=True)
+class Tfidf:
+    analyser: str
+    """scikit-learn's `word` or `char_wb`."""
+    ngram_range: tuple[int, int]
+    ngrams: list[str]
+    idf: Floats
+
+    @classmethod
+    def fit(
+        cls, analyser: str, ngram_range: tuple[int, int], texts: Iterable[str], min_documents: int
+    ) -> tuple[Self, csr_array] | None:
+        """With the features of these texts, or None if no n-gram is common enough."""
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        vectoriser = TfidfVectorizer(
+            analyzer=analyser,
+            ngram_range=ngram_range,
+            min_df=min_documents,
+            sublinear_tf=True,
+            dtype=np.float32,
+        )
+        try:
+            features = vectoriser.fit_transform(texts)
+        except ValueError:
+            return None
+        ngrams = vectoriser.get_feature_names_out().tolist()
+        return cls(analyser, ngram_range, ngrams, vectoriser.idf_), features
+
+    def transform(self, texts: Iterable[str]) -> csr_array:
+        column = self._columns
+        found = Tokens.of([column[x] for x in self._ngrams(text) if x in column] for text in texts)
+        shape = len(found.lengths), len(column)
+        result = csr_array((np.ones(len(found.ids), np.float32), found.ids, found.offsets), shape)
+        result.sum_duplicates()
+        result.data = (1 + np.log(result.data)) * self.idf[result.indices]
+        result.data /= np.repeat(np.sqrt(result.power(2).sum(axis=1)), np.diff(result.indptr))
+        return result
+
+    def _ngrams(self, text: str) -> Iterator[str]:
+        sizes = range(self.ngram_range[0], self.ngram_range[1] + 1)
+        if self.analyser == "char_wb":
+            for word in text.lower().split():
+                yield from character_ngrams(f" {word} ", sizes) or [f" {word} "]
+            return
+        words = _WORD.findall(text.lower())
+        for size in sizes:
+            yield from (" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return dict(zip(self.ngrams, count()))

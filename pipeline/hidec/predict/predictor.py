@@ -1,0 +1,80 @@
+"""A model folder's answers to texts. It imports only what the folder's kind of model needs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from hidec.core.errors import DataError
+from hidec.ingest.columns import Columns
+from hidec.io.cells import as_text
+from hidec.models import folder
+from hidec.models.base import Model
+from hidec.predict.answers import Answerer
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Answers texts with a trained model. Threads may share one."""
+
+    model: Model
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a folder from `hidec train`, `Classifier.save` or the pipeline's train stage."""
+        return cls(folder.load(Path(path), device="auto"))
+
+    @property
+    def columns(self) -> Columns:
+        """Of the table that the model was trained from, to look for in other tables."""
+        return Columns.parse(self.model.columns, "the model's columns")
+
+    def predict(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text's paths. A blank text has none."""
+        return Answerer(self.model).columns(strings_of(texts))["predicted"]
+
+    def answer(
+        self,
+        texts: Iterable[str],
+        *,
+        precision: float | None = None,
+        top_k: int = 1,
+        under: str | None = None,
+        ids: bool = False,
+        by_level: bool = False,
+    ) -> list[dict[str, Any]]:
+        """For each text, the columns of `hidec predict`: `predicted`, and the `confidence` in it.
+
+        precision: shorten or withhold answers, so that this share of them holds no wrong node.
+        top_k: add the next best paths, up to so many in all.
+        under: answer only with this path or those below it.
+        ids: add the ids of the taxonomy file.
+        by_level: add a column for each level.
+        """
+        found = self.answer_columns(texts, precision, top_k, under, ids, by_level)
+        return [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
+
+    def answer_columns(self, texts: Iterable[str], *options: Any) -> dict[str, list[Any]]:
+        """`answer` by column, with its options in their order."""
+        answerer = Answerer(self.model, *options)
+        if answerer.warning:
+            warnings.warn(answerer.warning, stacklevel=3)
+        return answerer.columns(strings_of(texts))
+
+
+def strings_of(values: Iterable[Any]) -> list[str]:
+    """A missing value is a blank text."""
+    is_column = not isinstance(values, str) and getattr(values, "ndim", 1) == 1
+    values = list(values)
+    if not is_column or any(isinstance(value, list | tuple) for value in values):
+        raise DataError("pass a list or a single column of strings")
+    return [as_text(x) if isinstance(x, str) else "" if _is_missing(x) else str(x) for x in values]
+
+
+def _is_missing(value: Any) -> bool:
+    """Only a program that has imported pandas can hold its NA."""
+    pandas = sys.modules.get("pandas")
+    return bool(pandas.isna(value)) if pandas else value is None or value != value

@@ -1,0 +1,127 @@
+# The recipes of `hidec train --recipe NAME` and `hidec.Classifier`. The study in params.yaml does
+# not affect them. docs/reference/settings.md explains each key, and gives the default of those that
+# are left out here. A recipe also sizes the parts that it does not use, for `--set encoder=gru`.
+
+auto:
+  model: hybrid
+  encoder: sru
+  head: hidec
+  text: {cleaning: unicode, stop_words: none, min_count: 2, vectors: word2vec, width: 64}
+  words: {max_tokens: 512, dropout: 0.1}
+  encoders:
+    sru: {width: 64, layers: 1, dropout: 0.0, backend: fused}
+    textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 22}
+    gru: {width: 64, layers: 1, dropout: 0.1}
+    bilstm: {hidden: 32, layers: 1, dropout: 0.1, drop_connect: 0.1}
+  heads:
+    hidec:
+      width: 64
+      layers: 1
+      attention_heads: 2
+      feed_forward: 128
+      dropout: 0.1
+      residuals: true
+      self_attention: true
+      level_embedding: true
+      threshold: 0.5
+    flat: {pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: 0.5}
+    hiagm: {width: 64, dropout: 0.0, pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: 0.5}
+    attention: {attention_heads: 3, dropout: 0.1, threshold: 0.5}
+  train:
+    epochs: 6
+    min_updates: 400
+    token_budget: 9000000
+    batch_size: 64
+    micro_batch: 64
+    learning_rate: 0.01
+    schedule: linear
+    warmup: 0.1
+    weight_decay: 0.0
+    max_gradient_norm: 1.0
+    patience: null
+    dense_rows: 4000
+    threads: 1
+  linear: {c: 1.0, min_documents: 2, short_text: 60}
+
+pretrained:
+  extends: auto
+  encoder: transformer
+  text: {cleaning: paper, stop_words: sklearn, min_count: 10}
+  words: {max_tokens: 128}
+  heads:
+    hidec: {width: 256, attention_heads: 4, feed_forward: 512, prototypes: true}
+  train:
+    epochs: 5
+    min_updates: 150
+    token_budget: 1500000
+    batch_size: 32
+    learning_rate: 0.001
+    weight_decay: 0.01
+    precision: bf16
+    threads: 4
+
+# Ours, and not the paper's: one network under HiDEC.
+hidec-plus:
+  extends: auto
+  model: neural
+  text: {width: 128, ngrams: [3, 4, 5]}
+  words: {dropout: 0.5, positions: 16}
+  encoders:
+    sru: {width: 128}
+    textrcnn: {filters: 43}
+    gru: {width: 100}
+    bilstm: {hidden: 64}
+  heads:
+    hidec: {width: 128, feed_forward: 256, attention_heads: 4, decoding: path}
+  train: {epochs: 12, min_updates: 600, token_budget: null, learning_rate: 0.002, encoder_rate_ratio: 2, adversarial: 0.03}
+
+# The HiDEC paper's model, as in the study's `paper` profile.
+paper:
+  extends: auto
+  model: neural
+  text: {cleaning: paper, stop_words: nltk, min_count: 10, vectors: glove, width: 300}
+  words: {dropout: 0.5}
+  encoders:
+    sru: {width: 300, layers: 4}
+    textrcnn: {filters: 100}
+    gru: {width: 100, layers: 2, dropout: 0.25}
+    bilstm: {hidden: 400, layers: 2, dropout: 0.25, drop_connect: 0.5}
+    transformer: {name: google-bert/bert-base-uncased, learning_rate: 5.0e-5, dropout: 0.1}
+  heads:
+    hidec: {width: 300, layers: 2, feed_forward: 600, residuals: false}
+    flat: {logit_dropout: 0.5}
+    hiagm: {width: 300, dropout: 0.05, logit_dropout: 0.5}
+    attention: {dropout: 0.3}
+  train:
+    epochs: 100
+    min_updates: 0
+    token_budget: null
+    batch_size: 1024
+    micro_batch: 128
+    learning_rate: 5.0e-5
+    precision: bf16
+    dense_rows: 25000
+    threads: 4
+
+# The BiLSTM paper's base model, but narrower.
+bilstm:
+  extends: paper
+  encoder: bilstm
+  head: attention
+  text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random, width: 128}
+  words: {dropout: 0.4}
+  encoders:
+    bilstm: {hidden: 64}
+  rare: {class_size: 20}
+  train:
+    epochs: 30
+    min_updates: 2000
+    batch_size: 32
+    optimiser: nt-asgd
+    learning_rate: 0.5
+    schedule: constant
+    warmup: 0.0
+    weight_decay: 1.2e-6
+    max_gradient_norm: 5.0
+    dense_rows: 4000
+    threads: 1

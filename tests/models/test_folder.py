@@ -1,0 +1,148 @@
+"""The model folder."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from hidec.core.corpus import Texts
+from hidec.core.errors import DataError
+from hidec.core.settings import override
+from hidec.io.files import read_json, write_json
+from hidec.models import folder
+from samples import RELEASED, SHOP, files_of, shop_corpus
+
+STORED = sorted(RELEASED.glob("format-*/*/"))
+
+
+def name_of(path):
+    return path.relative_to(RELEASED).as_posix()
+
+
+def load(name):
+    return folder.load(RELEASED / name)
+
+
+@pytest.mark.parametrize("stored", STORED, ids=name_of)
+def test_stored_models_of_every_format_still_give_their_answers(stored):
+    expected = json.loads((stored.parent / "answers.json").read_text())
+    prediction = folder.load(stored).predict(Texts.of(expected["texts"]))
+    assert SHOP.paths_of(prediction.sets) == expected[stored.name]["paths"]
+    np.testing.assert_allclose(
+        prediction.confidence, expected[stored.name]["confidence"], atol=1e-4
+    )
+
+
+def test_the_current_format_has_stored_models():
+    assert (RELEASED / f"format-{folder.FORMAT}" / "answers.json").exists()
+
+
+@pytest.mark.parametrize("file", ["model.json", "taxonomy.json", "weights.safetensors"])
+def test_a_damaged_folder_is_named(file, tmp_path):
+    model = shutil.copytree(RELEASED / "format-1/neural", tmp_path / "model")
+    (model / file).write_bytes((model / file).read_bytes()[:-40])
+    with pytest.raises(DataError, match="model is damaged"):
+        folder.load(model)
+
+
+def test_a_changed_weight_is_damage(tmp_path):
+    folder.save(load("format-5/linear"), tmp_path)
+    weights = tmp_path / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"1234")
+    with pytest.raises(DataError, match=r"damaged.*weights\.safetensors is missing or has changed"):
+        folder.load(tmp_path)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"format": folder.FORMAT + 1}))
+    with pytest.raises(DataError, match="upgrade hidec"):
+        folder.load(tmp_path)
+
+
+@pytest.mark.parametrize("manifest", [None, "", "[1]", '{"format": 2, "kind": "layers"}', "{mine"])
+def test_a_folder_without_a_model_is_left_alone(manifest, tmp_path):
+    (tmp_path / "taxonomy.json").write_text("mine")
+    if manifest is not None:
+        (tmp_path / "model.json").write_text(manifest)
+    before = files_of(tmp_path)
+    with pytest.raises(DataError, match="is not a model folder"):
+        folder.save(load("format-5/linear"), tmp_path)
+    assert files_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("stored", STORED, ids=name_of)
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_saving_replaces_the_earlier_model_and_keeps_every_other_file(
+    stored, is_cut_short, tmp_path
+):
+    model, fresh = tmp_path / "model", tmp_path / "fresh"
+    shutil.copytree(stored, model)
+    if is_cut_short:
+        (model / "model.json").write_bytes((model / "model.json").read_bytes()[:60])
+    places = [model, *(x for x in model.rglob("*") if x.is_dir()), model / "data"]
+    own = [place / name for place in places for name in ("scores.json", "own.safetensors")]
+    for path in own:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    for path in (model, fresh):
+        folder.save(load("format-5/linear"), path)
+    assert files_of(model) == files_of(fresh) | {x.relative_to(model): b"mine" for x in own}
+
+
+def test_an_own_file_gives_way_to_a_new_models_name(tmp_path):
+    folder.save(load("format-5/linear"), tmp_path)
+    for name in ("vocabulary.json", "vocabulary.json.kept"):
+        (tmp_path / name).write_text(name)
+    folder.save(load("format-1/neural"), tmp_path)
+    kept = {path.read_text() for path in tmp_path.glob("*.kept")}
+    assert kept == {"vocabulary.json", "vocabulary.json.kept"}
+    assert folder.is_whole(tmp_path)
+
+
+def test_a_failed_save_keeps_the_earlier_model(tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError("no space left")
+
+    folder.save(load("format-5/linear"), tmp_path / "model")
+    before, model = files_of(tmp_path), load("format-1/neural")
+    monkeypatch.setattr(type(model), "save_parts", full_disk)
+    with pytest.raises(OSError, match="no space left"):
+        folder.save(model, tmp_path / "model")
+    assert files_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("stored", STORED, ids=name_of)
+def test_a_stored_model_is_the_same_when_it_is_saved_again(stored, tmp_path):
+    model, texts = folder.load(stored), shop_corpus(9, True).texts
+    folder.save(model, tmp_path)
+    again = folder.load(tmp_path)
+    np.testing.assert_array_equal(again.probabilities(texts), model.probabilities(texts))
+    assert (again.columns, again.provenance) == (model.columns, model.provenance)
+
+
+@pytest.mark.parametrize(
+    ("file", "changes"),
+    [
+        ("stack/terms.json", {"piece_sizes": [3]}),
+        ("stack/terms.json", {"longest_word": 2}),
+        ("stack/terms.json", {"half_weight_position": 1}),
+        ("stack/stack.json", {"label_space.sharpness": 1}),
+        ("stack/stack.json", {"label_space.keyword_weight": 0}),
+        ("stack/stack.json", {"label_space.least_label_size": 900}),
+        ("hybrid.json", {"mixing.floor": 0.3}),
+        ("hybrid.json", {"mixing.skip_below": 9}),
+        ("hybrid.json", {"mixing.min_probability": 1}),
+    ],
+    ids=str,
+)
+def test_prediction_takes_its_constants_from_the_folder(file, changes, tmp_path):
+    def probabilities():
+        model = folder.load(copy)
+        model.weights[:] = 0.5
+        return model.probabilities(shop_corpus(9, True).texts)
+
+    copy = shutil.copytree(RELEASED / "format-5/auto", tmp_path / "model")
+    before = probabilities()
+    write_json(copy / file, override(read_json(copy / file), changes))
+    assert not np.array_equal(probabilities(), before)

@@ -1,0 +1,280 @@
+"""The stack's parts against plain ones, and the stack as a whole."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.svm import LinearSVC
+
+import hidec
+from hidec.core.corpus import Corpus, Texts
+from hidec.core.decoding import TopDownScores
+from hidec.core.errors import DataError, SettingsError
+from hidec.core.progress import silent
+from hidec.models import checkpoints, folder
+from hidec.models.base import Task
+from hidec.models.stack import model as stack
+from hidec.models.stack import svm, terms
+from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
+from hidec.models.stack.scorers.base import TrainingSet
+from hidec.models.stack.sparse_product import product
+from hidec.models.stack.terms import Terms, WordSequence
+from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
+from hidec.runs.recipes import recipe_spec
+from samples import DIAMOND, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
+
+STACK = {"model": "stack"}
+sentences = st.lists(st.lists(st.sampled_from(["a", "ab", "abc", "é", "b1"])).map(" ".join))
+
+
+def random_sparse(shape, density, seed=0):
+    return sparse.random_array(shape, density=density, format="csr", dtype=np.float32, rng=seed)
+
+
+def svm_problem():
+    """More labels than lanes, one of them without rows."""
+    rows = sparse.csr_array(random_sparse((300, 200), 0.05) / np.float32(2))
+    labels = (rows @ np.random.default_rng(0).normal(size=(200, svm.LANES + 5))).argmax(axis=1)
+    return rows, sparse.csr_array(labels[:, None] == np.arange(svm.LANES + 6))
+
+
+def test_the_svms_are_liblinears():
+    rows, targets = svm_problem()
+    weights, bias = svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)
+    margins = (rows @ weights).toarray() + bias
+    for label in np.flatnonzero(targets.sum(axis=0)):
+        plain = LinearSVC(C=1, tol=1e-6).fit(rows, targets[:, label].toarray())
+        gaps = abs(margins[:, label] - plain.decision_function(rows))
+        assert gaps.max() < 0.1 and gaps.mean() < 0.04
+    assert margins[:, -1].max() < -0.9
+
+
+def test_an_svm_keeps_its_largest_weights_however_many_cores_train_it(monkeypatch):
+    rows, targets = svm_problem()
+    whole = svm.one_against_rest(rows, targets[:, :20], 1.0, 10**6, seed=0)[0]
+    cut = svm.one_against_rest(rows, targets[:, :20], 1.0, 100, seed=0)[0]
+    np.testing.assert_array_equal(np.sort(abs(cut.data)), np.sort(abs(whole.data))[-100:])
+    several = svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)[0]
+    monkeypatch.setattr(svm, "cores", lambda: 1)
+    assert (svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)[0] != several).nnz == 0
+
+
+def test_products_are_the_dense_ones():
+    left, right = random_sparse((9, 30), 0.2), random_sparse((30, 7), 0.3, seed=1)
+    each = left.toarray()[:, :, None] * right.toarray()
+    np.testing.assert_allclose(product(left, right), each.sum(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(product(left, right, largest=True), each.max(axis=1))
+
+
+@given(sentences, sentences, st.booleans())
+def test_bags_are_plain_counts(known, new, short):
+    found = replace(Terms.of(WordSequence(["ab é", *known]), 1), short=short)
+    pairs = [tuple(found.words[n] for n in divmod(key, len(found.words))) for key in found.pairs]
+    columns = [*found.words, *pairs, *((piece,) for piece in found.pieces)]
+    bags = found.bags(WordSequence(new))
+    for bag, weight in zip(bags[:2], (lambda _: 1, lambda n: 3 / (3 + n)), strict=True):
+        for row, words in zip(bag.toarray(), map(str.split, new), strict=True):
+            counts = Counter()
+            for n, word in enumerate(words):
+                pair = [(words[n - 1], word)] if n else []
+                for term in (word, *pair, *((x,) for x in found.pieces_of(word))):
+                    counts[term] += weight(n)
+            np.testing.assert_allclose(2**row - 1, [counts[x] for x in columns], rtol=1e-4)
+
+
+def test_the_rarest_terms_go_first(monkeypatch):
+    monkeypatch.setattr(terms, "MOST_TERMS", 3)
+    assert Terms.of(WordSequence(["d c c a a a b"]), 1).words == ["c", "a"]
+
+
+def test_keyword_rules_and_label_name_matches_by_hand():
+    texts = Texts.of(["red apple", "red pear", "red apple pie"])
+    found = Terms.of(sequence := WordSequence(texts), 3)
+    names = found.bags(WordSequence(["apple pie", "pear"])).plain
+    targets = sparse.csr_array(np.array([[1, 0], [0, 1], [1, 0]], bool))
+    data = TrainingSet(texts, found.bags(sequence), targets, names, c=1, seed=0)
+    new = Texts.of(["red", "pears", "apple pie"])
+    (rules,), (words, pieces) = (
+        kind.fit(data).score(new, found.bags(WordSequence(new)))
+        for kind in (KeywordRules, LabelNameMatch)
+    )
+    np.testing.assert_allclose(rules, [[2 / 5, 1 / 5], [0, 0], [2 / 4, 0]], rtol=1e-6)
+    np.testing.assert_allclose(words, [[0, 0], [0, 0], [1, 0]], rtol=1e-6)
+    np.testing.assert_allclose(pieces[1], [0, 6 / 9], rtol=1e-6)
+
+
+def test_only_a_macro_weight_lowers_a_rare_labels_threshold():
+    chances = sparse.csr_array(np.c_[np.full(200, 0.9), np.r_[[0.2] * 5, [0] * 195]])
+    even, macro = LabelThresholds.of(chances, 0), LabelThresholds.of(chances, 1)
+    assert even.thresholds == pytest.approx([180 / 381] * 2)  # half the expected F1
+    assert macro.thresholds[1] < 0.2 < 0.45 < macro.thresholds[0]
+
+
+@given(taxonomies(most_parents=1), st.integers(0, 99))
+def test_the_path_with_the_best_expected_worth_is_taken(tree, seed):
+    rng, size = np.random.default_rng(seed), len(tree.labels)
+    p, per_label = (
+        rng.dirichlet(np.ones(size)),
+        LabelThresholds(rng.random(size), 1 + rng.random(size)),
+    )
+    paths = [set(tree.label[tree.lineage[node, 1:]]) for node in tree.node_of_label]
+
+    def worth(end):
+        chances = {x: sum(p[n] for n in range(size) if x in paths[n]) for x in paths[end]}
+        return p[end] / 2 + sum(
+            (q - per_label.thresholds[x]) * per_label.weights[x] for x, q in chances.items()
+        )
+
+    best = max(range(size), key=worth)
+    answer = ThresholdedScores(tree, 1, None, p[None], per_label, np.arange(size)).decode()
+    assert set(tree.label_sets(answer.sets).indices) == paths[best]
+    assert answer.confidence == [p[best]]
+
+
+@given(taxonomies(most_parents=1), st.sampled_from([None, 0.5]))
+def test_asking_only_likely_parents_loses_only_what_is_faint(tree, threshold):
+    def children(documents, parents):
+        options = tree.candidates(parents)
+        p = 1.0 + (options.nodes * 7 + documents[options.owner]) % 5
+        return p / np.add.reduceat(p, options.starts)[options.owner]
+
+    scores = TopDownScores(tree, 3, threshold, children)
+    whole, cut = scores.flat(0), scores.flat(0.3)
+    passing = whole if threshold else whole @ tree.label_ancestry
+    np.testing.assert_allclose(passing, scores.probabilities()[:, tree.node_of_label])
+    assert ((cut == whole) | ((cut == 0) & (whole < 0.3))).all()
+
+
+def test_copies_of_a_text_share_a_fold_and_validation_rows_come_first(monkeypatch):
+    def corpus(words):
+        return replace(shop_corpus(len(words), False), texts=Texts.of(words))
+
+    task = Task(corpus([*"abcdefgh", *"ABCDEFGH"]), corpus([*"wxyz"]))
+    folds = [set(fold.tolist()) for fold in stack._folds(task, 5, seed=1)]
+    assert folds[0] == {0, 1, 2, 3}
+    assert [{row + 8 for row in fold if row < 12} < fold for fold in folds[1:]] == [True] * 4
+    assert [max(fold) - 8 in fold for fold in folds[1:]] == [True] * 4
+    monkeypatch.setattr(stack, "ENOUGH_HELD_OUT", 7)
+    assert len(list(stack._folds(task, 5, seed=1))) == 2
+
+
+def test_the_ranker_learns_only_from_out_of_fold_scores():
+    """With labels that no text predicts, a leak would make the stack sure of itself."""
+    corpus = shop_corpus(300, False)
+    corpus = replace(corpus, texts=Texts.of(f"x{n} y{n}" for n in np.arange(300) * 7919))
+    task = Task(corpus.take(np.arange(270)), corpus.take(np.arange(270, 300)))
+    model = stack.StackModel.fit(stack.StackOptions(), task, stack.FitContext(1))
+    assert model.held_out.labels.max(axis=1).mean() < 0.4
+    model.calibrate(task.val)
+    assert model.calibration.exact_match < 0.4
+
+
+def test_a_label_without_texts_is_found_by_its_name(tmp_path):
+    fruits = ["apple", "pear", "plum", "cherry", "mango"]
+    (tmp_path / "tree.txt").write_text("\n".join(f"fruit > {x}" for x in fruits))
+    rows = [(f"{how} {x}", f"fruit > {x}") for x in fruits[:-1] for how in ("ripe", "dried", "raw")]
+    model = hidec.Classifier(settings=STACK, taxonomy=tmp_path / "tree.txt")
+    assert model.fit(*zip(*rows, strict=True)).predict(["dried mango"]) == [["fruit > mango"]]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("红色苹果", "蓝色锤子"), ("яблоко", "молоток"), ("café", "cafe"), ("XR-2000", "XR-3000")],
+)
+def test_any_script_and_model_numbers_tell_labels_apart(names):
+    rows = [
+        (f"{n} {name}", label) for name, label in zip(names, "ab", strict=True) for n in range(9)
+    ]
+    model = hidec.Classifier(settings=STACK).fit(*zip(*rows, strict=True))
+    assert model.predict(names) == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("labels", [["a", "a"], ["a", "b"], ["a > b", "a"], ["a | b", "c"]])
+def test_two_rows_are_enough(labels):
+    model = hidec.Classifier(settings=STACK).fit(["one", "two"], labels)
+    assert model.predict(["one", "two"]) == [label.split(" | ") for label in labels]
+    assert np.isfinite(model.predict_proba(["?"])).all()
+
+
+def test_a_label_with_two_parents_brings_both():
+    words = ["dee", "eee", "bee"] * 20
+    labels = DIAMOND.sets_of_ids([word[0]] for word in words)
+    corpus = Corpus.of(DIAMOND, range(60), Texts.of(words), labels)
+    model = tiny_spec(model="hybrid").fit(Task(corpus, corpus.take(np.arange(6))), 1, "cpu", silent)
+    answers = DIAMOND.paths_of(model.predict(Texts.of(["dee", "eee"])).sets)
+    assert answers == [["A > C > D", "B > C > D"], ["A > E"]]
+
+
+def test_a_stack_goes_on_after_the_folds_that_it_has_done(tmp_path, monkeypatch):
+    monkeypatch.setenv(checkpoints.SECONDS, "0")
+    spec, task, notes = tiny_spec(**STACK), shop_task(True), []
+
+    def stop_at_the_third(_, note):
+        if "3/6" in note:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        spec.fit(task, 1, "cpu", stop_at_the_third, tmp_path)
+    resumed = spec.fit(task, 1, "cpu", lambda _, note: notes.append(note), tmp_path)
+    assert [note[-3:] for note in notes if "/" in note] == ["3/6", "4/6", "5/6", "6/6"]
+    unbroken, texts = spec.fit(task, 1, "cpu", silent), task.val.texts
+    np.testing.assert_array_equal(resumed.probabilities(texts), unbroken.probabilities(texts))
+
+
+def test_a_token_budget_cuts_the_epochs_unless_the_user_names_them():
+    tokens = sum(len(text.split()) for text in shop_task(True).train.texts)
+    for budget, epochs in ((3 * tokens + 1, 3), (1, 1)):
+        spec = tiny_spec(**{"train.token_budget": budget})
+        assert len(spec.fit(shop_task(True), 1, "cpu", silent).curve) == epochs
+    assert recipe_spec("auto", {}).options["train"]["token_budget"]
+    assert recipe_spec("auto", {"train.epochs": 50}).options["train"]["token_budget"] is None
+
+
+def test_a_stack_needs_an_svm_and_words():
+    with pytest.raises(SettingsError, match=r"stack\.base_scorers: needs at least one of svm"):
+        recipe_spec("auto", {"stack.base_scorers": ["keyword-rules"]})
+    with pytest.raises(DataError, match="hold no words"):
+        hidec.Classifier(settings=STACK).fit(["?", "!"], ["-", "+"])
+
+
+def test_tables_that_do_not_fit_the_terms_are_damage(tmp_path):
+    model = tiny_spec(**STACK).fit(shop_task(True), 1, "cpu", silent)
+    model.scorers["svm"].table.indices[0] = 10 * len(SHOP)
+    folder.save(model, tmp_path)
+    with pytest.raises(DataError, match="is damaged"):
+        folder.load(tmp_path)
+
+
+class Capitals(BaseScorer):
+    """It knows what no bag of terms does: an upper-case text has the first label."""
+
+    @classmethod
+    def fit(cls, data):
+        return cls()
+
+    def score(self, texts, bags):
+        return [np.array([[x.isupper(), not x.isupper()] for x in texts], np.float32)]
+
+    def parameter_count(self):
+        return 0
+
+    def save(self):
+        return {}
+
+    @classmethod
+    def load(cls, arrays, terms):
+        return cls()
+
+
+def test_a_new_base_scorer_joins_through_the_registry(monkeypatch, tmp_path):
+    monkeypatch.setitem(BASE_SCORERS, "capitals", Capitals)
+    rows = [
+        (f"{word} {n}", label) for n in range(80) for word, label in (("MUG", "a"), ("mug", "b"))
+    ]
+    settings = STACK | {"stack.base_scorers": ["svm", "capitals"]}
+    hidec.Classifier(settings=settings).fit(*zip(*rows, strict=True)).save(tmp_path)
+    assert hidec.Predictor.load(tmp_path).predict(["MUG", "mug"]) == [["a"], ["b"]]

@@ -1,0 +1,164 @@
+"""Verdicts and tables from made-up findings, and text that must stay text."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from hidec.core.settings import override
+from hidec.render.table import ReportTable, Score
+from hidec.study.plan.options import ReportSettings
+from hidec.study.plan.params import Params, make_plans
+from hidec.study.plan.rows import ROWS
+from hidec.study.report import archive, bilstm, claims, own_tables, page, tables
+from hidec.study.report.abstract import abstract
+from hidec.study.report.claims import FAILS, HOLDS, NOISE, NOT_RUN
+from hidec.study.report.findings import Findings, published
+from samples import PARAMS
+
+SETTINGS = ReportSettings.parse(PARAMS["report"])
+PAPER_PLANS = make_plans(Params.parse(PARAMS | {"profile": "paper"}))
+SCORES = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
+
+
+def findings(part, means, candidates=5, plans=PAPER_PLANS, **corpus):
+    """Each row scores its mean, or else 0.8, with a standard error of 0.001."""
+    rows, rng, spaces = {}, np.random.default_rng(0), {}
+    for name, plan in plans[f"{part}/runs"]["rows"].items():
+        mean = means.get(name, 0.8)
+        seeds = mean - 0.001, mean, mean + 0.001
+        runs = [{"test": dict.fromkeys(SCORES, x), "parameters": 2e6, "seconds": 7} for x in seeds]
+        replicates = dict.fromkeys(SCORES, rng.normal(mean, 0.001, 999).tolist())
+        rows[name] = plan | {"runs": runs, "replicates": replicates, "tuning": None}
+        spaces[name] = [{"silhouette": x, "silhouette_2d": x} for x in seeds]
+    found = {"corpus": published()["corpora"][part] | corpus, "data": "same", "files": []}
+    found |= {"rows": rows, "class_spaces": spaces, "costs": {}}
+    return Findings(found | {"class_counts": {"C": 100, "C2": candidates}})
+
+
+def verdicts(means, candidates=5):
+    parts = {name: findings(name, means, candidates) for name in ROWS}
+    return [claim.verdict for claim in claims.claims(parts, SETTINGS)[:-1]]
+
+
+def test_verdicts_follow_the_measurements():
+    assert verdicts({"sru-hidec": 0.9, "neither": 0.7}) == [HOLDS] * 8
+    assert verdicts({"sru-hidec": 0.7, "neither": 0.9}, candidates=50) == [FAILS] * 8
+    assert verdicts({"sru-hidec": 0.801}) == [NOISE, HOLDS, *[NOISE] * 3, HOLDS, NOISE, NOISE]
+
+
+def test_one_better_ablation_refutes_that_both_are_best():
+    assert verdicts({"sru-hidec": 0.85, "no-self-attention": 0.9})[3] == FAILS
+
+
+def test_a_part_that_is_off_has_no_verdict():
+    assert claims.claims({"single": findings("single", {})}, SETTINGS)[0].verdict == NOT_RUN
+
+
+def test_a_loss_to_a_baseline_is_stated():
+    means = {"svm": 0.85, "hiagm": 0.801, "textrcnn": 0.7, "textrcnn-hidec": 0.7, "sru-flat": 0.7}
+    svm, hiagm = claims.losses({"multi": findings("multi", means, name="hpo")})
+    assert svm == "TF-IDF + linear SVM on hpo, by 0.0500 Micro-F1 and 0.0500 Macro-F1"
+    assert NOISE in hiagm
+
+
+def test_table_2_never_subtracts_a_quoted_score_from_a_measured_one():
+    table = tables.table2(findings("multi", {"sru-hidec": 0.9, "svm": 0.7}, name="hpo"))
+    rows = {(row["Model"], row["Source"]): row for row in csv.DictReader(io.StringIO(table.csv()))}
+    assert rows["TextRCNN", "measured on hpo"]["Micro gain"] == "-0.1000"
+    assert rows["TextRCNN", "quoted, RCV1-v2"]["Micro gain"] == "-0.0286"
+    marked = [model for model, source in rows if rows[model, source]["Micro-F1 mark"]]
+    assert marked == ["TF-IDF + linear SVM", "SRU + HiDEC"]
+
+
+def test_controls_stand_apart_from_table_2_with_their_cost():
+    multi = findings("multi", {"sru-flat": 0.85})
+    assert "flat head" not in tables.table2(multi).markdown()
+    rows = csv.DictReader(io.StringIO(own_tables.controls("multi", multi).csv()))
+    (flat,) = (row for row in rows if row["Model"] == "SRU + flat head")
+    assert flat["Micro-F1 gain"].lstrip("'").startswith("+0.0500 (+0.04")
+    assert (flat["Million parameters"], flat["Training seconds"]) == ("2.00", "7")
+
+
+def test_the_report_opens_with_five_sentences_that_follow_the_measurements():
+    parts = {name: findings(name, {"hiagm": 0.85, "hdltex": 0.7}, name="toy") for name in ROWS}
+    first, second, _, fourth, _ = abstract(parts)
+    assert first.startswith("On toy, SRU + HiDEC has a Micro-F1 of 80.0%, 5.0 points below HiAGM")
+    assert ("noise" in first, "noise" in second) == (False, True)
+    assert "10.0 points above HDLTex" in fourth
+
+
+@pytest.mark.parametrize(
+    ("profile", "data", "scores", "parts"),
+    [
+        ("full", "same", {"svm": 0.8, "hiagm": 0.9}, ["multi", "single"]),
+        ("full", "other", {"hiagm": 0.9}, ["multi", "single"]),
+        ("quick", "same", {"hiagm": 0.9}, ["multi"]),
+    ],
+)
+def test_earlier_rows_are_kept_if_the_profile_and_the_data_are_the_same(
+    profile, data, scores, parts, tmp_path
+):
+    earlier = {name: findings(name, {}).found for name in ("multi", "single")}
+    archive.write(archive.completed(earlier, {}, "full", tmp_path), tmp_path)
+    now = findings("multi", {"hiagm": 0.9}).found
+    now |= {"data": data, "rows": {"hiagm": now["rows"]["hiagm"]}}
+    found = archive.completed({"multi": now}, {"multi": ["svm", "hiagm"]}, profile, tmp_path)
+    assert list(found) == parts
+    multi = found["multi"]
+    assert {row: multi.mean(row, "micro_f1") for row in multi.rows} == pytest.approx(scores)
+    assert claims.claims(found, SETTINGS)[0].verdict == NOT_RUN
+    assert "HiAGM-GCN | global | measured" in tables.table2(multi).markdown()
+
+
+@pytest.mark.parametrize(
+    ("profile", "corpus", "departure"),
+    [
+        ("paper", {"name": "hpo"}, "hpo, not the paper's RCV1-v2"),
+        ("paper", {"name": "rcv1-tokens"}, "rcv1-tokens, not the paper's RCV1-v2"),
+        ("paper", {"test": 30}, "does not have the size"),
+        ("quick", {}, "quick profile"),
+    ],
+)
+def test_only_the_papers_data_and_profile_pass_for_a_reproduction(profile, corpus, departure):
+    assert list(page.departures("paper", {"multi": findings("multi", {})})) == []
+    (found,) = page.departures(profile, {"multi": findings("multi", {}, **corpus)})
+    assert departure in found
+
+
+def test_a_changed_paper_profile_is_no_reproduction():
+    changed = override(PARAMS, {"profile": "paper", "profiles.paper.train.epochs": 1})
+    multi = findings("multi", {}, plans=make_plans(Params.parse(changed)))
+    (found,) = page.departures("paper", {"multi": multi})
+    assert found.endswith("in train: epochs=1.")
+
+
+@pytest.mark.parametrize(
+    ("extension", "right", "expected"),
+    [(0.9, [99, 80, 61, 40, 20], HOLDS), (0.7, [1, 20, 39, 60, 80], FAILS)],
+)
+def test_the_second_papers_verdicts_follow_the_measurements(extension, right, expected):
+    titles, sizes = findings("titles", {"bilstm-extension": extension}), [1600, 800, 400, 200, 100]
+    fitted = [size if expected == HOLDS else 0 for size in sizes]
+    counts = {"train_rows": sizes, "train_right": fitted, "test_rows": [100] * 5}
+    titles.found["paths"] = counts | {"test_right": right}
+    assert [claim.verdict for claim in bilstm.claims(titles)] == [expected] * 3
+
+
+def test_an_extension_without_wordnet_or_glove_says_so():
+    titles = findings("titles", {})
+    assert list(bilstm.departures("paper", titles)) == []
+    titles = findings("titles", {}, plans=make_plans(Params.parse(PARAMS)))
+    found = " ".join(bilstm.departures("quick", titles))
+    assert "without WordNet" in found
+    assert "not GloVe's but word2vec" in found
+
+
+def test_a_name_stays_text_in_every_form(tmp_path):
+    name = "=<b>a|b</b> *c* _d_ ![e](f) $g$ 5% &amp; \\h"
+    table = ReportTable("Title", ["Name", "F1"], [[name, Score(0.5, 0.01)]])
+    shown = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    assert f"<td>{shown}</td>" in page.html(table.markdown(), tmp_path)
+    assert list(csv.reader(io.StringIO(table.csv())))[1] == [f"'{name}", "0.5000", "0.0100"]
+    assert r"\_d\_ !{[}e](f) \$g\$ 5\% \&amp; \textbackslash{}h & 0.5000 $\pm$" in table.latex()

@@ -6,29 +6,45 @@ import subprocess
 import pandas as pd
 import pytest
 
+from hidec.cli.train import assignment
+from hidec.core.split import SplitSettings
+from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
+from hidec.neural.heads import HEADS
+from hidec.runs.spec import Spec
+from hidec.runs.tuning import TuningSettings
+from hidec.study.plan.options import AnalysisSettings, ReportSettings
+from hidec.study.plan.params import Corpora, Params, Study, Tables
 from hidec.text.cleaning import Cleaner
 from hidec.text.vocabulary import Vocabulary
 from imports import ROOT
-from samples import PARAMS, random_context
+from samples import random_context
 
 PAGES = {
     page: page.read_text(encoding="utf-8")
-    for page in (ROOT / "README.md", ROOT / "data/own/README.md", *(ROOT / "docs").glob("*.md"))
+    for page in (ROOT / "README.md", ROOT / "data/own/README.md", *(ROOT / "docs").rglob("*.md"))
 }
 
 
-def keys_of(block):
-    for key, value in block.items():
-        yield key
-        if isinstance(value, dict) and key not in (
-            "sources",
-            "tables",
-            "profiles",
-            "recipes",
-            "credits",
-        ):
-            yield from keys_of(value)
+SETTINGS = PAGES[ROOT / "docs/reference/settings.md"]
+BLOCKS = {
+    **{
+        name: Spec.block_at([name], "")
+        for name in ("text", "words", "train", "rare", "linear", "stack")
+    },
+    **{f"encoders.{name}": encoder.Options for name, encoder in ENCODERS.items()},
+    **{f"heads.{name}": head.Options for name, head in HEADS.items()},
+}
+
+
+def rows_of(page, heading):
+    """The cells of the first table under a heading, without its header."""
+    table = re.search(rf"^#+ {heading}\n.*?^(\|.*?)\n(?!\|)", page, re.M | re.S)[1]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
+
+
+def code_in(text):
+    return re.findall("`([^`]+)`", text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -41,10 +57,51 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-def test_every_setting_is_explained():
-    keys = {*keys_of(PARAMS), *keys_of(PARAMS["profiles"]["quick"])} - {"recipes"}
-    code = " ".join(re.findall(r"`([^`\n]+)`", PAGES[ROOT / "docs/settings.md"]))
-    assert keys - set(re.findall(r"\w+", code)) == set()
+@pytest.mark.parametrize(
+    ("heading", "block", "blocks"),
+    [
+        ("The study", Params, {"analysis": AnalysisSettings, "report": ReportSettings}),
+        (
+            "A profile",
+            Study,
+            {
+                "corpora": Corpora,
+                "split": SplitSettings,
+                "tables": Tables,
+                "tuning": TuningSettings,
+            },
+        ),
+        ("A model", None, BLOCKS),
+    ],
+    ids=["study", "profile", "model"],
+)
+def test_every_setting_has_its_row_and_every_row_is_a_setting(heading, block, blocks):
+    """A block's keys may share one row, or point to another's with "as `flat`"."""
+    keys = {key for key in block.model_fields if key not in blocks} if block else set()
+    keys |= {f"{name}.{key}" for name, own in blocks.items() for key in own.model_fields}
+    rows = {key: meaning for first, meaning in rows_of(SETTINGS, heading) for key in code_in(first)}
+
+    def is_explained(key):
+        name, _, last = key.rpartition(".")
+        meaning = rows.get(name, "").replace("as `flat`", rows.get("heads.flat", ""))
+        return key in rows or last in code_in(meaning)
+
+    assert {key for key in keys if not is_explained(key)} <= {"profiles", "recipes"}
+    assert rows.keys() - keys - blocks.keys() <= {"extends", "stack.witnesses"}
+
+
+def test_the_listed_defaults_are_the_classes():
+    listed = {
+        f"{code_in(block)[0]}.{key}": value
+        for block, defaults in rows_of(SETTINGS, "Defaults")
+        for key, value in map(assignment, code_in(defaults))
+    }
+    assert listed == {
+        f"{name}.{key}": field.get_default(call_default_factory=True)
+        for name, block in BLOCKS.items()
+        for key, field in block.model_fields.items()
+        if not field.is_required() and key != "base_scorers"
+    }
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs the committed report")
@@ -58,14 +115,35 @@ def test_the_readme_shows_the_committed_table_2():
 
 def test_the_example_encoder_runs():
     example = {}
-    exec(re.search(r"```python\n(.*?)```", PAGES[ROOT / "docs/architecture.md"], re.S)[1], example)
+    exec(
+        re.search(r"```python\n(.*?)```", PAGES[ROOT / "docs/how-to/compare-a-new-model.md"], re.S)[
+            1
+        ],
+        example,
+    )
     words = Words(WordSettings(max_tokens=9, dropout=0), Vocabulary(Cleaner("paper"), ["a"]), 4)
     encoder = example["Window"](example["WindowOptions"](), words)
     assert encoder(random_context([2, 5], 1).batch).shape == (7, encoder.width)
 
 
-def test_the_accuracy_page_shows_every_measured_score():
-    page = PAGES[ROOT / "docs/accuracy.md"]
-    rows = pd.read_csv(ROOT / "reports/accuracy.csv").itertuples()
-    scores = [f"{100 * row.micro_f1:.1f} / {100 * row.macro_f1_present:.1f}" for row in rows]
-    assert set(re.findall(r"\d+\.\d / \d+\.\d", page)) == set(scores) != set()
+def test_each_cell_of_the_accuracy_page_has_its_own_systems_scores():
+    page = PAGES[ROOT / "docs/reference/accuracy.md"]
+    systems = {
+        "SVM, refitted": "svm-refitted",
+        "the ranker over svm": "ranker",
+        "+ per-label thresholds": "+macro-weight",
+        "+ supervised-term-weights: the whole stack": "auto: stack",
+        **{f"{name}'s network alone": f"{name}: network" for name in ("auto", "pretrained")},
+    }
+    shown = {}
+    for title, *cells in rows_of(page, "Results") + rows_of(page, "What each ingredient adds"):
+        title = re.sub("[`*]", "", title)
+        system = systems.get(title, title.lower().replace(" ", ""))
+        corpora = zip(("hpo", "flipkart", "wos-sample", "arxiv"), cells, strict=True)
+        shown |= {(corpus, system): cell for corpus, cell in corpora if cell != "one path only"}
+    assert shown == {
+        (row.corpus, row.system): f"{100 * row.micro_f1:.1f} / {100 * row.macro_f1_present:.1f}"
+        + f", {row.seconds:,.0f} s" * pd.notna(row.seconds)
+        for row in pd.read_csv(ROOT / "reports/accuracy.csv").itertuples()
+        if row.system != "pretrained: stack"  # the same model as auto's
+    }

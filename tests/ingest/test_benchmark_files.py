@@ -89,7 +89,7 @@ def here(tmp_path, monkeypatch):
 
 
 def test_the_pages_commands_run(here):
-    page = (ROOT / "docs/benchmark-files.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/how-to/read-benchmark-files.md").read_text(encoding="utf-8")
     extra = {"train": ["--set", "model=linear"], "evaluate": ["--json"]}
     lines, scores = "".join(re.findall(r"```sh\n(.*?)```", page, re.S)).splitlines(), []
     for _, verb, *rest in map(shlex.split, lines):

@@ -16,12 +16,12 @@ from hidec.text.lexicon import Lexicon, TextSettings
 
 def main(part: Part) -> None:
     with new_folder(part.folder("embed")) as out:
-        facts = {}
+        counts = {}
         for name, preset in part.read("plan", "text").items():
             share = part.read("plan", "shares")[name]
             texts = {side: part.split(side, share).texts for side in part.sides()}
-            facts[name] = embed(TextSettings.parse(preset), texts, out / name)
-        write_json(out / "lexicons.json", facts)
+            counts[name] = embed(TextSettings.parse(preset), texts, out / name)
+        write_json(out / "lexicons.json", counts)
 
 
 def embed(settings: TextSettings, texts: dict[str, Texts], out: Path) -> dict[str, float]:

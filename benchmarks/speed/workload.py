@@ -60,7 +60,7 @@ class Learner:
         torch.manual_seed(0)
         encoder, encoder_options = options.chosen_encoder()
         words = encoder.new_reader(encoder_options, options.words, task.lexicon)
-        model = NeuralModel(options, corpus.taxonomy, task.multi_label, words)
+        model = NeuralModel(options, corpus.taxonomy, task.multi_label).build(words)
         objective = Likelihood(model.network, task, model.predict).to(device)
         objective.draw(np.random.default_rng(0))
         return cls(model, objective, Trainer(objective, options.train, FitContext(1, device)))

@@ -28,6 +28,8 @@ def test_a_file_is_downloaded_once(server):
     wanted = source(server.offer("download", ZIP) + CHECKSUM)
     assert fetch(wanted).read_bytes() == fetch(wanted).read_bytes() == ZIP
     assert server.requests == ["/download"]
+    (plain := cache_folder() / "plain").touch()
+    assert fetch(wanted).stat().st_mode == plain.stat().st_mode
 
 
 def test_passing_failures_are_retried(server):

@@ -259,16 +259,6 @@ class Capitals(BaseScorer):
     def score(self, texts, bags):
         return [np.array([[x.isupper(), not x.isupper()] for x in texts], np.float32)]
 
-    def parameter_count(self):
-        return 0
-
-    def save(self):
-        return {}
-
-    @classmethod
-    def load(cls, arrays, terms):
-        return cls()
-
 
 def test_a_new_base_scorer_joins_through_the_registry(monkeypatch, tmp_path):
     monkeypatch.setitem(BASE_SCORERS, "capitals", Capitals)

@@ -49,5 +49,8 @@ def test_base_scorers_go_by_their_earlier_names_too(params, with_params):
     chosen = ["position-weighted-svm", "label-name-match"]
     for change in ({"stack.witnesses": ["early", "names"]}, {"stack.base_scorers": chosen}):
         assert recipe_spec("auto", change).flat["stack.base_scorers"] == chosen
+    both = {"stack": {"base_scorers": ["svm"]}, "stack.witnesses": ["early", "names"]}
+    for changes, last in ((both, chosen), (dict(reversed(both.items())), ["svm"])):
+        assert recipe_spec("auto", changes).flat["stack.base_scorers"] == last
     with pytest.raises(SettingsError, match="unknown base scorer 'svn'"):
         recipe_spec("auto", {"stack.base_scorers": ["svn"]})

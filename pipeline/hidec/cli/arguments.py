@@ -48,7 +48,7 @@ Separator = Annotated[str | None, Option(help="What stands between the levels of
 Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
 Encoding = Annotated[
-    str | None, Option(help="The code page, such as cp1250, of text files that are not Unicode.")
+    str | None, Option(help="A text table's encoding, such as cp1250. Unicode needs none.")
 ]
 TaxonomyFile = Annotated[Path | None, Option(help="A file of paths, or of parents and children.")]
 NamesFile = Annotated[Path | None, Option(help="A file with the names of labels that are numbers.")]

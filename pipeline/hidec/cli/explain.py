@@ -33,13 +33,13 @@ def run(folder: Path, text: str | None) -> None:
         (
             tree.level[step.parent] + 1,
             named(step.choice),
-            named(step.rival),
+            named(step.runner_up),
             ", ".join(f"{word} {x:+.1f}" for word, x in [*step.effects.items()][:SHOWN_WORDS]),
         )
         for step in steps
     ]
     show_table(("level", "choice", "next best", "words for it, in log-odds"), rows)
-    if any(step.rival and step.rival.chance > step.choice.chance for step in steps):
+    if any(step.runner_up and step.runner_up.chance > step.choice.chance for step in steps):
         show()
         show("Each chance supposes the level above. The answer is chosen as a whole, for the best")
         show("expected F1, so it may stop early or pass over a likelier step.")

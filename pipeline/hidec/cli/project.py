@@ -7,10 +7,9 @@ import sys
 from pathlib import Path
 
 from hidec.core.errors import DataError, MissingPackage
-from hidec.runs.recipes import shipped_params
+from hidec.runs.recipes import PACKAGE, shipped_params
 from hidec.study.layout import TUNING
 
-PACKAGE = Path(__file__).parents[1]
 CARRIED = "template"
 """The folder of a wheel that holds `FILES` and the stage scripts; a checkout has them on top."""
 FILES = (

@@ -102,7 +102,7 @@ class Texts:
         return np.array(compute.binary_length(self.strings).to_pylist(), np.int64)
 
     def take(self, rows: Ints) -> "Texts":
-        # Arrow joins all the chunks that it takes from, so it gets only the stretch with the rows.
+        # Arrow joins all the chunks that it takes from, so it gets only the slice with the rows.
         start, stop = (rows.min(), rows.max() + 1) if len(rows) else (0, 0)
         places = pa.py_buffer((rows - start).astype(np.int64))
         strings = self.strings[start:stop].take(

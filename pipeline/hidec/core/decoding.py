@@ -149,11 +149,8 @@ class TopDownScores(Scores):
         """`min_probability` may be one for each document."""
         tree, floors = self.taxonomy, np.broadcast_to(min_probability, self.size)
         result = np.zeros((self.size, len(tree.labels)))
-        documents, parents, path_p = (
-            np.arange(self.size),
-            np.full(self.size, ROOT),
-            np.ones(self.size),
-        )
+        documents, parents = np.arange(self.size), np.full(self.size, ROOT)
+        path_p = np.ones(self.size)
         while len(documents):
             options = tree.candidates(parents)
             path_p = path_p[options.owner] * self.children(documents, parents)

@@ -15,6 +15,8 @@ Count = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+ALIASES = {"stack": {"witnesses": "base_scorers"}}
+"""By block. They are renamed as each layer of settings is laid, so that the last layer wins."""
 
 
 class Settings(pydantic.BaseModel):
@@ -65,7 +67,10 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         key, dotted, rest = str(key).partition(".")
         change = {rest: change} if dotted else change
         if isinstance(change, Mapping):
-            before = result.get(key)
+            before, aliases = result.get(key), ALIASES.get(key, {})
+            change = {
+                aliases.get(k, k): x for k, x in change.items() if k not in aliases or x is not None
+            }
             change = override(before if isinstance(before, Mapping) else {}, change)
         result[key] = change
     return result

@@ -49,7 +49,7 @@ class Columns(Settings):
     """Between the paths in a cell."""
     sheet: str | None = None
     encoding: Annotated[str, AfterValidator(codec_name)] | None = None
-    """The code page of text files that are not Unicode."""
+    """Of a text table, and of a taxonomy file that is not Unicode."""
 
     def hints(self, earlier: "Columns") -> Hints:
         known = set(map(title_key, earlier.text + earlier.labels + earlier.levels))
@@ -101,7 +101,7 @@ def _has_all(table: Table, titles: list[str]) -> bool:
 
 
 def _text(table: Table, titles: list[str]) -> list[str]:
-    """A heading and a body are joined. With no telling title, it is the one column of prose,
+    """A heading and a body are joined. With no usual title, it is the one column of prose,
     or else that of tokens."""
     if table.has("text"):
         return ["text"]

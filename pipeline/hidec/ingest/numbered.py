@@ -16,14 +16,14 @@ Names = Mapping[str, str]
 """By number."""
 
 
-def read_names(path: Path, encoding: str | None = None) -> Names:
+def read_names(path: Path, code_page: str | None = None) -> Names:
     """A name a line, a list, or a mapping from numbers. Lines and lists count from 0."""
     if suffix_of(path) == pickles.SUFFIX:
         found = pickles.read(path)
     elif suffix_of(path) == ".json":
-        found = objects.parse(path, TextFile(path, encoding).read(), 1)
+        found = objects.parse(path, TextFile(path, code_page=code_page).read(), 1)
     else:
-        found = TextFile(path, encoding).read().rstrip().splitlines()
+        found = TextFile(path, code_page=code_page).read().rstrip().splitlines()
     pairs = dict(enumerate(found)) if isinstance(found, list) else found
     if not (pairs and isinstance(pairs, dict) and all(str(key).isdecimal() for key in pairs)):
         raise DataError(f"{path} must hold a list of names, or a mapping from numbers to names")

@@ -37,17 +37,17 @@ class TaxonomyFiles(NamedTuple):
     taxonomy: Path | None = None
     label_names: Path | None = None
 
-    def read(self, encoding: str | None = None) -> Taxonomy | None:
+    def read(self, code_page: str | None = None) -> Taxonomy | None:
         """What they tell, if either is given."""
         taxonomy, label_names = self
         if not label_names:
-            return read_taxonomy(taxonomy, encoding) if taxonomy else None
-        names = read_names(label_names, encoding)
+            return read_taxonomy(taxonomy, code_page) if taxonomy else None
+        names = read_names(label_names, code_page)
         if taxonomy and suffix_of(taxonomy) == pickles.SUFFIX:
             build = partial(from_children, names, pickles.read(taxonomy))
         else:
             build = partial(
-                numbered, names, read_taxonomy(taxonomy, encoding) if taxonomy else None
+                numbered, names, read_taxonomy(taxonomy, code_page) if taxonomy else None
             )
         files = f"{label_names} with {taxonomy}" if taxonomy else label_names
         try:
@@ -60,18 +60,18 @@ class TaxonomyFiles(NamedTuple):
         return tree
 
 
-def read_taxonomy(path: Path, encoding: str | None = None) -> Taxonomy:
+def read_taxonomy(path: Path, code_page: str | None = None) -> Taxonomy:
     """It says what it read, so that a wrong reading is seen at once."""
     if suffix_of(path) == pickles.SUFFIX:
         raise DataError(f"{path}: a tree of numbers needs their names; give {NAMES_OPTION}")
-    lines, origin, table = dict[str, str](), "", None
-    if may_be_lines := suffix_of(path) not in FORMATS.keys() - {".txt", ".tsv"}:
-        file = TextFile(path, encoding)
-        lines, origin, encoding = _lines(file), f"read as {file.encoding}", file.encoding
-    if not may_be_lines or _has_header(lines):
-        origin = (table := read_table(path, _HINTS._replace(encoding=encoding))).origin
+    known = FORMATS.get(suffix_of(path))
+    file = TextFile(path, code_page=code_page) if not known or known.is_text else None
+    lines = _lines(file) if file and suffix_of(path) not in (".csv", ".json", ".jsonl") else None
+    hints = _HINTS._replace(encoding=file.encoding if file else None)
+    table = read_table(path, hints) if lines is None or _has_header(lines) else None
+    origin = table.origin if table else f"read as {hints.encoding}"
     try:
-        tree = _from_table(table) if table else _from_text(lines)
+        tree = _from_table(table) if table else _from_text(lines or {})
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
     log.info(f"{path}: {'; '.join(filter(None, [origin, shape_of(tree.paths)]))}")

@@ -78,7 +78,7 @@ def first_lines(file: TextFile) -> list[str]:
 
 
 def _layout(lines: list[str], hints: Hints, tabs: bool) -> Layout:
-    """With the delimiter that shows the most known_titles, and then the most rows of one width."""
+    """With the delimiter that shows the most known titles, and then the most rows of one width."""
     merits = {}
     for delimiter in "\t,;|" if tabs else ",;\t|":
         rows = [next(csv.reader([x], delimiter=delimiter, skipinitialspace=True)) for x in lines]

@@ -129,6 +129,7 @@ def _download(address: str, target: Path) -> None:
     files = {"registry": {target.name: None}, "urls": {target.name: address.partition("#")[0]}}
     cache = pooch.Pooch(target.parent, "", **files, retry_if_failed=ATTEMPTS - 1)
     cache.fetch(target.name, downloader=checked)
+    target.chmod(target.parent.stat().st_mode & 0o666)  # pooch leaves it private to its owner
 
 
 def _verify(path: Path, suffix: str, checksum: str) -> None:

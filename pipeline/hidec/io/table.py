@@ -27,7 +27,7 @@ class Hints(NamedTuple):
     likely_sheet: str | None = None
     """A pattern for the name of a sheet to prefer."""
     encoding: str | None = None
-    """The code page of a text file that is not Unicode."""
+    """Of a text file."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import itertools
 import lzma
 import zlib
 from collections.abc import Iterator
@@ -14,32 +15,37 @@ from hidec.core.logs import log
 from hidec.io.files import COMPRESSORS, allowance, check_exists, check_unpacked
 
 WESTERN = "cp1252"
-_RECOGNISED = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", WESTERN)
-_BLOCK = 1 << 16
-_REMEDY = "name its code page with --encoding (or table.encoding), such as cp1250"
+_RECOGNISED = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", WESTERN)
+"""Nearly any bytes are valid in every code page, so a guess among more of them would be unsafe."""
+_BLOCK = 1 << 20
+_REMEDY = "save it as UTF-8, or name its code page with --encoding (or table.encoding)"
 
 
 class TextFile:
-    """Unicode is recognised. Any other file is in the given code page, or else in Windows-1252:
-    nearly any bytes are valid in every code page, so a guess among them would be unsafe."""
-
-    def __init__(self, path: Path, code_page: str | None = None) -> None:
-        import chardet
-
+    def __init__(
+        self, path: Path, encoding: str | None = None, code_page: str | None = None
+    ) -> None:
+        """Without an `encoding`, Unicode is recognised. Any other file is taken to be in the
+        `code_page`, or else in Windows-1252."""
         check_exists(path)
         self.path = path
-        with self._opened() as file:
-            if path.suffix.lower() in COMPRESSORS:
+        if path.suffix.lower() in COMPRESSORS:
+            with self._opened() as file:
                 check_unpacked(path, file.seek(allowance(path) + 1))
-                file.seek(0)
-            blocks = iter(lambda: file.read(_BLOCK) + file.readline(), b"")
-            sample = next((x for x in blocks if not x.isascii() or b"\0" in x), b"")
-        found = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_RECOGNISED)
-        self.encoding = codec_name(found["encoding"] or code_page or "utf-8")
-        if self.encoding == WESTERN and code_page:
-            self.encoding = codec_name(code_page)
-        elif self.encoding == WESTERN:
+        found = encoding or self._unicode() or code_page
+        self.encoding = codec_name(found or WESTERN)
+        if not found:
             log.warning(f"{path} is assumed to be Windows-1252; if letters look wrong, {_REMEDY}")
+
+    def _unicode(self) -> str | None:
+        import chardet
+
+        with self._opened() as file:
+            first = file.read(_BLOCK)
+            blocks = itertools.chain([first], iter(lambda: file.read(_BLOCK), b""))
+            sample = next((block for block in blocks if not block.isascii()), first)
+        found = chardet.detect(sample, max_bytes=_BLOCK, include_encodings=_RECOGNISED)["encoding"]
+        return {"ascii": "utf-8", WESTERN: None}.get(name := codec_name(found or WESTERN), name)
 
     def lines(self) -> Iterator[str]:
         """They keep their ends, and only a block of the file is in memory."""
@@ -49,9 +55,7 @@ class TextFile:
                 yield lines.readline().removeprefix("\N{BYTE ORDER MARK}")
                 yield from lines
         except UnicodeError:
-            raise DataError(
-                f"{self.path} cannot be read as {self.encoding}; save it as UTF-8, or {_REMEDY}"
-            ) from None
+            raise DataError(f"{self.path} cannot be read as {self.encoding}; {_REMEDY}") from None
 
     def read(self) -> str:
         return "".join(self.lines())

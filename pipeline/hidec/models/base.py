@@ -96,11 +96,8 @@ class Model(ABC):
     def save_parts(self, folder: Path) -> None:
         """Write what `load_parts` needs, as JSON and safetensors."""
 
-    @classmethod
     @abstractmethod
-    def load_parts(
-        cls, options: Any, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
-    ) -> Self:
+    def load_parts(self, folder: Path, device: str) -> Self:
         """`device` is torch's name for one, or "auto" for a GPU if there is one."""
 
     def score_unseen(self, texts: Texts, rows: Ints) -> Scores:

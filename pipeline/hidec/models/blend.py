@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
 from hidec.core.settings import Count, Settings
-from hidec.core.taxonomy import Ints, Taxonomy
+from hidec.core.taxonomy import Ints
 from hidec.models.base import FitContext, Model, Task
 from hidec.models.registry import model_class
 
@@ -62,13 +62,12 @@ class Blend(Model):
             (folder / f"member-{index}").mkdir()
             member.save_parts(folder / f"member-{index}")
 
-    @classmethod
-    def load_parts(
-        cls, options: BlendOptions, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
-    ) -> Self:
-        model, (kind, member_options) = cls(options, taxonomy, multi_label), options.member()
-        model.members = [
-            kind.load_parts(member_options, taxonomy, multi_label, folder / f"member-{n}", device)
-            for n in range(1, options.ensemble + 1)
+    def load_parts(self, folder: Path, device: str) -> Self:
+        kind, options = self.options.member()
+        self.members = [
+            kind(options, self.taxonomy, self.multi_label).load_parts(
+                folder / f"member-{n}", device
+            )
+            for n in range(1, self.options.ensemble + 1)
         ]
-        return model
+        return self

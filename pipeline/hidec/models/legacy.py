@@ -16,7 +16,8 @@ SCORER_NAMES = {
     "rules": "keyword-rules",
     "names": "label-name-match",
 }
-_PREFIXES = SCORER_NAMES | {x: f"label-name-match.{x[5:]}" for x in ("name-words", "name-pieces")}
+_TABLES = {old: f"{new}.table" for old, new in SCORER_NAMES.items()}
+_TABLES |= {"name-words": "label-name-match.words", "name-pieces": "label-name-match.pieces"}
 
 
 def migrate_stack(
@@ -25,12 +26,16 @@ def migrate_stack(
     """The contents of stack.json and of the weights, as format 5 has them."""
     if "witnesses" not in about:
         return about, arrays
-    renamed = {"thresholds": arrays["bars"]}
-    for key, array in arrays.items():
-        name, dot, part = key.partition(".")
-        renamed[_PREFIXES.get(name, name) + dot + part] = array
-    for name in about["witnesses"]:
-        renamed[f"{_PREFIXES[name]}.columns"] = np.array(arrays[f"{name}.bias"].shape)
-    scorers = dict.fromkeys(_PREFIXES[name].partition(".")[0] for name in about["witnesses"])
+    renamed, scorers = arrays | {"thresholds": arrays["bars"]}, list[str]()
+    for old in about["witnesses"]:
+        table, scorer = _TABLES[old], _TABLES[old].partition(".")[0]
+        renamed |= {f"{table}.{x}": arrays[f"{old}.{x}"] for x in ("data", "indices", "indptr")}
+        renamed |= {f"{scorer}.{x}": arrays[f"{old}.{x}"] for x in ("scale", "bias")}
+        renamed[f"{table}.columns"] = np.array(arrays[f"{old}.bias"].shape)
+        scorers += [scorer] * (scorer not in scorers)
     space = SHORTLIST | {"size": about["shortlist"]}
-    return {"base_scorers": list(scorers), "label_space": space, "whole_path_bonus": 0.5}, renamed
+    return {"base_scorers": scorers, "label_space": space, "whole_path_bonus": 0.5}, renamed
+
+
+def migrate_hybrid(about: dict[str, Any]) -> dict[str, Any]:
+    return {"weights": about["shares"], "mixing": MIXING} if "shares" in about else about

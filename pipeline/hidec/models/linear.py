@@ -12,7 +12,7 @@ from hidec.core.corpus import Corpus, Texts
 from hidec.core.decoding import FlatScores
 from hidec.core.errors import DataError
 from hidec.core.settings import Count, Positive, Settings
-from hidec.core.taxonomy import Floats, Taxonomy
+from hidec.core.taxonomy import Floats
 from hidec.evaluation.metrics import f1_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
@@ -127,20 +127,11 @@ class LinearModel(Model):
             arrays |= {f"idf.{x.analyser}": x.idf, f"range.{x.analyser}": np.array(x.ngram_range)}
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
-    @classmethod
-    def load_parts(
-        cls,
-        options: LinearOptions,
-        taxonomy: Taxonomy,
-        multi_label: bool,
-        folder: Path,
-        device: str,
-    ) -> Self:
-        model = cls(options, taxonomy, multi_label)
+    def load_parts(self, folder: Path, device: str) -> Self:
         arrays = legacy.NGRAM_RANGES | safetensors.numpy.load_file(folder / "weights.safetensors")
-        model.weights, model.bias = arrays["weights"], arrays["bias"]
-        model.vectorisers = [
+        self.weights, self.bias = arrays["weights"], arrays["bias"]
+        self.vectorisers = [
             Tfidf(name, tuple(arrays[f"range.{name}"].tolist()), ngrams, arrays[f"idf.{name}"])
             for name, ngrams in read_json(folder / "ngrams.json").items()
         ]
-        return model
+        return self

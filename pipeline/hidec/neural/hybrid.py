@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from hidec.core.corpus import Texts
-from hidec.core.taxonomy import Floats, Ints, Taxonomy
+from hidec.core.taxonomy import Floats, Ints
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
 from hidec.models.base import FitContext, Model, Task
@@ -82,10 +82,8 @@ class HybridModel(Model):
 
     def _logit_gap(self, texts: Texts, stack: Floats) -> Floats:
         """The network's logits less the stack's."""
-        network, floor = (
-            self.neural.score(texts).flat(self.mixing.min_probability),
-            self.mixing.floor,
-        )
+        network = self.neural.score(texts).flat(self.mixing.min_probability)
+        floor = self.mixing.floor
         if self.multi_label:
             odds = [(p + floor) / (1 - p + floor) for p in (network, stack)]
             return np.log(odds[0] / odds[1])
@@ -124,25 +122,17 @@ class HybridModel(Model):
         return self.stack.parameter_count() + self.neural.parameter_count()
 
     def save_parts(self, folder: Path) -> None:
-        about = {"shares": self.weights.tolist(), "mixing": self.mixing._asdict()}
+        about = {"weights": self.weights.tolist(), "mixing": self.mixing._asdict()}
         write_json(folder / "hybrid.json", about)
         for name, member in (("stack", self.stack), ("network", self.neural)):
             (folder / name).mkdir()
             member.save_parts(folder / name)
 
-    @classmethod
-    def load_parts(
-        cls,
-        options: HybridOptions,
-        taxonomy: Taxonomy,
-        multi_label: bool,
-        folder: Path,
-        device: str,
-    ) -> Self:
-        model, common = cls(options, taxonomy, multi_label), (options, taxonomy, multi_label)
-        about = read_json(folder / "hybrid.json")
-        model.mixing = Mixing(**about.get("mixing", legacy.MIXING))
-        model.weights = np.array(about["shares"], float).reshape(len(taxonomy.labels))
-        model.stack = StackModel.load_parts(*common, folder / "stack", device)
-        model.neural = NeuralModel.load_parts(*common, folder / "network", device)
-        return model
+    def load_parts(self, folder: Path, device: str) -> Self:
+        common = self.options, self.taxonomy, self.multi_label
+        about = legacy.migrate_hybrid(read_json(folder / "hybrid.json"))
+        self.mixing = Mixing(**about["mixing"])
+        self.weights = np.array(about["weights"], float).reshape(len(self.taxonomy.labels))
+        self.stack = StackModel(*common).load_parts(folder / "stack", device)
+        self.neural = NeuralModel(*common).load_parts(folder / "network", device)
+        return self

@@ -9,7 +9,6 @@ import torch
 
 from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
-from hidec.core.taxonomy import Taxonomy
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model, Task
 from hidec.models.seeding import repeatable
@@ -24,12 +23,10 @@ class NeuralModel(Model):
     Options = NeuralOptions
     options: NeuralOptions
 
-    def __init__(
-        self, options: NeuralOptions, taxonomy: Taxonomy, multi_label: bool, words: Reader
-    ) -> None:
-        super().__init__(options, taxonomy, multi_label)
-        self.network = Network(options, taxonomy, multi_label, words).eval()
+    def build(self, words: Reader) -> Self:
+        self.network = Network(self.options, self.taxonomy, self.multi_label, words).eval()
         self.encoder, self.head = self.network.encoder, self.network.head
+        return self
 
     @classmethod
     def fit(cls, options: NeuralOptions, task: Task, fitting: FitContext) -> Self:
@@ -52,7 +49,7 @@ class NeuralModel(Model):
     def untrained(cls, options: NeuralOptions, task: Task, multi_label: bool) -> Self:
         encoder, encoder_options = options.chosen_encoder()
         words = encoder.new_reader(encoder_options, options.words, task.lexicon)
-        model = cls(options, task.train.taxonomy, multi_label, words)
+        model = cls(options, task.train.taxonomy, multi_label).build(words)
         model.head.start_from(task.train.labels)
         return model
 
@@ -70,19 +67,11 @@ class NeuralModel(Model):
         weights = {name: t.to("cpu", copy=True) for name, t in self.network.state_dict().items()}
         (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
 
-    @classmethod
-    def load_parts(
-        cls,
-        options: NeuralOptions,
-        taxonomy: Taxonomy,
-        multi_label: bool,
-        folder: Path,
-        device: str,
-    ) -> Self:
-        encoder, encoder_options = options.chosen_encoder()
+    def load_parts(self, folder: Path, device: str) -> Self:
+        encoder, encoder_options = self.options.chosen_encoder()
         with torch.random.fork_rng(devices=[]):
-            words = encoder.saved_reader(encoder_options, options.words, options.text.width, folder)
-            model = cls(options, taxonomy, multi_label, words)
-        model.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
-        model.network.to(cluster.device() if device == "auto" else device)
-        return model
+            words, width = self.options.words, self.options.text.width
+            self.build(encoder.saved_reader(encoder_options, words, width, folder))
+        self.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
+        self.network.to(cluster.device() if device == "auto" else device)
+        return self

@@ -78,30 +78,14 @@ class PerParentModel(Model):
             (folder / f"parent-{parent}").mkdir()
             network.save_parts(folder / f"parent-{parent}")
 
-    @classmethod
-    def load_parts(
-        cls,
-        options: NeuralOptions,
-        taxonomy: Taxonomy,
-        multi_label: bool,
-        folder: Path,
-        device: str,
-    ) -> Self:
-        model = cls(options, taxonomy, multi_label)
-        model.vocabulary = Vocabulary.load(folder)
-        model.constants = {int(key): p for key, p in read_json(folder / "constants.json").items()}
-        model.networks = {
-            parent: NeuralModel.load_parts(
-                options,
-                _choices(taxonomy, parent),
-                multi_label,
-                folder / f"parent-{parent}",
-                device,
-            )
-            for parent in np.flatnonzero(taxonomy.child_count).tolist()
-            if parent not in model.constants
-        }
-        return model
+    def load_parts(self, folder: Path, device: str) -> Self:
+        self.vocabulary = Vocabulary.load(folder)
+        self.constants = {int(key): p for key, p in read_json(folder / "constants.json").items()}
+        self.networks = {}
+        for parent in set(np.flatnonzero(self.taxonomy.child_count).tolist()) - set(self.constants):
+            network = NeuralModel(self.options, _choices(self.taxonomy, parent), self.multi_label)
+            self.networks[parent] = network.load_parts(folder / f"parent-{parent}", device)
+        return self
 
 
 def _choices(taxonomy: Taxonomy, parent: int) -> Taxonomy:

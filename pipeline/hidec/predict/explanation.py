@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 class Step(NamedTuple):
     parent: int
     choice: Choice
-    rival: Choice | None
+    runner_up: Choice | None
     """The likeliest that was not taken."""
     effects: dict[str, float]
     """By word, how far the choice's log-odds fall without it; the largest first."""
@@ -45,8 +45,10 @@ def explain(model: Model, text: str, answer: NodeSets) -> list[Step]:
         candidates, chances = options.nodes[options.owner == owner], p[:, options.owner == owner]
         taken = np.isin(candidates, list(nodes.intersection(tree.children(parent))) or [tree.end])
         passed = np.flatnonzero(~taken & ~(model.multi_label & (candidates == tree.end)))
-        rival = passed[chances[0, passed].argmax()] if len(passed) else None
-        against = None if rival is None else Choice(int(candidates[rival]), chances[0, rival])
+        runner_up = passed[chances[0, passed].argmax()] if len(passed) else None
+        against = (
+            None if runner_up is None else Choice(int(candidates[runner_up]), chances[0, runner_up])
+        )
         for place in np.flatnonzero(taken):
             own, others = chances[:, place], np.delete(chances, place, axis=1).sum(axis=1)
             odds = np.log(own + FLOOR) - np.log((1 - own if model.multi_label else others) + FLOOR)

@@ -75,6 +75,9 @@ def _follow(futures: Mapping[Future[Any], str], progress: Any) -> None:
                     ) from None
                 except (HidecError, OSError) as error:
                     raise TrainingError(f"{futures[future]}: {error}") from None
+                except Exception as error:
+                    error.add_note(f"in the job {futures[future]}")
+                    raise
 
 
 def _start(places: Any, progress: Any, threads: int) -> None:

@@ -175,8 +175,8 @@ def _choice(record: TuningRecord, settings: TuningSettings) -> dict[str, int | f
     finished = [trial for trial in record.trials if trial.score is not None]
     if not finished and len(record.trials) >= settings.trials:
         raise TrainingError("every trial became NaN or infinite; try a lower train.learning_rate")
-    rivals = record.finalists(settings) or finished
-    best = max(rivals, key=lambda x: (x.score or 0) + (x.second_score or 0), default=None)
+    candidates = record.finalists(settings) or finished
+    best = max(candidates, key=lambda x: (x.score or 0) + (x.second_score or 0), default=None)
     choice = best.settings if best else {}
     if not (settings.convergence and record.checks):
         return choice

@@ -109,7 +109,14 @@ class Vocabulary:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        saved = {"lemmas": {}, "drops_unknown": False} | read_json(folder / "vocabulary.json")
+        in_earlier_formats = {
+            "lemmas": {},
+            "drops_unknown": False,
+            "ngrams": [],
+            "longest_word": 40,
+        }
+        saved = in_earlier_formats | read_json(folder / "vocabulary.json")
         cleaner = Cleaner(saved["cleaning"], frozenset(saved["stop_words"]), saved["lemmas"])
-        later = {key: saved[key] for key in ("ngrams", "longest_word") if key in saved}
-        return cls(cleaner, saved["words"], saved["drops_unknown"], **later)
+        return cls(
+            cleaner, *(saved[x] for x in ("words", "drops_unknown", "ngrams", "longest_word"))
+        )

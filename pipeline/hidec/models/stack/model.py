@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from hidec.core import batches
 from hidec.core.corpus import Texts
 from hidec.core.split import duplicates
-from hidec.core.taxonomy import Floats, Ints, Taxonomy
+from hidec.core.taxonomy import Floats, Ints
 from hidec.core.threads import prefetching_map
 from hidec.io.files import read_json, write_json
 from hidec.models.base import FitContext, Model, Task
@@ -154,10 +154,7 @@ class StackModel(Model):
             arrays |= {f"{name}.{key}": x for key, x in scorer.save().items()}
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
-    @classmethod
-    def load_parts(
-        cls, options: StackOptions, taxonomy: Taxonomy, multi_label: bool, folder: Path, device: str
-    ) -> Self:
+    def load_parts(self, folder: Path, device: str) -> Self:
         about, arrays = migrate_stack(
             read_json(folder / "stack.json"),
             safetensors.numpy.load_file(folder / "weights.safetensors"),
@@ -167,17 +164,18 @@ class StackModel(Model):
             keys = (key for key in arrays if key.startswith(f"{name}."))
             return {key.removeprefix(f"{name}."): arrays[key] for key in keys}
 
-        model = cls(options, taxonomy, multi_label)
-        model.terms = Terms.load(folder)
-        model.space = LabelSpace(taxonomy, multi_label, arrays["endings"], **about["label_space"])
-        model.scorers = {
-            name: BASE_SCORERS[name].load(part(name), len(model.terms.kinds))
+        self.terms = Terms.load(folder)
+        self.space = LabelSpace(
+            self.taxonomy, self.multi_label, arrays["endings"], **about["label_space"]
+        )
+        self.scorers = {
+            name: BASE_SCORERS[name].load(part(name), len(self.terms.kinds))
             for name in about["base_scorers"]
         }
-        model.ranker = Ranker.load(part("ranker"), multi_label, model.space.sharpness)
+        self.ranker = Ranker.load(part("ranker"), self.multi_label, self.space.sharpness)
         per_label = arrays["thresholds"], arrays["weights"], about["whole_path_bonus"]
-        model.thresholds = LabelThresholds(*per_label)
-        return model
+        self.thresholds = LabelThresholds(*per_label)
+        return self
 
 
 def _folds(task: Task, count: int, seed: int) -> Iterator[Ints]:

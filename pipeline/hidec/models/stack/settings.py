@@ -1,19 +1,16 @@
 """The block `stack` of the settings."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
-from hidec.core.settings import Count, Positive, Settings, check_choice
+from hidec.core.settings import Count, Positive, Settings, check_choice, override
 from hidec.models.legacy import SCORER_NAMES
 from hidec.models.stack.scorers import BASE_SCORERS
 
-_DEFAULT = list(BASE_SCORERS)
-
 
 class StackSettings(Settings):
-    base_scorers: list[str] = _DEFAULT
+    base_scorers: list[str] = Field(default=list(BASE_SCORERS))
     c: Positive = 1.0
     folds: Annotated[int, Field(ge=2)] = 5
     shortlist: Count = 16
@@ -23,15 +20,8 @@ class StackSettings(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_the_alias(cls, block: Any) -> Any:
-        """`witnesses` is an alias. Where layers of settings give both keys, a list that only
-        repeats the default gives way."""
-        if not isinstance(block, Mapping) or "witnesses" not in block:
-            return block
-        block = dict(block)
-        alias = block.pop("witnesses")
-        is_default = alias == list(SCORER_NAMES) and "base_scorers" in block
-        return block if alias is None or is_default else block | {"base_scorers": alias}
+    def _without_aliases(cls, block: Any) -> Any:
+        return override({}, {"stack": block})["stack"]
 
     @field_validator("base_scorers")
     @classmethod

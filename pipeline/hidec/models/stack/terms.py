@@ -1,4 +1,4 @@
-"""Texts as bags of terms: words, pairs of neighbouring words, and pieces of words."""
+"""Texts as bags of terms: words, pairs of neighbouring words, and character n-grams (`pieces`)."""
 
 from array import array
 from collections import defaultdict
@@ -74,10 +74,8 @@ class Terms:
         """Only the first so many `texts` of the sequence decide whether texts are short."""
         if not sequence.words:
             raise DataError("the training texts hold no words")
-        uses, short = (
-            np.bincount(sequence.ids),
-            (sequence.owners < texts).sum() < SHORT_TEXT * texts,
-        )
+        uses = np.bincount(sequence.ids)
+        short = (sequence.owners < texts).sum() < SHORT_TEXT * texts
         words = [sequence.words[n] for n in _commonest(uses)]
         terms = cls(words, np.empty(0, np.int64), [], bool(short))
         keys, _ = terms._pair_keys(sequence)

@@ -53,11 +53,8 @@ class ThresholdedScores(FlatScores):
         return replace(super().under(node), ends=ends)
 
     def decode(self) -> Prediction:
-        tree, (thresholds, weights, bonus), rows = (
-            self.taxonomy,
-            self.per_label,
-            np.arange(self.size),
-        )
+        tree, rows = self.taxonomy, np.arange(self.size)
+        thresholds, weights, bonus = self.per_label
         if self.threshold is None:
             # Labels by documents, and in place: with thousands of labels, memory sets the pace.
             p, ancestry = self.labels.T.copy(), tree.label_ancestry

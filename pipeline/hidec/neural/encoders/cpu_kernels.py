@@ -39,16 +39,16 @@ def backward(batch: Batch, *tensors: Tensor) -> None:
 
 
 def _in_parallel(work: Callable[..., None], batch: Batch, tensors: tuple[Tensor, ...]) -> None:
-    """Each of torch's threads takes a stretch of the documents."""
+    """Each of torch's threads takes a span of the documents."""
     views = (x.view(torch.uint16) if x.dtype == torch.bfloat16 else x for x in tensors)
     offsets, threads = batch.offsets.numpy(), torch.get_num_threads()
     arrays = offsets, *(view.detach().numpy() for view in views)
     bounds = np.searchsorted(offsets, np.linspace(0, offsets[-1], threads + 1))
     ours, *others = itertools.pairwise(bounds)
-    running = [_helpers(threads).submit(work, *stretch, *arrays) for stretch in others]
+    running = [_helpers(threads).submit(work, *span, *arrays) for span in others]
     work(*ours, *arrays)
-    for stretch in running:
-        stretch.result()
+    for span in running:
+        span.result()
 
 
 _helpers = functools.cache(ThreadPoolExecutor)

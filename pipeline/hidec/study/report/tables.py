@@ -14,21 +14,21 @@ APPROACHES = {"local": "Local", "flat": "Global, flat", "hiagm": "Global, HiAGM"
 
 
 def table1(parts: Mapping[str, Findings]) -> ReportTable:
-    def row(name: str, source: str, facts: Mapping[str, Any]) -> list[Cell]:
-        averages = (facts.get(key) for key in ("with_ancestors", "deepest_only"))
+    def row(name: str, source: str, counts: Mapping[str, Any]) -> list[Cell]:
+        averages = (counts.get(key) for key in ("with_ancestors", "deepest_only"))
         return [
             name,
             source,
-            *(str(facts.get(key, BLANK)) for key in ("labels", "depth")),
+            *(str(counts.get(key, BLANK)) for key in ("labels", "depth")),
             *(BLANK if value is None else f"{value:.2f}" for value in averages),
-            *(str(facts.get(key, BLANK)) for key in ("train", "val", "test", "words")),
-            f"{facts['coverage']:.1%}" if "coverage" in facts else BLANK,
+            *(str(counts.get(key, BLANK)) for key in ("train", "val", "test", "words")),
+            f"{counts['coverage']:.1%}" if "coverage" in counts else BLANK,
         ]
 
     measured = {
         part.corpus: row(part.corpus, "measured", part["corpus"]) for part in parts.values()
     }
-    quoted = [row(facts["title"], "quoted", facts) for facts in published()["corpora"].values()]
+    quoted = [row(counts["title"], "quoted", counts) for counts in published()["corpora"].values()]
     header = ["Corpus", "Source", "Labels", "Depth", "Labels a text", "Deepest only"]
     return ReportTable(
         "Corpora",

@@ -1,7 +1,7 @@
 """The base scorer interface, and what several scorers share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -14,6 +14,7 @@ from hidec.core.taxonomy import Floats
 from hidec.models.stack.terms import PAIR, Bags
 
 Arrays = dict[str, np.ndarray]
+_CSR = ("data", "indices", "indptr")
 SMOOTHING = 2
 """A label's share of a term's texts is counted as if there were so many more, without the label."""
 
@@ -51,7 +52,10 @@ class TrainingSet:
         return scaled_rows(binary(self.bags.plain).T @ self.labels, known / (counts + SMOOTHING))
 
 
+@dataclass(frozen=True)
 class BaseScorer(ABC):
+    """Its fields are arrays, or sparse tables with a row for each term."""
+
     gives_margins: ClassVar[bool] = False
     """Margins are for every column of the targets. Other scores lie between 0 and 1, and are for
     the labels alone."""
@@ -64,27 +68,28 @@ class BaseScorer(ABC):
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:
         """One or more scores, each with a row for each text."""
 
-    @abstractmethod
-    def parameter_count(self) -> int: ...
+    def parameter_count(self) -> int:
+        return sum(x.nnz for x in vars(self).values() if sparse.issparse(x))
 
-    @abstractmethod
-    def save(self) -> Arrays: ...
+    def save(self) -> Arrays:
+        arrays: Arrays = {}
+        for name, value in vars(self).items():
+            if sparse.issparse(value):
+                arrays |= {f"{name}.{part}": getattr(value, part) for part in _CSR}
+                arrays[f"{name}.columns"] = np.array(value.shape[1:])
+            else:
+                arrays[name] = value
+        return arrays
 
     @classmethod
-    @abstractmethod
-    def load(cls, arrays: Arrays, terms: int) -> Self: ...
+    def load(cls, arrays: Arrays, terms: int) -> Self:
+        def table(name: str) -> csr_array:
+            shape = terms, arrays[f"{name}.columns"].item()
+            found = csr_array(tuple(arrays[f"{name}.{part}"] for part in _CSR), shape)
+            found.check_format()  # the kernel trusts every index
+            return found
 
-
-def save_table(table: csr_array, prefix: str = "") -> Arrays:
-    parts = {"data": table.data, "indices": table.indices, "indptr": table.indptr}
-    return {prefix + key: x for key, x in (parts | {"columns": np.array(table.shape[1:])}).items()}
-
-
-def load_table(arrays: Arrays, terms: int, prefix: str = "") -> csr_array:
-    parts = tuple(arrays[prefix + key] for key in ("data", "indices", "indptr"))
-    table = csr_array(parts, shape=(terms, arrays[f"{prefix}columns"].item()))
-    table.check_format()  # the kernel trusts every index
-    return table
+        return cls(*(arrays[x.name] if x.name in arrays else table(x.name) for x in fields(cls)))
 
 
 def binary(bag: csr_array) -> csr_array:

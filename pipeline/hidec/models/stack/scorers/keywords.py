@@ -8,12 +8,9 @@ from scipy.sparse import csr_array
 from hidec.core.corpus import Texts
 from hidec.core.taxonomy import Floats
 from hidec.models.stack.scorers.base import (
-    Arrays,
     BaseScorer,
     TrainingSet,
     binary,
-    load_table,
-    save_table,
     scaled_rows,
 )
 from hidec.models.stack.sparse_product import product
@@ -36,16 +33,6 @@ class KeywordRules(BaseScorer):
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:
         return [product(binary(bags.plain), self.table, largest=True)]
 
-    def parameter_count(self) -> int:
-        return self.table.nnz
-
-    def save(self) -> Arrays:
-        return save_table(self.table)
-
-    @classmethod
-    def load(cls, arrays: Arrays, terms: int) -> Self:
-        return cls(load_table(arrays, terms))
-
 
 @dataclass(frozen=True)
 class LabelNameMatch(BaseScorer):
@@ -64,13 +51,3 @@ class LabelNameMatch(BaseScorer):
 
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:
         return [product(binary(bags.plain), table) for table in (self.words, self.pieces)]
-
-    def parameter_count(self) -> int:
-        return self.words.nnz + self.pieces.nnz
-
-    def save(self) -> Arrays:
-        return save_table(self.words, "words.") | save_table(self.pieces, "pieces.")
-
-    @classmethod
-    def load(cls, arrays: Arrays, terms: int) -> Self:
-        return cls(load_table(arrays, terms, "words."), load_table(arrays, terms, "pieces."))

@@ -9,11 +9,8 @@ from scipy.sparse import csr_array
 from hidec.core.corpus import Texts
 from hidec.core.taxonomy import Floats
 from hidec.models.stack.scorers.base import (
-    Arrays,
     BaseScorer,
     TrainingSet,
-    load_table,
-    save_table,
     with_values,
 )
 from hidec.models.stack.sparse_product import product
@@ -59,16 +56,6 @@ class SVM(BaseScorer):
 
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:
         return [product(self.features(bags, self.scale), self.table) + self.bias]
-
-    def parameter_count(self) -> int:
-        return self.table.nnz
-
-    def save(self) -> Arrays:
-        return save_table(self.table) | {"scale": self.scale, "bias": self.bias}
-
-    @classmethod
-    def load(cls, arrays: Arrays, terms: int) -> Self:
-        return cls(arrays["scale"], load_table(arrays, terms), arrays["bias"])
 
 
 class PositionWeightedSVM(SVM):

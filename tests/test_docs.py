@@ -126,6 +126,15 @@ def test_the_example_encoder_runs():
     assert encoder(random_context([2, 5], 1).batch).shape == (7, encoder.width)
 
 
+def test_the_ablation_of_hidec_plus_is_the_benchmarks():
+    shown = rows_of(PAGES[ROOT / "docs/reference/hidec.md"], "hidec-plus")
+    measured = pd.read_csv(ROOT / "reports/hidec-plus.csv", index_col="variant")
+    assert [name for name, *_ in shown] == list(measured.index)
+    for name, *cells in shown:
+        points = [float(x) for x in re.findall(r"[-+]?[\d.]+", " ".join(cells))]
+        assert points == pytest.approx(list(100 * measured.loc[name].dropna()), abs=0.051)
+
+
 def test_each_cell_of_the_accuracy_page_has_its_own_systems_scores():
     page = PAGES[ROOT / "docs/reference/accuracy.md"]
     systems = {

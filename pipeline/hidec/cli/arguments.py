@@ -53,6 +53,10 @@ Encoding = Annotated[
 TaxonomyFile = Annotated[Path | None, Option(help="A file of paths, or of parents and children.")]
 NamesFile = Annotated[Path | None, Option(help="A file with the names of labels that are numbers.")]
 ValFile = Annotated[Path | None, Option(help="A table of the validation rows.")]
+GroupColumn = Annotated[
+    str | None,
+    Option(metavar="TITLE", help="A column, such as a product's id, whose rows no split may part."),
+]
 
 
 def _columns(*values: list[str] | str | None) -> "Columns":
@@ -70,6 +74,7 @@ def check(
     taxonomy: TaxonomyFile = None,
     label_names: NamesFile = None,
     out: Annotated[Path | None, Option(help="A table to write, with every finding.")] = None,
+    group_column: GroupColumn = None,
     text: TextColumns = None,
     labels: LabelColumns = None,
     levels: LevelColumns = None,
@@ -89,6 +94,7 @@ def check(
             columns,
             TaxonomyFiles(taxonomy, label_names),
             out,
+            group_column,
         )
 
 
@@ -112,6 +118,7 @@ def train(
         Path | None,
         Option(help="Keep a tenth of the rows out, and write them here to evaluate on."),
     ] = None,
+    group_column: GroupColumn = None,
     text: TextColumns = None,
     labels: LabelColumns = None,
     levels: LevelColumns = None,
@@ -131,7 +138,8 @@ def train(
 
         training = Training(recipe, seed, dict(map(assignment, changes or [])))
         columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
-        run(data, val, columns, TaxonomyFiles(taxonomy, label_names), training, out, hold_out)
+        known = TaxonomyFiles(taxonomy, label_names)
+        run(data, val, columns, known, training, out, hold_out, group_column)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.ingest.audit import FATAL, audit
 from hidec.ingest.columns import Columns
+from hidec.ingest.groups import group_findings, with_groups
 from hidec.ingest.splits import read_splits
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.io.files import check_not_an_input
@@ -23,15 +24,16 @@ def run(
     columns: Columns,
     known: TaxonomyFiles,
     out: Path | None,
+    group_column: str | None,
 ) -> None:
     """`files` are the tables, by their split."""
     if out:
         format_of(out)
         check_not_an_input(out, *files.values(), *known)
     tree = known.read(columns.encoding)
-    rows = read_splits(files, columns, tree).rows
+    rows = with_groups(read_splits(files, columns, tree), group_column).rows
     kinds = defaultdict(list)
-    for finding in audit(rows, tree):
+    for finding in [*audit(rows, tree), *group_findings(rows)]:
         kinds[finding.kind].append(finding)
     usable = [row for row in rows if row.is_usable]
     show(f"{counted(len(rows), 'row')}, {len(usable):,} with a text and a label")

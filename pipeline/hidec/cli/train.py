@@ -10,8 +10,9 @@ import yaml
 from hidec.core.errors import DataError, SettingsError, counted
 from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
-from hidec.core.split import draw, duplicates
+from hidec.core.split import draw
 from hidec.ingest.columns import Columns
+from hidec.ingest.groups import groups_of, with_groups
 from hidec.ingest.plain import Labelled, Row
 from hidec.ingest.splits import read_splits
 from hidec.ingest.taxonomy_files import TaxonomyFiles
@@ -33,13 +34,16 @@ def run(
     training: Training,
     out: Path,
     hold_out: Path | None,
+    group_column: str | None,
 ) -> None:
     model_files(out)  # refuses another kind of folder now, and not after the training
     if hold_out:
         format_of(hold_out)
         check_not_an_input(hold_out, data, val, *known)
     taxonomy = known.read(columns.encoding)
-    labelled = read_splits({"train": data, "val": val}, columns, taxonomy)
+    labelled = with_groups(
+        read_splits({"train": data, "val": val}, columns, taxonomy), group_column
+    )
     rows = _with_test_rows(labelled, training.seed) if hold_out else labelled.rows
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
@@ -73,7 +77,7 @@ def _with_test_rows(labelled: Labelled, seed: int) -> list[Row]:
     if usable := [
         number for number, row in enumerate(rows) if row.is_usable and row.split != "val"
     ]:
-        groups, rng = duplicates(rows[n].text for n in usable), np.random.default_rng(abs(seed))
+        groups, rng = groups_of([rows[n] for n in usable]), np.random.default_rng(abs(seed))
         for number in np.array(usable)[draw(groups, round(HELD_OUT_SHARE * len(usable)), rng)]:
             rows[number] = replace(rows[number], split="test")
     return rows

@@ -34,6 +34,8 @@ class Row:
     split: str = UNASSIGNED
     fault: str = ""
     """Why its labels or its split cannot be read."""
+    group: str = ""
+    """The user's name for the rows that belong with it."""
 
     @property
     def is_usable(self) -> bool:

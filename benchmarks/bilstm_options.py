@@ -23,8 +23,9 @@ from hidec.evaluation.metrics import Outcomes, all_scores
 from hidec.evaluation.significance import Difference, replicates
 from hidec.ingest.plain import read_corpus
 from hidec.models import folder
-from hidec.models.base import Model, Task
+from hidec.models.base import Model
 from hidec.models.blend import Blend, BlendOptions
+from hidec.models.task import Task
 from hidec.runs.pool import run_all
 from hidec.runs.recipes import recipe_spec
 from hidec.runs.spec import Spec

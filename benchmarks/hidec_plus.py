@@ -20,7 +20,8 @@ from hidec.evaluation.metrics import Outcomes, f1_scores
 from hidec.evaluation.significance import Difference, replicates
 from hidec.io.fetch import fetch
 from hidec.models import folder
-from hidec.models.base import Model, Task, ignore_epoch
+from hidec.models.base import Model, ignore_epoch
+from hidec.models.task import Task
 from hidec.runs.pool import run_all
 from hidec.runs.recipes import recipe_spec
 from hidec.runs.spec import Spec

@@ -11,7 +11,8 @@ from hidec.core.corpus import SPLITS, Corpus
 from hidec.core.taxonomy import NodeSets
 from hidec.evaluation.metrics import Outcomes
 from hidec.evaluation.significance import replicates
-from hidec.io.files import new_folder, write_json
+from hidec.io.atomic import new_folder
+from hidec.io.files import write_json
 from hidec.models import cluster
 from hidec.models.seeding import repeatable
 from hidec.neural.model import NeuralModel

@@ -4,8 +4,9 @@ import environment  # noqa: F401
 
 from hidec.core.errors import DataError
 from hidec.core.logs import log
+from hidec.io.atomic import new_folder
 from hidec.io.fetch import fetch
-from hidec.io.files import new_folder, write_json
+from hidec.io.files import write_json
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.layout import Part, run_part_stage

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hidec.core.logs import log
+from hidec.io.atomic import new_folder
 from hidec.io.fetch import CHECKSUM_MARK, Source, fetch, find_local, sha256
-from hidec.io.files import new_folder, read_json, write_json
+from hidec.io.files import read_json, write_json
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.layout import OWN, PLAN, RAW, Part, run_stage

@@ -9,7 +9,8 @@ from pathlib import Path
 from hidec.core.corpus import Texts
 from hidec.core.logs import log
 from hidec.core.progress import Report, single_bar
-from hidec.io.files import new_folder, write_json
+from hidec.io.atomic import new_folder
+from hidec.io.files import write_json
 from hidec.study.layout import Part, run_part_stage
 from hidec.text.lexicon import Lexicon, TextSettings
 

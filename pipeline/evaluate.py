@@ -17,7 +17,8 @@ from hidec.core.progress import Report
 from hidec.core.taxonomy import last_nodes
 from hidec.evaluation.metrics import all_scores, hierarchical_f1, path_constrained_f1
 from hidec.evaluation.ranking import ranking_scores
-from hidec.io.files import new_folder, write_json
+from hidec.io.atomic import new_folder
+from hidec.io.files import write_json
 from hidec.models.base import Model
 from hidec.runs.pool import run_all
 from hidec.study.layout import Part, run_part_stage
@@ -79,7 +80,7 @@ def predict(
         done += len(rows)
     order = np.argsort(np.concatenate([rows for rows, _ in answers]))
     label_scores, decisions = (sparse.vstack(x, format="csr")[order] for x in (scored, chosen))
-    return model.calibrated(Prediction.joined(answers)), label_scores, decisions
+    return model.calibrated(Prediction.joined(answers), test.texts), label_scores, decisions
 
 
 def accuracy_given_parent(model: Model, test: Corpus) -> float:

@@ -4,7 +4,8 @@ import environment  # noqa: F401
 
 from pathlib import Path
 
-from hidec.io.files import new_folder, write_json
+from hidec.io.atomic import new_folder
+from hidec.io.files import write_json
 from hidec.runs.profiles import read_params
 from hidec.study.layout import PLAN, run_stage
 from hidec.study.plan.params import Params, make_plans

@@ -5,7 +5,7 @@ import environment  # noqa: F401
 from hidec.core.corpus import EXTRA, SPLITS, Corpus
 from hidec.core.logs import log
 from hidec.core.split import Protocol, SplitSettings, split
-from hidec.io.files import new_folder
+from hidec.io.atomic import new_folder
 from hidec.study.layout import Part, run_part_stage
 
 

@@ -13,7 +13,8 @@ from hidec.core.curve import advice
 from hidec.core.errors import listing
 from hidec.core.logs import log
 from hidec.core.progress import Report
-from hidec.io.files import new_folder, write_json
+from hidec.io.atomic import new_folder
+from hidec.io.files import write_json
 from hidec.models import folder
 from hidec.models.base import ignore_epoch
 from hidec.runs.pool import run_all

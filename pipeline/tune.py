@@ -13,7 +13,8 @@ from typing import Any
 from hidec.core.errors import listing
 from hidec.core.logs import log
 from hidec.core.progress import Report
-from hidec.io.files import new_folder, read_json, write_json
+from hidec.io.atomic import new_folder
+from hidec.io.files import read_json, write_json
 from hidec.runs.identity import data_key
 from hidec.runs.pool import run_all
 from hidec.runs.tuning import TuningRecord, tune

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from hidec.cli import app
 from hidec.core.corpus import Corpus, Texts
 from hidec.core.taxonomy import TOP, Label, Taxonomy
-from hidec.models.base import Task
+from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
 from hidec.runs.profiles import read_params
 from hidec.runs.recipes import recipe_spec

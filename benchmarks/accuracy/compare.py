@@ -30,7 +30,8 @@ from hidec.ingest.plain import read_corpus
 from hidec.io.files import write_text
 from hidec.io.formats import FORMATS, suffix_of
 from hidec.models import cluster
-from hidec.models.base import Model, Task
+from hidec.models.base import Model
+from hidec.models.task import Task
 from hidec.neural.devices import has_bf16
 from hidec.neural.hybrid import HybridModel
 from hidec.runs.recipes import recipe_spec

@@ -24,7 +24,7 @@ from hidec.core.logs import log
 from hidec.core.taxonomy import Floats, NodeSets, last_nodes, rows_of
 from hidec.core.threads import cores
 from hidec.evaluation.metrics import f1_scores
-from hidec.models.base import Task
+from hidec.models.task import Task
 
 Answerer = Callable[[Texts], NodeSets]
 STOP = "<stop>"

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from hidec.core.corpus import Corpus
 from hidec.core.progress import silent
 from hidec.models import folder
-from hidec.models.base import Task
+from hidec.models.task import Task
 from hidec.runs.recipes import recipe_spec
 from workload import OFFLINE, Learner, balanced, generated, seconds
 

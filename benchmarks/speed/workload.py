@@ -12,7 +12,8 @@ import torch
 from hidec.core import batches
 from hidec.core.corpus import Corpus, Texts
 from hidec.core.taxonomy import Ints, Taxonomy
-from hidec.models.base import FitContext, Task
+from hidec.models.base import FitContext
+from hidec.models.task import Task
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.objective import Likelihood

@@ -1,17 +1,23 @@
 """Training and prediction as a scikit-learn estimator."""
 
+import inspect
 import os
+import secrets
+import traceback
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.corpus import Texts
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, SettingsError
 from hidec.core.taxonomy import Floats
 from hidec.ingest.plain import Row, check_readable, plain_rows
 from hidec.ingest.taxonomy_files import TaxonomyFiles
@@ -24,14 +30,21 @@ from hidec.runs.fit import Training
 PathLike = str | os.PathLike[str]
 
 
-class Classifier(BaseEstimator):
+class _Answers(list[list[str]]):
+    """Rows with different numbers of paths, which NumPy could else not join."""
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.fromiter(self, object, len(self))
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
     """Classifies texts into a taxonomy.
 
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
     with " | " between them.
 
     recipe: auto, pretrained, hidec-plus, paper or bilstm.
-    seed: fixes the validation rows and the training.
+    seed: fixes the validation rows and the training. With None, each fit draws one.
     settings: changes to the recipe, such as {"train.epochs": 10}.
     taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
     label_names: a file with the names of labels that are numbers.
@@ -43,7 +56,7 @@ class Classifier(BaseEstimator):
         self,
         recipe: str = "auto",
         *,
-        seed: int = 1,
+        seed: int | None = 1,
         settings: Mapping[str, Any] | None = None,
         taxonomy: PathLike | None = None,
         label_names: PathLike | None = None,
@@ -58,9 +71,19 @@ class Classifier(BaseEstimator):
         "val" a tenth of the rest is held out to choose the best epoch."""
         rows = _rows(strings_of(texts), labels, None if split is None else strings_of(split))
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
-        training = Training(self.recipe, self.seed, self.settings or {})
+        seed: object = secrets.randbits(32) if self.seed is None else self.seed
+        if not isinstance(seed, Integral):
+            raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
+        training = Training(self.recipe, int(seed), self.settings or {})
         self.model_ = training.fit(rows, TaxonomyFiles(*files).read())
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        if _splitter_would_refuse_labels():
+            tags.estimator_type = None
+        return tags
 
     @property
     def classes_(self) -> np.ndarray:
@@ -71,7 +94,8 @@ class Classifier(BaseEstimator):
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""
         check_is_fitted(self)
-        return Predictor(self.model_).predict(texts)
+        answers = Predictor(self.model_).predict(texts)
+        return _Answers(answers) if self.model_.multi_label else answers
 
     def answer(
         self,
@@ -122,6 +146,19 @@ class Classifier(BaseEstimator):
         classifier = cls(seed=model.provenance.get("seed", 1), settings=settings)
         classifier.model_ = model
         return classifier
+
+
+def _splitter_would_refuse_labels() -> bool:
+    """scikit-learn stratifies a classifier's folds, but raises if the labels are lists or have
+    gaps, which hidec accepts. It shows an estimator no labels before it asks for its kind, so they
+    are looked up in the calling function, and such labels get plain folds."""
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection"):
+            try:
+                type_of_target(frame.f_locals.get("y", []))
+            except (ValueError, TypeError):
+                return True
+    return False
 
 
 def _rows(strings: list[str], labels: Iterable[Any], sides: list[str] | None = None) -> list[Row]:

@@ -6,7 +6,7 @@ auto:
   model: hybrid
   encoder: sru
   head: hidec
-  text: {cleaning: unicode, stop_words: none, min_count: 2, vectors: word2vec, width: 64}
+  text: {cleaning: unicode-or-symbols, stop_words: none, min_count: 2, vectors: word2vec, width: 64}
   words: {max_tokens: 512, dropout: 0.1}
   encoders:
     sru: {width: 64, layers: 1, dropout: 0.0, backend: fused}
@@ -64,7 +64,7 @@ pretrained:
 hidec-plus:
   extends: auto
   model: neural
-  text: {width: 128, ngrams: [3, 4, 5]}
+  text: {cleaning: unicode, width: 128, ngrams: [3, 4, 5]}
   words: {dropout: 0.5, positions: 16}
   encoders:
     sru: {width: 128}

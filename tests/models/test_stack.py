@@ -16,7 +16,6 @@ from hidec.core.decoding import TopDownScores
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.progress import silent
 from hidec.models import checkpoints, folder
-from hidec.models.base import Task
 from hidec.models.stack import model as stack
 from hidec.models.stack import svm, terms
 from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
@@ -24,6 +23,7 @@ from hidec.models.stack.scorers.base import TrainingSet
 from hidec.models.stack.sparse_product import product
 from hidec.models.stack.terms import Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
+from hidec.models.task import Task
 from hidec.runs.recipes import recipe_spec
 from samples import DIAMOND, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
 

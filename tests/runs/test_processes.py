@@ -18,7 +18,7 @@ from safetensors.torch import load_file
 from hidec.core.corpus import Texts
 from hidec.core.progress import silent
 from hidec.models import cluster
-from hidec.models.base import Task
+from hidec.models.task import Task
 from hidec.neural.training.loop import Trainer
 from hidec.runs import identity
 from imports import PIPELINE, ROOT, needed_by

@@ -37,6 +37,8 @@ def overview(found: Diagnosis) -> Iterator[ReportTable]:
         " and accuracy, in 15 bins. AUROC is the chance that a right row has more confidence than a"
         " wrong one.",
     )
+    if "near_copy" in found.by_near_copy:
+        yield _near_copies(found)
     levels: list[list[Cell]] = []
     for level, labels in found.labels.items():
         present = [label.f1 for label in labels if label.gold]
@@ -54,6 +56,17 @@ def overview(found: Diagnosis) -> Iterator[ReportTable]:
 
 def _share(value: float) -> str:
     return BLANK if np.isnan(value) else f"{value:.3f}"
+
+
+def _near_copies(found: Diagnosis) -> ReportTable:
+    answers = {"no_near_copy": "no", "near_copy": "yes"}
+    rows: list[list[Cell]] = [
+        [answers[kind], f"{x['rows']:,}", *(_share(x[key]) for key in x if key != "rows")]
+        for kind, x in found.by_near_copy.items()
+    ]
+    header = ["near copy in training", "rows", TITLES["exact_match"], "Micro-F1", "mean confidence"]
+    note = "Only the rows without a near copy show how well the model does on new texts."
+    return ReportTable("Near copies", header, rows, note)
 
 
 def _first_errors(found: Diagnosis) -> ReportTable:

@@ -17,6 +17,7 @@ from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.diagnosis import Diagnosis
 from hidec.ingest.columns import Columns
 from hidec.ingest.plain import Row, check_readable, corpus_of, read_labelled, usable
+from hidec.io.atomic import check_writable
 from hidec.io.cells import as_json
 from hidec.io.files import write_text
 from hidec.predict.predictor import Predictor
@@ -25,6 +26,8 @@ from hidec.predict.predictor import Predictor
 def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json: bool) -> None:
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"the name {out} must end in .html")
+    if out:
+        check_writable(out)
     predictor = Predictor.load(folder)
     model = predictor.model
     rows = _test_rows(read_labelled(data, columns, model.taxonomy, predictor.columns).rows)
@@ -75,13 +78,16 @@ def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Predic
 def _warning(found: Diagnosis) -> str | None:
     if not (known := found.calibration):
         return "this model has no calibration; train it again"
+    if not known.rows:
+        return None
     exact = found.right.mean()
     noise = math.sqrt(
         known.exact_match * (1 - known.exact_match) * (1 / known.rows + 1 / len(found.right))
     )
-    if exact - known.exact_match > max(3 * noise, 0.02):
-        return (
-            f"{exact:.1%} of these rows are right, but {known.exact_match:.1%} of the validation"
-            " rows were. If it was trained on them, the scores are too high: see train --hold-out"
-        )
-    return None
+    if exact - known.exact_match <= max(3 * noise, 0.02):
+        return None
+    return (
+        f"{exact:.1%} of these rows are right, but {known.exact_match:.1%} of the validation rows"
+        " were. If it was trained on them or their near copies, the scores are too high for new"
+        " texts: see train --hold-out"
+    )

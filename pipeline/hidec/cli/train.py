@@ -11,19 +11,19 @@ from hidec.core.errors import DataError, SettingsError, counted
 from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
 from hidec.core.split import draw
+from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
 from hidec.ingest.columns import Columns
 from hidec.ingest.groups import groups_of, with_groups
 from hidec.ingest.plain import Labelled, Row
 from hidec.ingest.splits import read_splits
 from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.io.atomic import check_writable
 from hidec.io.files import check_not_an_input
 from hidec.io.formats import format_of, write_table
 from hidec.models import cluster, folder
 from hidec.models.ownership import model_files
 from hidec.runs import identity
-from hidec.runs.fit import Training
-
-HELD_OUT_SHARE = 0.1
+from hidec.runs.fit import HELD_OUT_SHARE, Training
 
 
 def run(
@@ -36,9 +36,12 @@ def run(
     hold_out: Path | None,
     group_column: str | None,
 ) -> None:
-    model_files(out)  # refuses another kind of folder now, and not after the training
+    # What cannot be written is refused now, and not after the training.
+    check_writable(out)
+    model_files(out)
     if hold_out:
         format_of(hold_out)
+        check_writable(hold_out)
         check_not_an_input(hold_out, data, val, *known)
     taxonomy = known.read(columns.encoding)
     labelled = with_groups(
@@ -48,7 +51,11 @@ def run(
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
         leads = cluster.rank() == 0
-        model = training.fit(rows, taxonomy, report if leads else silent, workspace)
+        try:
+            model = training.fit(rows, taxonomy, report if leads else silent, workspace)
+        except KeyboardInterrupt:
+            log.info(f"{out} is unchanged; run the same command to go on from the last checkpoint")
+            raise
     if not leads:
         return
     model.columns = labelled.columns.model_dump(exclude_defaults=True)
@@ -56,9 +63,8 @@ def run(
     identity.clear(workspace)
     kind = "several paths" if model.multi_label else "one path"
     log.info(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
-    if found := model.calibration:
-        validation = counted(found.rows, "validation row")
-        log.info(f"whole answers right: {found.exact_match:.1%} of {validation}")
+    if model.calibration:
+        _show_calibration(model.calibration)
     if hold_out:
         table = labelled.table
         records = zip(table.numbers, table.rows, rows, strict=False)  # --val's come last
@@ -69,8 +75,21 @@ def run(
         log.info(hint)
 
 
+def _show_calibration(found: Calibration) -> None:
+    for own, kind in ((found, "without"), (found.with_copy, "with")):
+        if own and own.rows:
+            rows = f"{counted(own.rows, 'validation row')} {kind} a near copy in training"
+            log.info(f"whole answers right: {own.exact_match:.1%} of {rows}")
+    if found.rows < FEWEST_ROWS:
+        log.warning(
+            f"warning: {counted(found.rows, 'independent row')} could be held out, too few to tell"
+            " how good the model is or to calibrate its confidence. A group of near copies counts"
+            " once, and a text that repeats its label's name not at all"
+        )
+
+
 def _with_test_rows(labelled: Labelled, seed: int) -> list[Row]:
-    """Copies of a text stay on one side."""
+    """Near copies stay on one side."""
     if labelled.table.has("split"):
         raise DataError("--hold-out is for a table without a split column; mark test rows there")
     rows = list(labelled.rows)

@@ -21,6 +21,8 @@ class Prediction:
     """How many times each document's decoding chose [END] under an inner node."""
     node_probabilities: Any = None
     """From `Scores.decode_with_probabilities`: `sets`, with each node's probability."""
+    has_copy: Any = None
+    """From `Model.calibrated`, if it can tell: which documents have a near copy in training."""
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[Ints, Self]]) -> Self:
@@ -34,10 +36,10 @@ class Prediction:
 
         return cls(*map(join, zip(*(vars(part).values() for _, part in parts), strict=True)))
 
-    def backed_off(self, taxonomy: Taxonomy, threshold: float) -> NodeSets:
-        """Without the nodes that are less probable."""
+    def backed_off(self, taxonomy: Taxonomy, threshold: float | Floats) -> NodeSets:
+        """Without the nodes that are less probable. Each document may have its own threshold."""
         nodes = self.node_probabilities.tocoo()
-        kept = nodes.data >= threshold
+        kept = nodes.data >= np.broadcast_to(threshold, nodes.shape[0])[nodes.row]
         return taxonomy.close(nodes.row[kept], nodes.col[kept], nodes.shape[0])
 
 

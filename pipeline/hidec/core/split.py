@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hidec.core.corpus import UNASSIGNED, Corpus
 from hidec.core.errors import DataError
 from hidec.core.settings import Count, Seed, Settings, Share
-from hidec.core.taxonomy import Bools, Ints
+from hidec.core.taxonomy import Bools, Ints, incidence
 
 
 class SplitSettings(Settings):
@@ -29,13 +30,20 @@ class Protocol(Settings):
     round_down: bool = False
 
 
-def split(corpus: Corpus, settings: SplitSettings, protocol: Protocol | None = None) -> Corpus:
+def split(
+    corpus: Corpus,
+    settings: SplitSettings,
+    protocol: Protocol | None = None,
+    groups: Ints | None = None,
+) -> Corpus:
     """Give every row a split. Rows keep the one they came with, and a split that the corpus
-    already has is not drawn again."""
+    already has is not drawn again. Each of the `groups` stays on one side: by default, a text's
+    exact copies."""
     protocol, rng = protocol or Protocol(), np.random.default_rng(settings.seed)
     if settings.sample:
         corpus = corpus.where(rng.permutation(len(corpus)) < settings.sample)
-    groups = duplicates(corpus.texts) if protocol.group_duplicates else np.arange(len(corpus))
+    if groups is None:
+        groups = duplicates(corpus.texts) if protocol.group_duplicates else np.arange(len(corpus))
     sides = corpus.split.copy()
     for side in ("test", "val", "train"):  # an unassigned copy follows its assigned twin
         sides[(sides == UNASSIGNED) & np.isin(groups, groups[sides == side])] = side
@@ -66,6 +74,14 @@ def text_key(text: str) -> bytes:
 def duplicates(texts: Iterable[str]) -> Ints:
     """For each text, a number that only its copies share."""
     return np.unique(np.array([text_key(text) for text in texts]), return_inverse=True)[1]
+
+
+def holds_a_whole_label(groups: Ints, labels: csr_array) -> Bools:
+    """For each row, whether its group has several rows, and among them all those of some label."""
+    members = incidence(groups, np.arange(len(groups)), (groups.max() + 1, len(groups)))
+    held = members @ labels
+    is_sole = held[:, np.flatnonzero(held.sum(axis=0) == 1)].sum(axis=1) > 0
+    return (is_sole & (members.sum(axis=1) > 1))[groups]
 
 
 def draw(groups: Ints, size: int, rng: np.random.Generator) -> Bools:

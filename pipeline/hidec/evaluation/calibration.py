@@ -1,14 +1,14 @@
-"""How far a model's probabilities can be trusted, as learnt from its validation rows."""
+"""How far a model's probabilities can be trusted, as learnt from held-out rows."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import NonNegativeInt, model_validator
 from scipy import optimize, special
 from scipy.sparse import csr_array
 
 from hidec.core.decoding import Prediction
-from hidec.core.settings import Count, Settings
+from hidec.core.settings import Settings
 from hidec.core.taxonomy import Bools, Floats, Ints, NodeSets
 
 IDENTITY = np.array([1.0, 1.0, 0.0])
@@ -17,17 +17,21 @@ L2_PENALTY = 1.0
 THRESHOLDS = 250
 ALPHA = 0.1
 """The chance that a threshold's true precision is below the bound by which it is chosen."""
+FEWEST_ROWS = 25
+"""With fewer, the standard error of an accuracy may exceed 0.1."""
 
 
 class PrecisionTarget(NamedTuple):
     threshold: float
     """Nodes that are less probable are left out of an answer."""
     bound: float
-    """The precision that the validation rows show for it."""
+    """The precision that the held-out rows show for it."""
 
 
 class Calibration(Settings):
-    rows: Count
+    """For texts that have no near copy in training."""
+
+    rows: NonNegativeInt
     exact_match: float
     weights: tuple[float, float, float]
     """Of log p, −log(1 − p) and 1: beta calibration (Kull et al., 2017)."""
@@ -36,6 +40,8 @@ class Calibration(Settings):
     """For each threshold, the rows that keep a node."""
     wrong: list[int]
     """And those that keep a wrong one."""
+    with_copy: "Calibration | None" = None
+    """For the texts that have one, which are easier."""
 
     @model_validator(mode="after")
     def _is_one_curve(self) -> Self:
@@ -45,6 +51,9 @@ class Calibration(Settings):
 
     @classmethod
     def of(cls, prediction: Prediction, gold: NodeSets) -> Self:
+        if not gold.shape[0]:
+            none = {"thresholds": [0], "answered": [0], "wrong": [0]}
+            return cls.parse({"rows": 0, "exact_match": 0, "weights": IDENTITY.tolist()} | none)
         right, p = is_right(gold, prediction.sets), prediction.node_probabilities
         weakest = np.minimum.reduceat(p.data, p.indptr[:-1])
         marks = np.quantile(weakest, np.linspace(0, 1, THRESHOLDS)).round(6)
@@ -63,9 +72,20 @@ class Calibration(Settings):
             wrong=rows_keeping(p - p.multiply(gold)),
         )
 
-    def confidence(self, probability: Floats) -> Floats:
+    def confidence(self, probability: Floats, has_copy: Bools | None = None) -> Floats:
         """From the model's own probability of a whole answer, the chance that it is right."""
-        return special.expit(_features(probability) @ np.array(self.weights))
+        own = special.expit(_features(probability) @ np.array(self.weights))
+        if has_copy is None or not self.with_copy:
+            return own
+        return np.where(has_copy, self.with_copy.confidence(probability), own)
+
+    def targets(self, precision: float, has_copy: Bools | None) -> tuple[Floats, Bools]:
+        """Each text's threshold, and whether the held-out rows support the precision for it.
+        What holds for texts without a near copy is taken to hold for the easier ones too."""
+        choices = [x.target(precision) for x in (self, self.with_copy or self)]
+        is_better = choices[1].bound >= min(precision, choices[0].bound)
+        chosen = np.array(choices)[np.int8(is_better and has_copy is not None and has_copy)]
+        return chosen[..., 0], chosen[..., 1] >= precision
 
     def target(self, precision: float) -> PrecisionTarget:
         """The lowest threshold whose Clopper-Pearson bound reaches the precision. Where none does,

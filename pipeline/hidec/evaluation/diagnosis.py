@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from hidec.core.decoding import Prediction
 from hidec.core.taxonomy import Bools, Ints, NodeSets, Taxonomy, rows_of
 from hidec.evaluation.calibration import Calibration, Reliability, is_right
-from hidec.evaluation.metrics import Outcomes, all_scores, f1
+from hidec.evaluation.metrics import Outcomes, all_scores, f1, f1_scores
 
 ERROR_KINDS = ("a wrong node for the right one", "a node too few", "a node too many")
 
@@ -58,7 +58,27 @@ class Diagnosis:
         scores["calibration_error"] = self.reliability.error
         if 0 < self.right.mean() < 1:
             scores["auroc"] = float(roc_auc_score(self.right, self.prediction.confidence))
+        for kind, own in self.by_near_copy.items():
+            scores |= {f"{kind}_{key}": value for key, value in own.items()}
         return scores
+
+    @cached_property
+    def by_near_copy(self) -> dict[str, dict[str, float]]:
+        """The rows that have a near copy in training, apart from those that have none."""
+        if (has_copy := self.prediction.has_copy) is None:
+            return {}
+        return {
+            kind: {
+                "rows": int(rows.sum()),
+                "exact_match": float(self.right[rows].mean()),
+                "micro_f1": f1_scores(self.taxonomy, self.gold[rows], self.prediction.sets[rows])[
+                    "micro_f1"
+                ],
+                "confidence": float(self.prediction.confidence[rows].mean()),
+            }
+            for kind, rows in (("no_near_copy", ~has_copy), ("near_copy", has_copy))
+            if rows.any()
+        }
 
     @cached_property
     def labels(self) -> dict[int, list[LabelScore]]:
@@ -109,7 +129,8 @@ class Diagnosis:
 
     def coverage(self, precision: float) -> Coverage:
         assert self.calibration
-        kept = self.prediction.backed_off(self.taxonomy, self.calibration.target(precision)[0])
+        thresholds, _ = self.calibration.targets(precision, self.prediction.has_copy)
+        kept = self.prediction.backed_off(self.taxonomy, thresholds)
         answered, wrong = (x.sum(axis=1) > 0 for x in (kept, kept > self.gold))
         whole = is_right(self.prediction.sets, kept)
         reached = 1 - wrong.sum() / answered.sum() if answered.any() else np.nan

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,31 +12,16 @@ from hidec.core import batches
 from hidec.core.corpus import Corpus, Texts
 from hidec.core.curve import Curve, advice
 from hidec.core.decoding import Prediction, Scores
+from hidec.core.near_copies import NearCopyIndex
 from hidec.core.progress import Report, silent
 from hidec.core.settings import Settings
 from hidec.core.taxonomy import Floats, Ints, Taxonomy
 from hidec.evaluation.calibration import Calibration
-
-if TYPE_CHECKING:
-    from hidec.text.lexicon import Lexicon
+from hidec.models.task import Task
 
 WINDOW = 8192
 """Texts are sorted by length only so many at a time, which bounds the memory."""
 CALIBRATION_ROWS = 10_000
-
-
-@dataclass(frozen=True)
-class Task:
-    """All that a model may learn from. Test rows are not here."""
-
-    train: Corpus
-    val: Corpus
-    lexicon: "Lexicon | None" = None
-    """For the models that read words. `Spec.fit` makes it, unless several runs share one."""
-
-    @property
-    def multi_label(self) -> bool:
-        return any(part.taxonomy.is_multi_label(part.labels) for part in (self.train, self.val))
 
 
 def ignore_epoch(curve: Curve, epochs: int) -> None:
@@ -76,6 +61,8 @@ class Model(ABC):
         self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label
         self.curve: Curve = []
         self.calibration: Calibration | None = None
+        self.near_copies: NearCopyIndex | None = None
+        """Of the user's rows that it has learnt from."""
         self.provenance: dict[str, Any] = {}
         """Its recipe and seed, hidec's version and a hash of its data, as far as they are known."""
         self.columns: dict[str, Any] = {}
@@ -100,26 +87,51 @@ class Model(ABC):
     def load_parts(self, folder: Path, device: str) -> Self:
         """`device` is torch's name for one, or "auto" for a GPU if there is one."""
 
+    @property
+    def learns_from_val(self) -> bool:
+        return False
+
+    def unseen_rows(self, task: Task) -> Ints:
+        """Right after fitting: the task's independent rows that `score_unseen` can score."""
+        return np.intersect1d(task.independent, task.new_val)
+
     def score_unseen(self, texts: Texts, rows: Ints) -> Scores:
-        """Right after fitting: these validation rows, scored as if it had not learnt from them."""
+        """Right after fitting: these rows of the task, scored as if it had not learnt from them."""
         return self.score(texts)
 
     def unseen_batches(self, texts: Texts, chosen: Ints) -> Iterator[tuple[Ints, Scores]]:
-        """`score_unseen` for the chosen validation rows, each batch with its places among them."""
+        """`score_unseen` for the chosen rows, each batch with its places among them."""
         for rows, part in self._alike(texts.take(chosen)):
             yield rows, self.score_unseen(part, chosen[rows])
 
-    def calibrate(self, val: Corpus) -> None:
-        chosen = np.linspace(0, len(val) - 1, min(len(val), CALIBRATION_ROWS)).round().astype(int)
-        scored = self.unseen_batches(val.texts, chosen)
+    def calibrate(self, task: Task) -> None:
+        chosen = self.unseen_rows(task)
+        if len(chosen) > CALIBRATION_ROWS:
+            chosen = chosen[np.linspace(0, len(chosen) - 1, CALIBRATION_ROWS).round().astype(int)]
+        scored = self.unseen_batches(task.texts, chosen)
         parts = [(rows, scores.decode_with_probabilities()) for rows, scores in scored]
-        self.calibration = Calibration.of(Prediction.joined(parts), val.labels[chosen])
+        self.calibration = Calibration.of(self._joined(parts), task.labels[chosen])
 
-    def calibrated(self, prediction: Prediction) -> Prediction:
+    def calibrate_copies(self, copies: Corpus) -> None:
+        """After `calibrate`, from rows that it has not learnt, though it has their near copies."""
+        assert self.calibration
+        scored = self.batches(copies.texts)
+        if parts := [(rows, scores.decode_with_probabilities()) for rows, scores in scored]:
+            with_copy = Calibration.of(Prediction.joined(parts), copies.labels)
+            self.calibration = self.calibration.model_copy(update={"with_copy": with_copy})
+
+    def calibrated(self, prediction: Prediction, texts: Texts) -> Prediction:
         """A folder of a format before 4 has no calibration."""
         if not self.calibration:
             return prediction
-        return replace(prediction, confidence=self.calibration.confidence(prediction.confidence))
+        has_copy = self.near_copies.has_copy(texts) if self.near_copies else None
+        confidence = self.calibration.confidence(prediction.confidence, has_copy)
+        return replace(prediction, confidence=confidence, has_copy=has_copy)
+
+    def _joined(self, parts: list[tuple[Ints, Prediction]]) -> Prediction:
+        if parts:
+            return Prediction.joined(parts)
+        return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
 
     def advice(self) -> str | None:
         """What the user might try next."""
@@ -138,8 +150,6 @@ class Model(ABC):
     def predict(
         self, texts: Texts, report: Report = silent, with_probabilities: bool = False
     ) -> Prediction:
-        if not len(texts):
-            return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
         parts, done = [], 0
         for rows, scores in self.batches(texts):
             report(done / len(texts), "")
@@ -151,7 +161,7 @@ class Model(ABC):
             )
             done += len(rows)
         report(1, "")
-        return self.calibrated(Prediction.joined(parts))
+        return self.calibrated(self._joined(parts), texts)
 
     def probabilities(self, texts: Texts) -> Floats:
         """Documents by nodes: the one result that is dense in the labels."""

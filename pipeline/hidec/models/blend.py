@@ -1,17 +1,20 @@
 """An ensemble: the mean of the probabilities of one kind of model, trained from several seeds."""
 
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import ConfigDict
 
 from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
 from hidec.core.settings import Count, Settings
 from hidec.core.taxonomy import Ints
-from hidec.models.base import FitContext, Model, Task
+from hidec.models.base import FitContext, Model
 from hidec.models.registry import model_class
+from hidec.models.task import Task
 
 
 class BlendOptions(Settings):
@@ -49,6 +52,13 @@ class Blend(Model):
     def score(self, texts: Texts) -> Scores:
         first, *others = (member.score(texts) for member in self.members)
         return first.blended(others)
+
+    @property
+    def learns_from_val(self) -> bool:
+        return self.members[0].learns_from_val
+
+    def unseen_rows(self, task: Task) -> Ints:
+        return reduce(np.intersect1d, (member.unseen_rows(task) for member in self.members))
 
     def score_unseen(self, texts: Texts, rows: Ints) -> Scores:
         first, *others = (member.score_unseen(texts, rows) for member in self.members)

@@ -12,7 +12,7 @@ import torch
 
 from hidec.core.errors import SettingsError, TrainingError
 from hidec.core.logs import log
-from hidec.io.files import replacing
+from hidec.io.atomic import replacing
 from hidec.models import cluster
 
 SECONDS = "HIDEC_CHECKPOINT_SECONDS"

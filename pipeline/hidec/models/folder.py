@@ -1,20 +1,32 @@
 """The model folder: JSON and safetensors with a format version, complete in itself."""
 
+import json
+import time
 import zlib
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import safetensors.numpy
 from safetensors import SafetensorError
 
 from hidec.core.curve import Curve
 from hidec.core.errors import DataError
+from hidec.core.near_copies import NearCopyIndex
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.calibration import Calibration
-from hidec.io.files import new_folder, read_json, write_json
+from hidec.io.atomic import is_set_aside, new_folder
+from hidec.io.files import read_json, write_json
 from hidec.models.base import Model
 from hidec.models.ownership import MANIFEST, copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 
-FORMAT = 5
+FORMAT = 6
+NEAR_COPIES = "near-copies.safetensors"
+LONGEST_SWAP = 5
+"""Seconds that a reader waits for a folder that is being replaced."""
 _DAMAGE = (
     *(OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
     SafetensorError,
@@ -36,17 +48,38 @@ def save(model: Model, folder: Path) -> None:
     with new_folder(folder) as draft:
         write_json(draft / "taxonomy.json", model.taxonomy.to_json())
         model.save_parts(draft)
+        if model.near_copies:
+            arrays = {key: np.asarray(x) for key, x in asdict(model.near_copies).items()}
+            (draft / NEAR_COPIES).write_bytes(safetensors.numpy.save(arrays))
         # Earlier releases read `contents` to tell a model's files from the user's.
-        contents = sorted(entry.name for entry in draft.iterdir())
-        manifest |= {"contents": contents, "files": files_in(draft), "checksums": _checksums(draft)}
-        write_json(draft / MANIFEST, manifest)
+        contents, files = sorted(entry.name for entry in draft.iterdir()), files_in(draft)
+        manifest |= {"contents": contents, "files": files, "checksums": _checksums(draft, files)}
+        write_json(draft / MANIFEST, manifest | {"checksum": _own_checksum(manifest)})
         copy_others(folder, draft, replaced)
 
 
-def _checksums(folder: Path) -> dict[str, int]:
-    """Of the weights, where damage would otherwise pass for other numbers."""
-    files = sorted(folder.rglob("*.safetensors"))
-    return {file.relative_to(folder).as_posix(): zlib.crc32(file.read_bytes()) for file in files}
+def _checksums(folder: Path, files: Iterable[str]) -> dict[str, int]:
+    """A text file's leaves out carriage returns, which git may add on Windows."""
+
+    def checksum(file: Path) -> int:
+        content = file.read_bytes()
+        return zlib.crc32(content if file.suffix == ".safetensors" else content.replace(b"\r", b""))
+
+    return {name: checksum(folder / name) for name in files if (folder / name).is_file()}
+
+
+def _own_checksum(manifest: dict[str, Any]) -> int:
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    return zlib.crc32(json.dumps(rest, sort_keys=True).encode())
+
+
+def _verify(folder: Path, manifest: dict[str, Any]) -> None:
+    """Earlier formats have checksums of the weights at most."""
+    if manifest["format"] >= 6 and manifest["checksum"] != _own_checksum(manifest):
+        raise ValueError(f"{MANIFEST} has changed")
+    expected = manifest.get("checksums", {})
+    if changed := expected.items() - _checksums(folder, expected).items():
+        raise ValueError(f"{min(changed)[0]} is missing or has changed")
 
 
 def is_whole(folder: Path) -> bool:
@@ -62,13 +95,36 @@ def read_curve(folder: Path) -> Curve:
 
 
 def load(folder: Path, device: str = "cpu") -> Model:
+    """If another process replaces the folder meanwhile, what was read is dropped and read anew."""
+    deadline = time.monotonic() + LONGEST_SWAP
+    while True:
+        before = _version(folder)
+        try:
+            model = _read(folder, device)
+            if before and _version(folder) == before:
+                return model
+        except Exception:  # two models' files can fail in any way
+            if not before and is_set_aside(folder) and time.monotonic() < deadline:
+                time.sleep(0.01)
+            elif _version(folder) == before:
+                raise
+
+
+def _version(folder: Path) -> tuple[int, int] | None:
+    try:
+        about = (folder / MANIFEST).stat()
+    except OSError:
+        return None
+    return about.st_ino, about.st_mtime_ns
+
+
+def _read(folder: Path, device: str) -> Model:
     if not (folder / MANIFEST).is_file():
         raise DataError(f"{folder} is not a model folder: it has no {MANIFEST}")
     try:
         manifest = read_json(folder / MANIFEST)
         if manifest["format"] <= FORMAT:
-            if changed := manifest.get("checksums", {}).items() - _checksums(folder).items():
-                raise ValueError(f"{min(changed)[0]} is missing or has changed")
+            _verify(folder, manifest)
             kind = model_class(manifest["kind"])
             options = kind.Options.parse(manifest["options"])
             taxonomy = Taxonomy.from_json(read_json(folder / "taxonomy.json"))
@@ -77,6 +133,9 @@ def load(folder: Path, device: str = "cpu") -> Model:
             model.provenance = manifest.get("provenance", {})
             if calibration := manifest.get("calibration"):
                 model.calibration = Calibration.parse(calibration)
+            if NEAR_COPIES in manifest.get("files", []):
+                arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_COPIES)
+                model.near_copies = NearCopyIndex(**arrays)
             return model
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

@@ -16,7 +16,8 @@ from hidec.core.taxonomy import Floats
 from hidec.evaluation.metrics import f1_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
-from hidec.models.base import FitContext, Model, Task
+from hidec.models.base import FitContext, Model
+from hidec.models.task import Task
 from hidec.models.tfidf import Tfidf
 
 NGRAMS = {"word": (1, 2), "char_wb": (3, 5)}

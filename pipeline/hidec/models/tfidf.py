@@ -15,6 +15,8 @@ from hidec.core.taxonomy import Floats
 from hidec.text.cleaning import character_ngrams
 
 _WORD = re.compile(r"\b\w\w+\b")
+LONGEST_TEXT = 1_000_000
+"""In characters. The rest is not read, because the n-grams take two hundred times the memory."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Tfidf:
             dtype=np.float32,
         )
         try:
-            features = vectoriser.fit_transform(texts)
+            features = vectoriser.fit_transform(text[:LONGEST_TEXT] for text in texts)
         except ValueError:
             return None
         ngrams = vectoriser.get_feature_names_out().tolist()
@@ -58,11 +60,12 @@ class Tfidf:
 
     def _ngrams(self, text: str) -> Iterator[str]:
         sizes = range(self.ngram_range[0], self.ngram_range[1] + 1)
+        text = text[:LONGEST_TEXT].lower()
         if self.analyser == "char_wb":
-            for word in text.lower().split():
+            for word in text.split():
                 yield from character_ngrams(f" {word} ", sizes) or [f" {word} "]
             return
-        words = _WORD.findall(text.lower())
+        words = _WORD.findall(text)
         for size in sizes:
             yield from (" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
 

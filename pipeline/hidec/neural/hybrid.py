@@ -9,18 +9,21 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from hidec.core.corpus import Texts
-from hidec.core.taxonomy import Floats, Ints
+from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
-from hidec.models.base import FitContext, Model, Task
+from hidec.models.base import FitContext, Model
 from hidec.models.stack.model import StackModel
 from hidec.models.stack.settings import StackOptions
 from hidec.models.stack.thresholds import ThresholdedScores
+from hidec.models.task import Task
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 
 L2_PENALTY = 5.0
 """On the network's weights in the mix, which keeps them low where validation rows are few."""
+ENOUGH_VALIDATION = 500
+"""With fewer independent rows, the calibration also takes the stack's other held-out rows."""
 
 
 class Mixing(NamedTuple):
@@ -43,12 +46,15 @@ class HybridModel(Model):
     mixing = Mixing()
     weights: Floats
     """The network's, for each label."""
+    new_to_network: Ints
+    """The task's rows that have no near copy among its training rows. They are not saved."""
 
     @classmethod
     def fit(cls, options: HybridOptions, task: Task, fitting: FitContext) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
         model.neural = NeuralModel.fit(options, task, fitting.part(0, 2))
         model.stack = StackModel.fit(options, task, fitting.part(1, 2))
+        model.new_to_network = task.new_val
         model.weights, model.curve = model._fit_weights(task), model.neural.curve
         fitting.report(1, f"the network's weight in the mix is {model.mean_weight:.0%}")
         return model
@@ -63,8 +69,11 @@ class HybridModel(Model):
         network that is good at common labels may know nothing of rare ones."""
         space, held_out = self.stack.space, self.stack.held_out.labels
         bands = np.log10(space.gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
+        if not len(task.new_val):
+            return np.zeros(len(bands))
         parts = []
-        for rows, texts in self._alike(task.val.texts):
+        for places, texts in self._alike(task.val.texts.take(task.new_val)):
+            rows = task.new_val[places]
             stack = held_out[rows].toarray()
             gold = space.gold(task.val.labels[rows]).toarray() & (stack > 0)
             columns = bands[None], stack, self._logit_gap(texts, stack), gold
@@ -100,16 +109,28 @@ class HybridModel(Model):
     def score(self, texts: Texts) -> ThresholdedScores:
         return self._mixed(texts, self.stack.score(texts))
 
+    @property
+    def learns_from_val(self) -> bool:
+        return True
+
+    def unseen_rows(self, task: Task) -> Ints:
+        rows = super().unseen_rows(task)
+        return rows if len(rows) >= ENOUGH_VALIDATION else self.stack.unseen_rows(task)
+
     def score_unseen(self, texts: Texts, rows: Ints) -> ThresholdedScores:
-        return self._mixed(texts, self.stack.score_unseen(texts, rows))
+        scores = self.stack.score_unseen(texts, rows)
+        return self._mixed(texts, scores, np.isin(rows, self.new_to_network))
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, ThresholdedScores]]:
         for rows, scores in self.stack.batches(texts):
             yield rows, self._mixed(texts.take(rows), scores)
 
-    def _mixed(self, texts: Texts, scores: ThresholdedScores) -> ThresholdedScores:
+    def _mixed(
+        self, texts: Texts, scores: ThresholdedScores, may_ask: Bools | bool = True
+    ) -> ThresholdedScores:
         uncertainty = np.minimum(scores.labels, 1 - scores.labels).max(axis=1)
-        if len(rows := np.flatnonzero(uncertainty + self.mean_weight > self.mixing.skip_below)):
+        is_unsure = uncertainty + self.mean_weight > self.mixing.skip_below
+        if len(rows := np.flatnonzero(is_unsure & may_ask)):
             stack = scores.labels[rows]
             shift = self.weights * self._logit_gap(texts.take(rows), stack)
             scores.labels[rows] = self._pooled(stack, shift)

@@ -10,8 +10,9 @@ import torch
 from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
 from hidec.models import cluster
-from hidec.models.base import FitContext, Model, Task
+from hidec.models.base import FitContext, Model
 from hidec.models.seeding import repeatable
+from hidec.models.task import Task
 from hidec.neural.encoders.base import Reader
 from hidec.neural.network import Network, NeuralOptions
 from hidec.neural.objective import Likelihood

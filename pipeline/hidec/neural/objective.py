@@ -14,7 +14,7 @@ from hidec.core.logs import log
 from hidec.core.taxonomy import Ints
 from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
 from hidec.models import cluster
-from hidec.models.base import Task
+from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
 from hidec.neural.network import Network
 from hidec.neural.training import adversarial

@@ -12,7 +12,8 @@ from hidec.core.corpus import Corpus, Texts
 from hidec.core.decoding import TopDownScores
 from hidec.core.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
 from hidec.io.files import read_json, write_json
-from hidec.models.base import FitContext, Model, Task
+from hidec.models.base import FitContext, Model
+from hidec.models.task import Task
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.text.vocabulary import Vocabulary

@@ -10,9 +10,9 @@ import numpy as np
 
 from hidec.core.corpus import Texts
 from hidec.core.decoding import Prediction, Scores
-from hidec.core.errors import DataError, SettingsError, listing
+from hidec.core.errors import DataError, SettingsError, counted, listing
 from hidec.core.taxonomy import ROOT, SEPARATOR, NodeSets, rows_of
-from hidec.evaluation.calibration import PrecisionTarget, is_right
+from hidec.evaluation.calibration import FEWEST_ROWS, PrecisionTarget, is_right
 from hidec.ingest.notation import find_notation
 from hidec.io.cells import PATH_JOINER
 from hidec.models.base import Model
@@ -20,7 +20,7 @@ from hidec.models.base import Model
 MIN_PROBABILITY = 1e-5
 """A decoder is not asked for alternatives below a node that is less probable."""
 MOST_ANSWERS = 100
-SHORTENED, ABSTAINED, NO_TEXT = "shortened", "abstained", "no text"
+SHORTENED, ABSTAINED, UNVERIFIED, NO_TEXT = "shortened", "abstained", "unverified", "no text"
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,16 @@ class Answerer:
     def warning(self) -> str | None:
         if not (calibration := self.model.calibration):
             return "this model has no calibration, so its confidence may be off; train it again"
+        rows = counted(calibration.rows, "independent held-out row")
         if self.target and self.precision and self.target.bound < self.precision:
             return (
-                f"{calibration.rows:,} validation rows are too few, or too often wrong, to support"
-                f" a precision of {self.precision:g}; at best they show {self.target.bound:.3f}"
+                f"the model has {rows}: too few, or too often wrong, to support a precision of"
+                f" {self.precision:g} for new texts; at best they show {self.target.bound:.3f}."
+                f" Answers without that support are marked {UNVERIFIED!r}"
+            )
+        if calibration.rows < FEWEST_ROWS:
+            return (
+                f"the model has {rows}: too few to calibrate its confidence, which may be far off"
             )
         return None
 
@@ -92,23 +98,25 @@ class Answerer:
     def columns(self, texts: Sequence[str]) -> dict[str, list[Any]]:
         subtree, asked = self._subtree, [row for row, text in enumerate(texts) if text.strip()]
         columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
-        for rows, scores in self.model.batches(Texts.of([texts[row] for row in asked])):
-            for name, values in self._batch(scores.under(subtree) if subtree else scores).items():
+        for rows, scores in self.model.batches(filled := Texts.of(texts[row] for row in asked)):
+            batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
+            for name, values in batch.items():
                 for row, value in zip(rows.tolist(), values, strict=True):
                     columns[name][asked[row]] = value
         return columns
 
-    def _batch(self, scores: Scores) -> dict[str, list[Any]]:
-        tree = self.model.taxonomy
+    def _batch(self, scores: Scores, texts: Texts) -> dict[str, list[Any]]:
+        tree, calibration = self.model.taxonomy, self.model.calibration
         prediction = self.model.calibrated(
-            scores.decode_with_probabilities() if self.target else scores.decode()
+            scores.decode_with_probabilities() if self.target else scores.decode(), texts
         )
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
-        if self.target:
-            sets = prediction.backed_off(tree, self.target.threshold)
-            cases = [is_right(prediction.sets, sets), sets.sum(axis=1) > 0]
-            columns["review"] = np.select(cases, ["", SHORTENED], ABSTAINED).tolist()
+        if calibration and self.precision:
+            thresholds, is_supported = calibration.targets(self.precision, prediction.has_copy)
+            sets = prediction.backed_off(tree, thresholds)
+            cases = [sets.sum(axis=1) == 0, ~is_supported, is_right(prediction.sets, sets)]
+            columns["review"] = np.select(cases, [ABSTAINED, UNVERIFIED, ""], SHORTENED).tolist()
             columns["best_guess"] = tree.paths_of(prediction.sets)
         columns["predicted"] = tree.paths_of(sets)
         if self.ids:

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -68,8 +68,10 @@ class Predictor:
 def strings_of(values: Iterable[Any]) -> list[str]:
     """A missing value is a blank text."""
     is_column = not isinstance(values, str) and getattr(values, "ndim", 1) == 1
+    if isinstance(values, Mapping):
+        raise DataError("pass a list of texts, not a dict; for its texts, pass its .values()")
     values = list(values)
-    if not is_column or any(isinstance(value, list | tuple) for value in values):
+    if not is_column or any(isinstance(value, list | tuple | Mapping) for value in values):
         raise DataError("pass a list or a single column of strings")
     return [as_text(x) if isinstance(x, str) else "" if _is_missing(x) else str(x) for x in values]
 

@@ -5,16 +5,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from hidec.core.corpus import Corpus
 from hidec.core.errors import SettingsError
+from hidec.core.near_copies import NearCopyIndex
 from hidec.core.progress import Report, silent
-from hidec.core.split import SplitSettings, split, text_key
-from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.plain import Row, corpus_of
+from hidec.core.split import SplitSettings, duplicates, holds_a_whole_label, split, text_key
+from hidec.core.taxonomy import Ints, Taxonomy
+from hidec.ingest.plain import Row, corpus_of, usable
 from hidec.models import cluster
-from hidec.models.base import Model, Task
+from hidec.models.base import Model
+from hidec.models.task import Task
 from hidec.runs.recipes import recipe_spec
 
-VALIDATION_SHARE = 0.1
+HELD_OUT_SHARE = 0.1
+MOST_COPIES = 300
+"""Enough to support a precision of 0.99, if none of them is wrong."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,36 @@ class Training:
         spec = recipe_spec(self.recipe, self.changes)
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
-        corpus = corpus_of(_without_test(rows), taxonomy)
-        corpus = split(corpus, SplitSettings(test=0, val=VALIDATION_SHARE, seed=self.seed))
-        task = Task(corpus.part("train"), corpus.part("val"))
+        rows = usable(_without_test(rows))
+        corpus, index = corpus_of(rows, taxonomy), NearCopyIndex.of(row.text for row in rows)
+        groups = index.groups([row.group for row in rows])
+        corpus = _with_validation(corpus, groups, self.seed)
+        copies = _spare_copies(corpus, index.groups(), self.seed)
+        val, train = (np.flatnonzero(corpus.split == side) for side in ("val", "train"))
+        train = np.setdiff1d(train, copies)
+        task = Task(corpus.take(train), corpus.take(val), groups=groups[np.r_[val, train]])
         model = spec.fit(task, self.seed, cluster.device(), report, workspace)
         model.provenance["recipe"] = self.recipe
+        model.near_copies = index.take(np.r_[val, train] if model.learns_from_val else train)
+        model.calibrate_copies(corpus.take(copies))
         return model
+
+
+def _with_validation(corpus: Corpus, groups: Ints, seed: int) -> Corpus:
+    """Only a group that holds a whole label is parted, as the label would else go unlearnt."""
+    may_part = holds_a_whole_label(groups, corpus.labels)
+    groups = np.where(may_part, duplicates(corpus.texts) + len(groups), groups)
+    return split(corpus, SplitSettings(test=0, val=HELD_OUT_SHARE, seed=seed), groups=groups)
+
+
+def _spare_copies(corpus: Corpus, groups: Ints, seed: int) -> Ints:
+    """Training rows that stand for new texts with a near copy in training: one from each of some
+    groups. The rest of its group, and some row of each of its labels, stay to be learnt."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(corpus.split == "train"))
+    _, firsts, sizes = np.unique(groups[rows], return_index=True, return_counts=True)
+    spare = rows[np.sort(firsts[sizes > 1])][: min(MOST_COPIES, int(HELD_OUT_SHARE * len(rows)))]
+    is_lost = corpus.labels[np.setdiff1d(rows, spare)].sum(axis=0) == 0
+    return spare[corpus.labels[spare] @ is_lost == 0]
 
 
 def _without_test(rows: list[Row]) -> list[Row]:

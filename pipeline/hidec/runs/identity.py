@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from hidec.core.corpus import Corpus
-from hidec.models.base import Task
+from hidec.models.task import Task
 
 LEARNING_CODE = ("core", "text", "evaluation", "models", "neural")
 """The folders whose code decides what a run learns."""
@@ -23,6 +23,8 @@ _KEY = re.compile("[0-9a-f]{32}")
 
 def run_key(settings: Any, task: Task, seed: int) -> str:
     pieces = [json.dumps([settings, seed, _CODE], sort_keys=True), data_key(task.train, task.val)]
+    if task.groups is not None:
+        pieces.append(hashlib.sha256(task.groups.tobytes()).hexdigest())
     if task.lexicon:
         pieces.append(json.dumps(task.lexicon.vocabulary.to_json()))
         pieces.append(hashlib.sha256(task.lexicon.vectors.data).hexdigest())

@@ -19,7 +19,8 @@ from hidec.core.errors import Diverged
 from hidec.core.progress import Report
 from hidec.core.settings import Settings
 from hidec.evaluation.metrics import Outcomes, f1_of_counts
-from hidec.models.base import Model, Task
+from hidec.models.base import Model
+from hidec.models.task import Task
 from hidec.runs.spec import Spec
 
 SPREAD_TRIALS = 4

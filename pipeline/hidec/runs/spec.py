@@ -11,10 +11,11 @@ from hidec.core.errors import SettingsError, TrainingError
 from hidec.core.progress import Report
 from hidec.core.settings import Count, Settings, check_choice, flatten, override
 from hidec.models import cluster
-from hidec.models.base import FitContext, Model, Task, ignore_epoch
+from hidec.models.base import FitContext, Model, ignore_epoch
 from hidec.models.linear import SVMSettings
 from hidec.models.registry import MODELS, model_class
 from hidec.models.stack.settings import StackSettings
+from hidec.models.task import Task
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import WordSettings
 from hidec.neural.heads import HEADS
@@ -134,7 +135,7 @@ class Spec(Settings):
         kind = model_class(self.kind)
         fitting = FitContext(seed, device, report, workspace and workspace / key, on_epoch)
         model = kind.fit(kind.Options.parse(self.options), task, fitting)
-        model.calibrate(task.val)
+        model.calibrate(task)
         data = data_key(task.train, task.val)
         model.provenance = {"recipe": None, "seed": int(seed), "version": __version__, "data": data}
         return model

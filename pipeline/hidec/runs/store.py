@@ -18,7 +18,7 @@ from hidec.core.progress import Report
 from hidec.evaluation.metrics import all_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import folder
-from hidec.models.base import Task
+from hidec.models.task import Task
 from hidec.runs.spec import Spec
 
 RECORD = "run.json"

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, field_validator
 from hidec.core.errors import Diverged, TrainingError
 from hidec.core.progress import Report
 from hidec.core.settings import Count, Settings, Share, flatten
-from hidec.models.base import Task
+from hidec.models.task import Task
 from hidec.runs.search import SEED, Range, TrialResult, next_trial, validation_score
 from hidec.runs.spec import Spec
 

@@ -10,7 +10,8 @@ from hidec.core.errors import DataError
 from hidec.core.settings import Seed, Settings
 from hidec.io.fetch import sha256
 from hidec.models import folder
-from hidec.models.base import Model, Task
+from hidec.models.base import Model
+from hidec.models.task import Task
 from hidec.runs.spec import Spec
 from hidec.runs.tuning import TuningSettings
 from hidec.study.layout import Part, lexicon_name

@@ -14,7 +14,7 @@ import regex
 from hidec.core.errors import DataError
 from hidec.io.text_file import TextFile
 
-Rule = Literal["paper", "unicode", "spaces", "letters"]
+Rule = Literal["paper", "unicode", "unicode-or-symbols", "spaces", "letters"]
 
 # "don't" is "do" and "n't", "firm's" is "firm" and "'s", and "o'clock" stays whole.
 _CLITIC = r"(?:n't|'(?:s|ve|re|d|ll|m))(?![a-z0-9])"
@@ -37,6 +37,11 @@ def _unicode(text: str) -> list[str]:
     return ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
+def _unicode_or_symbols(text: str) -> list[str]:
+    """In a text without words, each emoji or other symbol is one."""
+    return _unicode(text) or regex.findall(r"\p{So}", text)
+
+
 def _letters(text: str) -> list[str]:
     """Steps 1 to 4 of the BiLSTM paper's Section 5: lower case, and nothing that is not ASCII, no
     punctuation and no digits. A no-break space still parts two words."""
@@ -47,6 +52,7 @@ def _letters(text: str) -> list[str]:
 _RULES: dict[Rule, Callable[[str], list[str]]] = {
     "paper": _paper,
     "unicode": _unicode,
+    "unicode-or-symbols": _unicode_or_symbols,
     "spaces": str.split,
     "letters": _letters,
 }

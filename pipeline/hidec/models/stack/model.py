@@ -14,11 +14,11 @@ from scipy.sparse import csr_array
 
 from hidec.core import batches
 from hidec.core.corpus import Texts
-from hidec.core.split import duplicates
+from hidec.core.split import duplicates, holds_a_whole_label
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.threads import prefetching_map
 from hidec.io.files import read_json, write_json
-from hidec.models.base import FitContext, Model, Task
+from hidec.models.base import FitContext, Model
 from hidec.models.checkpoints import Checkpoint
 from hidec.models.legacy import migrate_stack
 from hidec.models.seeding import repeatable
@@ -29,6 +29,7 @@ from hidec.models.stack.settings import StackOptions
 from hidec.models.stack.shortlist import LabelSpace, Shortlist
 from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
+from hidec.models.task import Task
 
 ENOUGH_HELD_OUT = 15_000
 """Once the ranker has so many texts to learn from, the other folds are skipped."""
@@ -41,6 +42,8 @@ class HeldOut(NamedTuple):
     """As `FlatScores.labels`, for the shortlists."""
     unlisted: Floats
     """The probability of some other label."""
+    rows: Ints
+    """Those that were in a fold. The other rows are empty."""
 
 
 class StackModel(Model):
@@ -53,31 +56,32 @@ class StackModel(Model):
     ranker: Ranker
     thresholds: LabelThresholds
     held_out: HeldOut
-    """Of the validation rows. It is not saved."""
+    """Of the task's rows. It is not saved."""
 
     @classmethod
     def fit(cls, options: StackOptions, task: Task, fitting: FitContext) -> Self:
         fitting.report(0, "counting terms")
-        settings, tree = options.stack, task.train.taxonomy
+        settings, tree, sets = options.stack, task.train.taxonomy, task.labels
         model = cls(options, tree, task.multi_label)
-        sets = sparse.vstack([task.val.labels, task.train.labels], format="csr")
         model.space = space = LabelSpace.of(tree, model.multi_label, sets, settings.shortlist)
         chosen = {name: x for name, x in BASE_SCORERS.items() if name in settings.base_scorers}
 
         # Each label's path is one more example, so that a label without any text can be found.
         named = tree.node_of_label[space.ends if "label-name-match" in chosen else []]
         paths = (" ".join(reversed(tree.paths[node])) for node in named)
-        texts = Texts.of(itertools.chain(task.val.texts, task.train.texts, paths))
+        texts = Texts.of(itertools.chain(task.texts, paths))
         model.terms = terms = Terms.of(words := WordSequence(texts), sets.shape[0])
         bags, names = terms.bags(words), terms.bags(WordSequence(x.name for x in tree.labels)).plain
         examples = sparse.vstack([sets, tree.sets_of_nodes(named[:, None].tolist())], format="csr")
+        is_empty = sets.sum(axis=0)[named] == 0
+        only_names = np.r_[np.zeros(sets.shape[0], bool), is_empty]
         targets, folds = space.targets(examples), list(_folds(task, settings.folds, fitting.seed))
 
         def train_without(held: Ints, done: int) -> None:
             fitting.report(done / (len(folds) + 1), f"base scorers {done + 1}/{len(folds) + 1}")
             rows = np.delete(np.arange(len(texts)), held)
             own = texts.take(rows), bags.take(rows), targets[rows]
-            data = TrainingSet(*own, names, settings.c, fitting.seed)
+            data = TrainingSet(*own, only_names[rows], names, settings.c, fitting.seed)
             model.scorers = {name: scorer.fit(data) for name, scorer in chosen.items()}
 
         checkpoint = Checkpoint(fitting.checkpoints)
@@ -96,21 +100,35 @@ class StackModel(Model):
         rows = np.concatenate(folds)
         labels, features = (torch.cat(state[part]).numpy() for part in ("labels", "features"))
         with repeatable(fitting.seed, threads=1):
-            held_out, unlisted = model._fit_ranker(labels, features, space.gold(sets[rows]))
-        chances = held_out if model.multi_label else held_out @ tree.label_ancestry
+            model.held_out = model._fit_ranker(task, rows, labels, features)
+        chances = model.held_out.labels
+        chances = chances if model.multi_label else chances @ tree.label_ancestry
         model.thresholds = LabelThresholds.of(chances, settings.macro_weight)
-        val = np.argsort(rows)[: len(task.val)]
-        model.held_out = HeldOut(held_out[val], unlisted[val])
         fitting.report(1, "")
         return model
 
-    def _fit_ranker(self, labels: Ints, features: Floats, gold: csr_array) -> HeldOut:
-        rows = np.repeat(np.arange(len(labels)), labels.shape[1])
-        listed = gold[rows, labels.ravel()].reshape(labels.shape)
+    def _fit_ranker(self, task: Task, rows: Ints, labels: Ints, features: Floats) -> HeldOut:
+        """From the shortlists of these rows."""
+        gold, owners = self.space.gold(task.labels), np.repeat(rows, labels.shape[1])
+        listed = gold[owners, labels.ravel()].reshape(labels.shape)
+        is_gold = np.c_[listed, gold.sum(axis=1)[rows] > listed.sum(axis=1)]
+        teaches = np.isin(rows, task.independent)
+        if task.groups is not None:
+            # Such a label has no example while its group is held out, and has many afterwards.
+            teaches &= ~holds_a_whole_label(task.groups, gold)[rows]
         self.ranker = Ranker(features.shape[-1], self.multi_label, self.space.sharpness)
-        self.ranker.fit(features, np.c_[listed, gold.sum(axis=1) > listed.sum(axis=1)])
-        p = self.ranker.probabilities(features)
-        return HeldOut(csr_array((p[:, :-1].ravel(), (rows, labels.ravel())), gold.shape), p[:, -1])
+        self.ranker.fit(features[teaches], is_gold[teaches])
+        p, unlisted = self.ranker.probabilities(features), np.zeros(gold.shape[0], np.float32)
+        unlisted[rows] = p[:, -1]
+        shortlists = csr_array((p[:, :-1].ravel(), (owners, labels.ravel())), gold.shape)
+        return HeldOut(shortlists, unlisted, rows)
+
+    @property
+    def learns_from_val(self) -> bool:
+        return True
+
+    def unseen_rows(self, task: Task) -> Ints:
+        return np.intersect1d(task.independent, self.held_out.rows)
 
     def _shortlist(self, texts: Texts, bags: Bags) -> Shortlist:
         margins, others = list[Floats](), list[Floats]()
@@ -179,12 +197,15 @@ class StackModel(Model):
 
 
 def _folds(task: Task, count: int, seed: int) -> Iterator[Ints]:
-    """The validation rows come first, and copies of a text stay together."""
-    groups = duplicates(itertools.chain(task.val.texts, task.train.texts))
-    shuffled = np.random.default_rng(seed).permutation(len(groups))[groups]
-    rows = np.lexsort((shuffled, np.arange(len(groups)) >= len(task.val)))
-    held = 0
-    for fold in np.array_split(rows, min(count, len(rows))):
-        if held < max(ENOUGH_HELD_OUT, len(task.val)):
+    """Of whole groups. Those with a validation row come first."""
+    groups = duplicates(task.texts) if task.groups is None else task.groups
+    if np.ptp(groups) == 0:  # one group would leave nothing to train on
+        groups = np.arange(len(groups))
+    shuffled = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+    has_val = np.isin(groups, groups[: len(task.val)])
+    rows = np.lexsort((shuffled, ~has_val))
+    starts = np.flatnonzero(np.diff(shuffled[rows], prepend=-1))
+    cuts = [part[0] for part in np.array_split(starts, min(count, len(starts)))]
+    for start, fold in zip(cuts, np.split(rows, cuts[1:]), strict=True):
+        if start < max(ENOUGH_HELD_OUT, has_val.sum()):
             yield fold
-        held += len(fold)

@@ -83,6 +83,8 @@ class Ranker(nn.Module):
         return (logits.sigmoid() if self.multi_label else logits.softmax(dim=1)).numpy()
 
     def fit(self, features: Floats, is_gold: Bools) -> None:
+        if not len(features):
+            return
         inputs, targets = torch.from_numpy(features), torch.from_numpy(is_gold).float()
         spread, centre = torch.std_mean(inputs, dim=(0, 1), correction=0)
         self.centre.copy_(centre)

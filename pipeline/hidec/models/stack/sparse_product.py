@@ -1,10 +1,10 @@
 """Sparse by sparse into dense, which scipy would do slowly, by way of a sparse result."""
 
-import numba
 import numpy as np
 from numpy import ndarray
 from scipy.sparse import csr_array
 
+from hidec.core.jit import jit
 from hidec.core.taxonomy import Floats
 
 
@@ -18,7 +18,7 @@ def product(bags: csr_array, table: csr_array, largest: bool = False) -> Floats:
     return result
 
 
-@numba.njit(cache=True, nogil=True)
+@jit()
 def _accumulate(
     bags: tuple[ndarray, ...], table: tuple[ndarray, ...], largest: bool, result: ndarray
 ) -> None:

@@ -7,13 +7,13 @@ and the weights are kept sparse. The tests compare it with scikit-learn's `Linea
 
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 from numpy import float32, ndarray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from hidec.core.taxonomy import Floats
+from hidec.core.jit import jit
+from hidec.core.taxonomy import Bools, Floats
 from hidec.core.threads import cores
 
 LANES = 64
@@ -24,15 +24,26 @@ SMALLEST_DUAL = 0.02
 SMALLEST_STEP = 0.01
 """Most rows lie just at a rare label's margin. Their many tiny steps would be most of the work."""
 SMALLEST_WEIGHT = 0.005
+MOST_SAMPLED = 256
 
 
 def one_against_rest(
-    rows: csr_array, targets: csr_array, c: float, most_weights: int, seed: int
+    rows: csr_array,
+    targets: csr_array,
+    c: float,
+    most_weights: int,
+    seed: int,
+    sampled: Bools | None = None,
 ) -> tuple[csr_array, Floats]:
-    """Terms by labels, and each label's bias. The smallest weights are dropped."""
-    orders = np.random.default_rng(seed).permuted(
-        np.tile(np.arange(rows.shape[0]), (PASSES, 1)), axis=1
-    )
+    """Terms by labels, and each label's bias. The smallest weights are dropped.
+
+    Of the `sampled` rows, only MOST_SAMPLED serve as negatives for all labels. If each label brings
+    such a row, the work then grows with the number of labels and not with its square."""
+    rng = np.random.default_rng(seed)
+    orders = rng.permuted(np.tile(np.arange(rows.shape[0]), (PASSES, 1)), axis=1)
+    serves_all = np.ones(rows.shape[0], bool)
+    if sampled is not None:
+        serves_all[rng.permutation(np.flatnonzero(sampled))[MOST_SAMPLED:]] = False
     terms = rows.indices.astype(np.uint32)  # unsigned, so that Numba need not check for negatives
     by_label, starts = targets.tocsc(), range(0, targets.shape[1], LANES)
 
@@ -40,8 +51,9 @@ def one_against_rest(
         block = by_label[:, start : start + LANES].toarray()
         signs = np.full((len(block), LANES), -1, np.int8)
         signs[:, : block.shape[1]][block] = 1
+        visits = orders[(serves_all | block.any(axis=1))[orders]].reshape(PASSES, -1)
         weights, bias = np.zeros((rows.shape[1], LANES), float32), np.zeros(LANES, float32)
-        _descend(rows.indptr, terms, rows.data, signs, orders, float32(c), weights, bias)
+        _descend(rows.indptr, terms, rows.data, signs, visits, float32(c), weights, bias)
         used = slice(block.shape[1])
         return _largest(weights[:, used], most_weights // len(starts)), bias[used]
 
@@ -59,7 +71,7 @@ def _largest(weights: Floats, most: int) -> csr_array:
     return csr_array((values[kept], places), shape=weights.shape)
 
 
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = jit(fastmath=True, error_model="numpy")
 
 
 @_kernel

@@ -44,7 +44,9 @@ class WordSequence:
 
     def __init__(self, texts: Iterable[str]) -> None:
         numbers = defaultdict[str, int](count().__next__)
-        tokens = Tokens.of(map(numbers.__getitem__, x) for x in map(Cleaner("unicode"), texts))
+        tokens = Tokens.of(
+            map(numbers.__getitem__, x) for x in map(Cleaner("unicode-or-symbols"), texts)
+        )
         self.words, self.size = list(numbers), len(tokens.lengths)
         self.ids = tokens.ids.astype(np.int64)
         self.owners = np.repeat(np.arange(self.size), tokens.lengths)

@@ -18,11 +18,12 @@ from numba.extending import overload
 from numpy import float32, ndarray, uint16, uint32
 from torch import Tensor
 
+from hidec.core.jit import jit
 from hidec.neural.encoders.base import Batch
 
 # Everything but "no NaN or infinity": a diverged run must still show as one.
 _FAST = {"contract", "reassoc", "arcp", "nsz"}
-kernel = numba.njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+kernel = jit(fastmath=_FAST, error_model="numpy")
 
 # Lambert's continued fraction for tanh, cut off as z * P(z²) / Q(z²). `exp` does not vectorise.
 _P = tuple(map(float32, [1, 2145, 675675, 64324260, 1964187225, 13749310575]))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hidec.core.corpus import Texts, Tokens
-from hidec.core.errors import MissingPackage, SettingsError
+from hidec.core.errors import MissingPackage, SettingsError, listing
 from hidec.core.settings import Positive, Settings, Share
 from hidec.neural.encoders.base import Batch, Encoder, Reader, WordSettings
 from hidec.text.lexicon import Lexicon
@@ -100,13 +100,25 @@ class Transformer(Encoder):
             try:
                 # Left to itself, the library would fetch and run compiled kernels from the hub.
                 loader = library.AutoModel.from_pretrained
-                network = loader(options.name, use_kernels=False, **_NETWORK)
+                network, loading = loader(
+                    options.name,
+                    use_kernels=False,
+                    output_loading_info=True,
+                    ignore_mismatched_sizes=True,
+                    **_NETWORK,
+                )
                 tokenizer = library.AutoTokenizer.from_pretrained(options.name, **_SAFE)
             except (OSError, ValueError) as error:
                 raise SettingsError(
                     f"encoders.transformer.name: cannot load {options.name!r}, which must be a"
                     f" model on the Hugging Face hub or a folder with one: {error}"
                 ) from None
+        unfit = [*loading["missing_keys"], *(key for key, *_ in loading["mismatched_keys"])]
+        if unfit := sorted(key for key in unfit if not key.startswith("pooler.")):  # it is unused
+            raise SettingsError(
+                f"encoders.transformer.name: the weights of {options.name!r} do not fit its"
+                f" config.json, so these would start at random: {listing(unfit, 3)}"
+            )
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # its files are missing
             raise SettingsError(f"encoders.transformer.name: {options.name!r} has no tokenizer")
         return Pretrained(options, settings, tokenizer, network)

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from hidec.core.corpus import Texts
-from hidec.core.taxonomy import Floats
+from hidec.core.taxonomy import Bools, Floats
 from hidec.models.stack.terms import PAIR, Bags
 
 Arrays = dict[str, np.ndarray]
@@ -25,6 +25,8 @@ class TrainingSet:
     bags: Bags
     targets: csr_array
     """Texts by the columns of a `LabelSpace`, of which the first are the labels."""
+    only_names: Bools
+    """The texts that stand in for a label without rows."""
     names: csr_array
     """Labels by terms: the words of each label's name."""
     c: float

@@ -52,7 +52,10 @@ class SVM(BaseScorer):
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
         rows = cls.features(data.bags, scale := cls.term_weights(data))
-        return cls(scale, *one_against_rest(rows, data.targets, data.c, MOST_WEIGHTS, data.seed))
+        svms = one_against_rest(
+            rows, data.targets, data.c, MOST_WEIGHTS, data.seed, data.only_names
+        )
+        return cls(scale, *svms)
 
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:
         return [product(self.features(bags, self.scale), self.table) + self.bias]

@@ -1,0 +1,68 @@
+"""What a model learns from, and which of those rows can show how well it does on new ones."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from hidec.core.corpus import Corpus, Texts
+from hidec.core.taxonomy import Ints, NodeSets, rows_of
+
+if TYPE_CHECKING:
+    from hidec.text.lexicon import Lexicon
+
+LONGEST_NAME = 300
+
+
+@dataclass(frozen=True)
+class Task:
+    """Test rows are not here. Its own rows are numbered with the validation rows first."""
+
+    train: Corpus
+    val: Corpus
+    lexicon: "Lexicon | None" = None
+    """For the models that read words. `Spec.fit` makes it, unless several runs share one."""
+    groups: Ints | None = None
+    """A number for each row, which its near copies share. Without them, as in the papers, every
+    row counts as independent."""
+
+    @property
+    def multi_label(self) -> bool:
+        return any(part.taxonomy.is_multi_label(part.labels) for part in (self.train, self.val))
+
+    @cached_property
+    def texts(self) -> Texts:
+        chunks = [*self.val.texts.strings.chunks, *self.train.texts.strings.chunks]
+        return Texts(pa.chunked_array(chunks))
+
+    @cached_property
+    def labels(self) -> NodeSets:
+        return sparse.vstack([self.val.labels, self.train.labels], format="csr")
+
+    @cached_property
+    def independent(self) -> Ints:
+        """One row of each group. A text that only repeats its label's name is no evidence."""
+        if self.groups is None:
+            return np.arange(len(self.val) + len(self.train))
+        firsts = np.sort(np.unique(self.groups, return_index=True)[1])
+        names = [_words(path[-1] if path else "") for path in self.train.taxonomy.paths]
+        is_name = [
+            len(text) < LONGEST_NAME and set() < _words(text) <= set().union(*(names[n] for n in x))
+            for text, x in zip(self.texts.take(firsts), rows_of(self.labels[firsts]), strict=True)
+        ]
+        return firsts[~np.array(is_name)]
+
+    @cached_property
+    def new_val(self) -> Ints:
+        """The validation rows whose group has no training row."""
+        if self.groups is None:
+            return np.arange(len(self.val))
+        return np.flatnonzero(~np.isin(*np.split(self.groups, [len(self.val)])))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))

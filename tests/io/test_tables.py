@@ -12,7 +12,7 @@ from pyarrow import parquet
 from hidec.core.errors import DataError
 from hidec.io import objects
 from hidec.io.cells import spreadsheet_cell
-from hidec.io.formats import FORMATS, read_table, write_table
+from hidec.io.formats import FORMATS, read_table, write_back, write_table
 from hidec.io.table import Hints, Table
 from samples import file, workbook
 
@@ -167,3 +167,46 @@ def test_a_json_line_is_parsed_once_and_may_bring_a_new_key(tmp_path, monkeypatc
     monkeypatch.setattr(objects, "parse", lambda *given: parsed.append(given) or parse(*given))
     table = read_table(file(tmp_path, "a.jsonl", '{"text": "a"}\n{"id": 1, "text": "b"}\n'))
     assert (table.header, table.column("id"), len(parsed)) == (["text", "id"], [None, 1], 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows"),
+    [
+        ("a.csv", 'sep=,\ntext\nmug\n"a, b"\n', [["text"], ["mug"], ["a, b"]]),
+        ("a.csv", "\ufeffsep=;\r\nWare\r\nmug, blue\r\n", [["Ware"], ["mug, blue"]]),
+        ("a.txt", '"SEP=^"\nWare^Art\na,b^c\n', [["Ware", "Art"], ["a,b", "c"]]),
+        ("a.tsv", "sep=\t\ntext\nmug\n", [["text"], ["mug"]]),
+        ("a.csv", "sep=,,\nStock,\ntext,n\nmug,1\n", [["text", "n"], ["mug", "1"]]),
+    ],
+)
+def test_a_first_line_may_name_the_delimiter(tmp_path, name, content, rows):
+    table = read_table(file(tmp_path, name, content))
+    assert [table.header, *table.rows] == rows
+
+
+@pytest.mark.parametrize("above", ["", '"Stock\nof May"\n\n', '"Stock of 12\n'])
+@pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.csv", ";"), ("a.txt", "\t")])
+@pytest.mark.parametrize("title", ["Short\ntext", "a,\r\ntext\nb; c", "x\n" * 60])
+def test_a_quoted_title_may_hold_line_breaks(tmp_path, above, name, delimiter, title):
+    lines = [f'n,"{title}",text'.replace(',"', f'{delimiter}"').replace('",', f'"{delimiter}')]
+    lines += [delimiter.join(["1", "mug", " blue"])] * 3
+    table = read_table(file(tmp_path, name, above + "\n".join(lines)))
+    assert (table.header, table.rows) == (["n", title, "text"], [["1", "mug", " blue"]] * 3)
+    assert table.numbers[0] == (above + title).count("\n") + 2
+
+
+@pytest.mark.parametrize("name", ["b.json", "b.jsonl"])
+def test_json_has_no_nan_or_infinity(tmp_path, name):
+    row = '{"text": "NaN", "a": NaN, "b": 1e999, "c": [{"d": NaN}, -Infinity]}'
+    table = read_table(file(tmp_path, "a.jsonl", row))
+    for out in name, "b.csv":
+        write_table([table], tmp_path / out)
+    written = '{"text": "NaN", "a": null, "b": "Infinity", "c": [{"d": null}, "-Infinity"]}'
+    assert written in (tmp_path / name).read_text()
+    assert read_table(tmp_path / "b.csv").rows[0][:3] == ["NaN", "", "Infinity"]
+
+
+def test_a_text_file_with_a_title_is_not_written_over(tmp_path):
+    path = file(tmp_path, "a.csv", "Stock\n\ntext,n\nmug,1\n")
+    with pytest.raises(DataError, match="would lose"):
+        write_back(iter([read_table(path)]), path)

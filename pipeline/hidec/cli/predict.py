@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.plain import announce, texts_of
 from hidec.io import objects
 from hidec.io.cells import as_text
-from hidec.io.formats import TableFile, format_of, write_table
+from hidec.io.formats import TableFile, format_of, write_back
 from hidec.io.table import Table
 from hidec.models import base
 from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, Answerer
@@ -47,11 +47,6 @@ def run(
 
     def answered() -> Iterator[Table]:
         for table, texts in chunks:
-            if out and out.resolve() == table.path.resolve() and not table.is_whole_file:
-                raise DataError(
-                    f"{out} would lose its formulas, other sheets, form of lines or whatever stands"
-                    " above its header; choose another name"
-                )
             columns = answerer.columns(texts)
             if not marks and (taken := [name for name in columns if table.has(name)]):
                 log.info(
@@ -69,10 +64,11 @@ def run(
             f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
         )
     if answerer.target and (size := marks.total()):
+        kinds = filter(None, dict.fromkeys([SHORTENED, ABSTAINED, NO_TEXT, *marks]))
         log.info(
             f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"
             f" the rows answered, {marks[''] / size:.1%} in full; to review:"
-            f" {', '.join(f'{marks[x]:,} {x}' for x in (SHORTENED, ABSTAINED, NO_TEXT))}"
+            f" {', '.join(f'{marks[x]:,} {x}' for x in kinds)}"
         )
 
 
@@ -98,9 +94,9 @@ def _of_file(path: Path, given: Columns, earlier: Columns) -> Iterator[tuple[Tab
         report(1, "")
 
 
-def _deliver(chunks: Iterable[Table], out: Path | None) -> None:
+def _deliver(chunks: Iterator[Table], out: Path | None) -> None:
     if out:
-        write_table(chunks, out)
+        write_back(chunks, out)
         return
     for table in chunks:
         for line in objects.lines_of(table):

@@ -42,14 +42,21 @@ def as_text(value: Any) -> str:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=as_text)
+    """JSON has no such numbers, so NaN becomes null, and an infinity becomes its name."""
+    text = json.dumps(value, ensure_ascii=False, default=as_text)
+    if "NaN" not in text and "Infinity" not in text:
+        return text
+    finite = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
+    return json.dumps(finite, ensure_ascii=False)
 
 
 def flattened(cell: Any) -> str:
     """For the formats whose cells hold no lists."""
     if isinstance(value := value_of(cell), list) and all(isinstance(item, str) for item in value):
         return PATH_JOINER.join(value)
-    return as_json(value) if isinstance(value, list | dict | bool | float) else as_text(value)
+    if isinstance(value, bool | float):
+        return json.dumps(value)
+    return as_json(value) if isinstance(value, list | dict) else as_text(value)
 
 
 def spreadsheet_cell(cell: Any) -> str:

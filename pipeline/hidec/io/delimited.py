@@ -17,6 +17,11 @@ from hidec.io.table import HEADER_ROWS, Hints, Opened, Record, Table, find_heade
 from hidec.io.text_file import TextFile
 
 _QUOTED = re.compile('"(?:[^"]++|"")*+"')
+_DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t|\s]*', re.IGNORECASE)
+"""Excel's way to name the delimiter, on the first line."""
+_AS_COMMAS = str.maketrans(";\t|", ",,,")
+_TALLEST_ROW = 2000
+"""In lines, while the header is looked for."""
 
 
 class Layout(NamedTuple):
@@ -24,13 +29,17 @@ class Layout(NamedTuple):
     skipped: int
     """Lines above the header."""
     known_titles: int
+    is_spaced: bool
+    """Whether it is typed as `text, labels`."""
+    is_declared: bool
 
 
 def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
     """Excel's "Unicode text" has tabs. With neither those nor a header, each line is a text."""
-    lines = first_lines(file)
-    _, skipped, known_titles = _layout(lines, hints, tabs=True)
-    if known_titles > bool(skipped) or 2 * sum("\t" in line for line in lines) > len(lines):
+    layout = _layout(file, hints, tabs=True)
+    tabbed = ["\t" in "".join(row) for row in _first_rows(file)]
+    has_header = layout.is_declared or layout.known_titles > bool(layout.skipped)
+    if has_header or 2 * sum(tabbed) > len(tabbed):
         return read(file, hints, tabs=True)
 
     def records() -> Iterator[Record]:
@@ -40,11 +49,10 @@ def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
 
 
 def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
-    delimiter, skipped, _ = _layout(first_lines(file), hints, tabs)
+    layout = _layout(file, hints, tabs)
+    delimiter, skipped = layout.delimiter, layout.skipped
     is_bare = delimiter == "\t" and _is_one_row_a_line(file, skipped)
-    rows = (
-        partial(_bare_rows, file, skipped) if is_bare else partial(_rows, file, delimiter, skipped)
-    )
+    rows = partial(_bare_rows, file, skipped) if is_bare else partial(_rows, file, layout)
     _, header = next(rows())
     width = len(header)
 
@@ -70,22 +78,46 @@ def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
 
 
 def first_lines(file: TextFile) -> list[str]:
-    csv.field_size_limit(2**31 - 1)
     lines = list(itertools.islice(file.lines(), HEADER_ROWS))
     if not any(map(str.strip, lines)):
         raise DataError(f"{file.path} is empty")
     return lines
 
 
-def _layout(lines: list[str], hints: Hints, tabs: bool) -> Layout:
+def _first_rows(file: TextFile) -> Iterator[list[str]]:
+    """Each as its lines, for a quoted cell may hold line breaks. The delimiter is not known yet,
+    so any may border such a cell. A line with a stray quote is a row of its own."""
+    lines = file.lines()
+    for _ in range(HEADER_ROWS):
+        lines, ahead = itertools.tee(lines)
+        alike = (line.translate(_AS_COMMAS) for line in itertools.islice(ahead, _TALLEST_ROW))
+        reader = csv.reader(alike, skipinitialspace=True, strict=True)
+        try:
+            next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            yield [next(lines)]
+        else:
+            yield list(itertools.islice(lines, reader.line_num))
+
+
+def _layout(file: TextFile, hints: Hints, tabs: bool) -> Layout:
     """With the delimiter that shows the most known titles, and then the most rows of one width."""
-    merits = {}
-    for delimiter in "\t,;|" if tabs else ",;\t|":
-        rows = [next(csv.reader([x], delimiter=delimiter, skipinitialspace=True)) for x in lines]
+    csv.field_size_limit(2**31 - 1)
+    declared = _DECLARATION.fullmatch(first_lines(file)[0])
+    top, merits = list(_first_rows(file))[bool(declared) :], {}
+    if not any(row[0].strip() for row in top):
+        raise DataError(f"{file.path} is empty")
+    for delimiter in declared[1] if declared else "\t,;|" if tabs else ",;\t|":
+        rows = [next(csv.reader(x, delimiter=delimiter, skipinitialspace=True)) for x in top]
         place, known_titles = find_header(rows, hints)
         width = len(rows[place])
         even = sum(len(row) == width > 1 for row in rows[place:])
-        merits[Layout(delimiter, place, known_titles)] = known_titles, even, width
+        skipped = bool(declared) + sum(map(len, top[:place]))
+        is_spaced = f"{delimiter} " in _QUOTED.sub("", "".join(top[place]))
+        layout = Layout(delimiter, skipped, known_titles, is_spaced, bool(declared))
+        merits[layout] = known_titles, even, width
     return max(merits, key=merits.__getitem__)
 
 
@@ -107,12 +139,10 @@ def tabbed_cells(line: str) -> list[str]:
     return [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in cells]
 
 
-def _rows(file: TextFile, delimiter: str, skipped: int) -> Iterator[Record]:
-    lines = itertools.islice(file.lines(), skipped, None)
-    header = next(lines)
-    spaced = f"{delimiter} " in header  # typed as `text, labels`
+def _rows(file: TextFile, layout: Layout) -> Iterator[Record]:
+    lines = itertools.islice(file.lines(), skipped := layout.skipped, None)
     reader = csv.reader(
-        itertools.chain([header], lines), delimiter=delimiter, skipinitialspace=spaced, strict=True
+        lines, delimiter=layout.delimiter, skipinitialspace=layout.is_spaced, strict=True
     )
     start = skipped + 1
     try:
@@ -130,7 +160,7 @@ def write(chunks: Iterable[Table], file: IO[bytes], tabs: bool) -> None:
     with tempfile.TemporaryFile() as body:
         for number, table in enumerate(chunks):
             buffer, rows = io.StringIO(), table.rows if number else [table.header, *table.rows]
-            delimiter = "\t" if tabs else table.delimiter.replace("\t", ",")
+            delimiter = "\t" if tabs else table.delimiter if table.delimiter in ";|" else ","
             csv.writer(buffer, delimiter=delimiter).writerows(
                 map(spreadsheet_cell, r) for r in rows
             )

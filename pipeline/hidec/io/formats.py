@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from hidec.core.errors import DataError
-from hidec.io import delimited, headerless, objects, parquet, workbook
-from hidec.io.files import COMPRESSORS, replacing
+from hidec.io import delimited, headerless, objects, parquet
+from hidec.io.atomic import replacing
+from hidec.io.files import COMPRESSORS, check_unpacked
 from hidec.io.table import Hints, Opened, Record, Table
 from hidec.io.text_file import TextFile
+from hidec.io.xlsx import reading, writing
 
 LONGEST_CELL = 10_000_000
 SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
@@ -42,7 +44,7 @@ FORMATS = {
     ".jsonl": Format(objects.read, objects.write_lines),
     ".json": Format(objects.read, objects.write_array),
     ".parquet": Format(parquet.read, parquet.write, is_text=False),
-    ".xlsx": Format(workbook.read, workbook.write, is_text=False),
+    ".xlsx": Format(reading.read, writing.write, is_text=False),
 }
 
 
@@ -94,8 +96,11 @@ def read_table(path: Path, hints: Hints | None = None) -> Table:
 
 
 def _within_limits(head: Table, records: Iterator[Record]) -> Iterator[Record]:
+    total = 0
     for number, row in records:
-        if any(isinstance(cell, str) and len(cell) > LONGEST_CELL for cell in row):
+        lengths = [len(cell) for cell in row if isinstance(cell, str)]
+        check_unpacked(head.path, total := total + sum(lengths))  # cells may share a stored text
+        if max(lengths, default=0) > LONGEST_CELL:
             raise DataError(
                 f"{head.path}, {head.unit} {number}: a cell has over {LONGEST_CELL:,} characters"
             )
@@ -109,3 +114,21 @@ def write_table(chunks: Iterable[Table], path: Path) -> None:
         compressor.open(draft, "wb") if compressor else draft.open("wb") as file,
     ):
         write(chunks, file)
+
+
+def write_back(chunks: Iterator[Table], path: Path) -> None:
+    """All the rows of a file, with new columns. A workbook keeps everything else that it holds."""
+    first = next(chunks)
+    chunks = itertools.chain([first], chunks)
+    if first.source and suffix_of(path) == ".xlsx":
+        from hidec.io.xlsx import extending
+
+        with replacing(path) as draft:
+            extending.write(chunks, first.source, draft)
+    elif path.resolve() == first.path.resolve() and not first.is_whole_file:
+        raise DataError(
+            f"{path} would lose its form of lines, or whatever stands above its header;"
+            " choose another name"
+        )
+    else:
+        write_table(chunks, path)

@@ -1,5 +1,6 @@
 """Parquet. A column that came from Parquet goes back with its type."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,19 +11,24 @@ from pyarrow import parquet
 
 from hidec.core.errors import DataError
 from hidec.io.cells import flattened, value_of
-from hidec.io.files import check_exists, check_unpacked
+from hidec.io.files import allowance, check_exists, check_unpacked
 from hidec.io.table import Hints, Opened, Record, Table, distinct
+
+BATCH = 1024
+VALUE_BYTES, CONTAINER_BYTES = 8, 64
+"""The least that a value takes once unpacked, and that a row, a list or a struct takes."""
 
 
 def read(path: Path, _: Hints) -> Opened:
     with _opened(path) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_unpacked(path, sum(group.total_byte_size for group in groups))
+        check_unpacked(path, _stated_size(file))
+        for size in itertools.accumulate(_measured_sizes(path, file)):
+            check_unpacked(path, size)
         schema = file.schema_arrow
 
     def records() -> Iterator[Record]:
         with _opened(path) as file:
-            batches = ([x.to_pylist() for x in batch.columns] for batch in file.iter_batches(1024))
+            batches = ([x.to_pylist() for x in batch.columns] for batch in file.iter_batches(BATCH))
             rows = (list(row) for columns in batches for row in zip(*columns, strict=True))
             yield from enumerate(rows, 1)
 
@@ -30,13 +36,62 @@ def read(path: Path, _: Hints) -> Opened:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
+def _opened(path: Path, **options: Any) -> Iterator[parquet.ParquetFile]:
     check_exists(path)
     try:
         with path.open("rb") as file:
-            yield parquet.ParquetFile(file)
+            # As nanoseconds, Spark's dates before 1677 and after 2262 would wrap around.
+            yield parquet.ParquetFile(file, coerce_int96_timestamp_unit="us", **options)
+    except MemoryError:
+        raise DataError(f"{path} unpacks to more than the memory holds") from None
     except (pa.ArrowException, OSError, OverflowError) as error:
         raise DataError(f"{path} is damaged, or is not Parquet: {error}") from None
+
+
+def _chunks(file: parquet.ParquetFile) -> Iterator[tuple[int, int, Any]]:
+    """The row group, the column and the footer's entry of each."""
+    for number, group in enumerate(map(file.metadata.row_group, range(file.num_row_groups))):
+        yield from ((number, column, group.column(column)) for column in range(group.num_columns))
+
+
+def _stated_size(file: parquet.ParquetFile) -> int:
+    """A run of any length is stored in a few bytes, but the footer counts its values."""
+    widths = [max(VALUE_BYTES, column.length) for column in file.schema]
+    return CONTAINER_BYTES * file.metadata.num_rows + sum(
+        max(chunk.total_uncompressed_size, chunk.num_values * widths[column])
+        for _, column, chunk in _chunks(file)
+    )
+
+
+def _measured_sizes(path: Path, file: parquet.ParquetFile) -> Iterator[int]:
+    """The footer does not tell how long the texts are that a dictionary or a prefix repeats."""
+    yield CONTAINER_BYTES * file.metadata.num_rows
+    with _opened(path, read_dictionary=range(len(file.schema))) as packed:
+        for group, column, chunk in _chunks(file):
+            if any(name.endswith("BYTE_ARRAY") for name in chunk.encodings):
+                # Arrow cannot keep the delta encodings packed. No text is longer than its chunk.
+                most = max(chunk.total_uncompressed_size * chunk.num_values, 1)
+                rows = file.metadata.row_group(group).num_rows
+                source, rows = file, min(rows, rows * allowance(path) // most)
+            else:
+                source, rows = packed, chunk.num_values
+            for batch in source.reader.iter_batches(max(rows, 1), [group], [column]):
+                yield sum(map(_size, batch.columns))
+
+
+def _size(array: pa.Array) -> int:
+    if isinstance(array, pa.ExtensionArray):
+        return _size(array.storage)
+    if pa.types.is_struct(array.type):
+        return CONTAINER_BYTES * len(array) + sum(map(_size, array.flatten()))
+    if pa.types.is_nested(array.type):
+        return CONTAINER_BYTES * len(array) + _size(array.values)
+    if pa.types.is_dictionary(array.type):
+        from pyarrow import compute
+
+        lengths = compute.binary_length(array.dictionary).take(array.indices)
+        return VALUE_BYTES * len(array) + compute.sum(lengths, min_count=0).as_py()
+    return max(VALUE_BYTES * len(array), array.nbytes)
 
 
 def write(chunks: Iterable[Table], file: IO[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hidec.core.errors import DataError, listing
 from hidec.io.cells import ABSENT, as_text, value_of
+from hidec.io.xlsx.package import Source
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""
@@ -46,6 +48,8 @@ class Table:
     sheet: str | None = None
     schema: Any = None
     """Parquet's types of the columns."""
+    source: Source | None = field(default=None, repr=False)
+    """The workbook around it."""
 
     @property
     def places(self) -> list[str]:
@@ -105,9 +109,10 @@ def title_key(title: str) -> str:
 def distinct(titles: Sequence[str], key: Callable[[str], str] = str) -> list[str]:
     """A title that repeats becomes `title (2)`."""
     taken, result = set(map(key, titles)), dict[str, str]()
+    numbers = defaultdict[str, Iterator[int]](lambda: itertools.count(2))
     for title in titles:
         if key(title) in result:
-            numbered = (f"{title} ({number})" for number in itertools.count(2))
+            numbered = (f"{title} ({number})" for number in numbers[key(title)])
             title = next(x for x in numbered if key(x) not in taken and key(x) not in result)
         result[key(title)] = title
     return list(result.values())

@@ -1,0 +1,1 @@
+"""Excel's workbooks. No formula is ever written."""

@@ -1,0 +1,217 @@
+"""New columns in the user's own workbook. A library that loads and saves the whole of one drops
+what it does not know, such as charts and the results of formulas. So only the XML that must change
+is edited, and the other parts are copied."""
+
+import io
+import posixpath
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from lxml import etree
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
+
+from hidec.core.errors import DataError
+from hidec.io.table import Table
+from hidec.io.xlsx.package import MOST_COLUMNS, Source, spelt
+from hidec.io.xlsx.writing import stored_text, widths
+
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_SAFE = {"resolve_entities": False, "remove_comments": True}
+
+
+def write(chunks: Iterable[Table], source: Source, target: Path) -> None:
+    """The columns right of the source's own hold numbers and texts."""
+    first, *others = (
+        replace(x, header=x.header[source.width :], rows=[row[source.width :] for row in x.rows])
+        for x in chunks
+    )
+    if source.free_column + len(first.header) - 1 > MOST_COLUMNS:
+        raise DataError(
+            f"{first.path} has no room for more columns; is there a stray cell far to the right?"
+        )
+    new = replace(first, rows=[row for x in (first, *others) for row in x.rows])
+    try:
+        with ZipFile(io.BytesIO(source.content)) as old, ZipFile(target, "w", ZIP_DEFLATED) as out:
+            _Edit(old, source, new).save(out)
+    except (BadZipFile, EOFError, KeyError, etree.XMLSyntaxError, zlib.error) as error:
+        raise DataError(f"{first.path} is damaged ({error}); write CSV instead") from None
+
+
+class _Edit:
+    def __init__(self, archive: ZipFile, source: Source, new: Table) -> None:
+        self.archive, self.source, self.new = archive, source, new
+        self.columns = range(source.free_column, source.free_column + len(new.header))
+        self.rows: dict[int, list[Any]] = dict(
+            enumerate([new.header, *new.rows], source.header_row)
+        )
+
+    def save(self, out: ZipFile) -> None:
+        edited = {name: root for name, root in self._tables() if self._widen_table(root)}
+        if self._widen_filter_name(book := self._parsed(self.source.book_part)):
+            edited[self.source.book_part] = book
+        for name in dict.fromkeys(self.archive.namelist()):
+            if name == self.source.sheet_part:
+                self._save_sheet(out)
+            else:
+                out.writestr(
+                    name, _xml(edited[name]) if name in edited else self.archive.read(name)
+                )
+
+    def _parsed(self, name: str) -> Any:
+        return etree.fromstring(self.archive.read(name), etree.XMLParser(**_SAFE))
+
+    def _relations(self, name: str) -> list[Any]:
+        path = get_rels_path(name)
+        return list(get_dependents(self.archive, path)) if path in self.archive.namelist() else []
+
+    def _tables(self) -> Iterator[tuple[str, Any]]:
+        for relation in self._relations(self.source.sheet_part):
+            if posixpath.basename(relation.Type) == "table":
+                yield relation.target, self._parsed(relation.target)
+
+    def _widen_table(self, table: Any) -> bool:
+        """As Excel does when one types beside it. A query's table has the query's columns."""
+        _, top, right, bottom = range_boundaries(table.get("ref"))
+        is_beside = (top, right + 1) == (self.source.header_row, self.columns[0])
+        is_plain = table.get("tableType", "worksheet") == "worksheet"
+        if not (is_beside and is_plain and table.get("headerRowCount") != "0"):
+            return False
+        self._widen_ranges(table)
+        columns = table.find("{*}tableColumns")
+        last = max(int(column.get("id")) for column in columns)
+        for number, title in enumerate(self.new.header, last + 1):
+            _child(columns, "tableColumn", id=number, name=spelt(title))
+        columns.set("count", str(len(columns)))
+        if table.get("totalsRowCount", "0") != "0":
+            self.rows.pop(bottom, None)
+        return True
+
+    def _widen_ranges(self, root: Any) -> None:
+        """Or sorting by a filter would part the rows from their new cells."""
+        for element in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
+            if area := element.get("ref"):
+                element.set("ref", self._widened(area))
+
+    def _widen_filter_name(self, book: Any) -> bool:
+        """The workbook holds a filter's range a second time, and LibreOffice goes by that."""
+        titles = [sheet.get("name") for sheet in book.iterfind("{*}sheets/{*}sheet")]
+        wanted = "_xlnm._FilterDatabase", str(titles.index(self.new.sheet))
+        for name in book.iter("{*}definedName"):
+            if (name.get("name"), name.get("localSheetId")) == wanted and name.text:
+                sheet, mark, area = name.text.rpartition("!")
+                name.text = sheet + mark + self._widened(area)
+                return True
+        return False
+
+    def _widened(self, area: str) -> str:
+        """Over the new columns, if it starts with the table's rows and ends with its columns."""
+        if not re.fullmatch(r"(\$?[A-Z]{1,3}\$?\d*:?){1,2}", area):
+            return area
+        _, top, right, _ = range_boundaries(area)
+        if (top or 1) > self.source.header_row + 1 or not (
+            self.source.width <= right < self.columns[-1]
+        ):
+            return area
+        start, end = area.split(":")[0], area.split(":")[-1]
+        return f"{start}:{re.sub('[A-Z]+', get_column_letter(self.columns[-1]), end)}"
+
+    def _save_sheet(self, out: ZipFile) -> None:
+        """A row at a time, as the tree of a whole sheet takes a kilobyte a cell."""
+        with self.archive.open(self.source.sheet_part) as xml, tempfile.TemporaryFile() as body:
+            parser = etree.iterparse(xml, tag="{*}row", **_SAFE)
+            bottom = self._save_rows((row for _, row in parser), body)
+            sheet = parser.root
+            if (size := sheet.find("{*}dimension")) is not None:
+                right = max(self.columns[-1], range_boundaries(size.get("ref"))[2] or 1)
+                size.set("ref", f"A1:{get_column_letter(right)}{bottom}")
+            self._widen_ranges(sheet)
+            self._show_columns(sheet)
+            (data := sheet.find("{*}sheetData")).clear()
+            data.append(mark := etree.Comment("rows"))
+            head, tail = _xml(sheet).split(etree.tostring(mark))
+            with out.open(self.source.sheet_part, "w", force_zip64=body.tell() > 2**30) as part:
+                part.write(head)
+                body.seek(0)
+                shutil.copyfileobj(body, part)
+                part.write(tail)
+
+    def _save_rows(self, rows: Iterable[Any], file: IO[bytes]) -> int:
+        """Gives the last one's number. A sheet may leave out its empty rows, and rows' numbers."""
+        number = 0
+        for row in rows:
+            if not row.getparent().tag.endswith("}sheetData"):  # a control's anchor has a row too
+                continue
+            above, number = number, int(float(row.get("r", number + 1)))
+            for missing in filter(self.rows.__contains__, range(above + 1, number)):
+                blank = etree.Element(row.tag, r=str(missing), nsmap=row.nsmap)
+                file.write(self._filled(blank, missing))
+            file.write(self._filled(row, number))
+            row.clear()
+            while row.getprevious() is not None:
+                del row.getparent()[0]
+        return number
+
+    def _filled(self, row: Any, number: int) -> bytes:
+        if number in self.rows:
+            row.attrib.pop("spans", None)
+            cells, column = {}, 0
+            for cell in row.iterfind("{*}c"):
+                column = coordinate_to_tuple(cell.get("r"))[1] if cell.get("r") else column + 1
+                cells[column] = cell
+            self._fill(row, number, cells)
+        return etree.tostring(row, encoding="utf-8", with_tail=False)
+
+    def _fill(self, row: Any, number: int, cells: dict[int, Any]) -> None:
+        """A new title looks like the last one. Other cells keep the look of the blanks there."""
+        before = max((x for x in cells if x < self.columns[0]), default=0)
+        place = row.index(cells[before]) + 1 if before else 0
+        for column, value in zip(self.columns, self.rows[number], strict=True):
+            cell = _child(row, "c", r=f"{get_column_letter(column)}{number}")
+            if column in cells:
+                row.remove(cells[column])
+            row.insert(place + column - self.columns[0], cell)
+            is_title = number == self.source.header_row
+            style = cells.get(self.source.width if is_title else column, {}).get("s")
+            if isinstance(value, int | float):
+                _child(cell, "v").text = str(value)
+                style = style if int(style or 0) in self.source.plain_styles else None
+            elif text := stored_text(value, f"row {number}"):
+                cell.set("t", "inlineStr")
+                _child(_child(cell, "is"), "t", **{_SPACE: "preserve"}).text = text
+            if style:
+                cell.set("s", style)
+
+    def _show_columns(self, sheet: Any) -> None:
+        """Each gets its own width, even where the user has hidden all that were unused."""
+        first, last = self.columns[0], self.columns[-1]
+        spans = []
+        for columns in sheet.findall("{*}cols"):
+            for span in columns:
+                low, high = int(span.get("min")), int(span.get("max"))
+                for start, end in (low, min(high, first - 1)), (max(low, last + 1), high):
+                    if start <= end:
+                        spans.append({**span.attrib, "min": start, "max": end})
+            sheet.remove(columns)
+        for column, width in zip(self.columns, widths(self.new), strict=True):
+            spans.append({"min": column, "max": column, "width": width, "customWidth": 1})
+        sheet.find("{*}sheetData").addprevious(columns := _child(sheet, "cols"))
+        for span in sorted(spans, key=lambda span: span["min"]):
+            _child(columns, "col", **span)
+
+
+def _child(parent: Any, tag: str, /, **attributes: object) -> Any:
+    """In its parent's namespace, which is another in Strict OOXML."""
+    name = parent.tag[: parent.tag.index("}") + 1] + tag
+    return etree.SubElement(parent, name, {key: str(value) for key, value in attributes.items()})
+
+
+def _xml(root: Any) -> bytes:
+    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, standalone=True)

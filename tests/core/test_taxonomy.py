@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -48,15 +50,33 @@ def test_a_broken_taxonomy_names_the_fault(labels, message):
         Taxonomy(Label(*label) for label in labels)
 
 
-def test_a_dag_that_unfolds_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr("hidec.core.taxonomy.MAX_NODES", 1000)
-    ladder = [
-        Label(f"{side}{n}", f"{side}{n}", [f"l{n - 1}", f"r{n - 1}"] if n else [])
-        for n in range(40)
-        for side in "lr"
-    ]
-    with pytest.raises(DataError, match="more than 1,000 paths"):
-        Taxonomy(ladder)
+def ladder(levels, leaves=0):
+    """Each level doubles the paths."""
+    sides = [[f"l{n}", f"r{n}"] for n in range(levels)] + [[f"x{n}" for n in range(leaves)]]
+    return [Label(x, x, sides[n - 1] if n else []) for n, side in enumerate(sides) for x in side]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (ladder(60), "8,192 paths lead to the label '.13', and the limit is 5,000"),
+        (ladder(10, 500), "520 labels unfold into 514,046 paths, and the limit is 250,520"),
+        ([Label(str(n), "a", [str(n - 1)] if n else []) for n in range(65)], "more than 64 levels"),
+    ],
+)
+def test_a_dag_that_unfolds_too_far_is_refused(labels, message):
+    with pytest.raises(DataError, match=message):
+        Taxonomy(labels)
+
+
+def test_closing_a_set_needs_memory_in_proportion_to_the_nodes():
+    tree = Taxonomy(ladder(13))
+    tracemalloc.start()
+    gold = tree.sets_of_ids([["l12"], ["r1"]])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert gold.sum(axis=1).tolist() == [len(tree) - 1 - 2**12, 4]
+    assert peak < 2000 * len(tree)
 
 
 @given(st.data())

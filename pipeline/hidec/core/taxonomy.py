@@ -31,6 +31,10 @@ TOP = ""
 SEPARATOR = " > "
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
+MAX_PATHS = 5_000
+"""To one label. Every row with that label holds them all, and so does its answer."""
+MAX_COPIES = 250_000
+"""Nodes beyond one for each label. They cost what labels cost, though the file may be tiny."""
 
 
 class Label(NamedTuple):
@@ -66,11 +70,8 @@ class Taxonomy:
                 self.paths.append((*path, self.labels[child].name))
                 parents.append(node)
                 owners.append(child)
-            if len(self.paths) > MAX_NODES or len(path) > MAX_DEPTH:
-                raise DataError(
-                    f"the taxonomy unfolds into more than {MAX_NODES:,} paths"
-                    f" or {MAX_DEPTH} levels, below {path[0] if path else 'the root'!r}"
-                )
+            if len(path) > MAX_DEPTH:
+                raise DataError(f"the taxonomy has more than {MAX_DEPTH} levels below {path[0]!r}")
         self.parent = np.array(parents)
         self.label = np.array(owners)
         """Each node's label; -1 for the root."""
@@ -97,10 +98,7 @@ class Taxonomy:
                 if parent not in below:
                     raise DataError(f"label {label.id!r} has an unknown parent, {parent!r}")
                 below[parent].append(index)
-        try:
-            graphlib.TopologicalSorter({x.id: x.parents for x in self.labels}).prepare()
-        except graphlib.CycleError as error:
-            raise DataError(f"the taxonomy has a cycle: {SEPARATOR.join(error.args[1])}") from None
+        _check_unfolding({label.id: label.parents for label in self.labels})
         return below
 
     @classmethod
@@ -185,14 +183,13 @@ class Taxonomy:
         return incidence(np.arange(1, len(self)), self.label[1:], (len(self), len(self.labels)))
 
     @cached_property
-    def _implied(self) -> csr_array:
-        twins = self._membership @ self._membership.T
-        return csr_array(twins @ self.ancestry)
+    def _nodes_of_labels(self) -> csr_array:
+        return csr_array(self._membership.T)
 
     @cached_property
     def label_ancestry(self) -> csr_array:
         """Labels by labels: each with all above it."""
-        return self.label_sets(self._implied[self.node_of_label])
+        return self.label_sets(self._nodes_of_labels @ self.ancestry)
 
     def labels_under(self, node: int) -> Bools:
         """Which labels are this node's, or below it."""
@@ -201,7 +198,9 @@ class Taxonomy:
 
     def close(self, documents: ArrayLike, nodes: ArrayLike, size: int) -> NodeSets:
         """The sets of `size` documents that hold these nodes and, over every parent, all above."""
-        sets = incidence(documents, nodes, (size, len(self))) @ self._implied
+        # By way of the labels, as a table of nodes by nodes grows with the square of their paths.
+        labels = incidence(documents, nodes, (size, len(self))) @ self._membership
+        sets = labels @ self.label_ancestry @ self._nodes_of_labels
         sets.sort_indices()
         return sets
 
@@ -234,6 +233,27 @@ class Taxonomy:
 
     def is_multi_label(self, sets: NodeSets) -> bool:
         return bool((np.diff(self.deepest(sets).indptr) > 1).any())
+
+
+def _check_unfolding(parents: Mapping[str, Sequence[str]]) -> None:
+    """The paths are counted before any is made: a few dozen labels can have billions."""
+    try:
+        order = list(graphlib.TopologicalSorter(parents).static_order())
+    except graphlib.CycleError as error:
+        raise DataError(f"the taxonomy has a cycle: {SEPARATOR.join(error.args[1])}") from None
+    paths = {TOP: 1}
+    for key in filter(None, order):
+        paths[key] = sum(paths[parent] for parent in parents[key])
+        if paths[key] > MAX_PATHS:
+            raise DataError(
+                f"{paths[key]:,} paths lead to the label {key!r}, and the limit is {MAX_PATHS:,};"
+                " give it, or the labels above it, fewer parents"
+            )
+    if (nodes := sum(paths.values()) - 1) > (most := min(len(parents) + MAX_COPIES, MAX_NODES)):
+        raise DataError(
+            f"the taxonomy's {len(parents):,} labels unfold into {nodes:,} paths, and the limit is"
+            f" {most:,}; keep only the branches that you need"
+        )
 
 
 def incidence(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:

@@ -53,6 +53,11 @@ def test_labels_may_be_ids_or_paths(tmp_path):
         corpus_of(plain_rows(["x"], ["A > D"]), tree)
 
 
+def test_names_that_look_like_titles_make_no_header(tmp_path):
+    tree = read_taxonomy(file(tmp_path, "t.txt", "Root\tCode\tName\n"))
+    assert tree.paths == [(), ("Code",), ("Name",)]
+
+
 def test_numbered_names_are_not_googles_ids(tmp_path):
     tree = read_taxonomy(file(tmp_path, "t.txt", "1 - A\n1 - A > 2 - B\n"))
     assert tree.paths[-1] == ("1 - A", "2 - B")

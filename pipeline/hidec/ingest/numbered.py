@@ -6,6 +6,7 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Label, Taxonomy
+from hidec.ingest.hierarchies.building import told_apart
 from hidec.ingest.notation import find_notation, tidy
 from hidec.io import objects, pickles
 from hidec.io.formats import suffix_of
@@ -50,7 +51,7 @@ def numbered(names: Names, tree: Taxonomy | None) -> Taxonomy:
 
 
 def from_children(names: Names, children: Any) -> Taxonomy:
-    """From each parent's number to its children's. Names may repeat under different parents."""
+    """From each parent's number to its children's. Names may repeat."""
     if not isinstance(children, dict) or not all(
         isinstance(below, set | list | tuple) for below in children.values()
     ):
@@ -61,7 +62,8 @@ def from_children(names: Names, children: Any) -> Taxonomy:
             if child not in names:
                 raise DataError(f"label {child} of the taxonomy has no name")
             parents[child].append(str(parent))
-    return _unmistakable([Label(x, name, parents[x] or [TOP]) for x, name in names.items()])
+    labels = (Label(x, name, parents[x] or [TOP]) for x, name in names.items())
+    return _unmistakable(told_apart(labels))
 
 
 def _unmistakable(labels: list[Label]) -> Taxonomy:

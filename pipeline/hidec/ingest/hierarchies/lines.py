@@ -1,0 +1,108 @@
+"""Lines without a header: paths, ids before paths or names, an outline, or HiAGM's children."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from hidec.core.errors import DataError
+from hidec.core.taxonomy import SEPARATOR, Taxonomy
+from hidec.ingest.hierarchies import titles
+from hidec.ingest.hierarchies.building import (
+    ROOT_NAME,
+    Entry,
+    are_names,
+    from_edges,
+    from_entries,
+    from_written,
+)
+from hidec.ingest.hierarchies.codes import URI, are_ids, with_parents
+from hidec.ingest.notation import tidy
+from hidec.io.text_file import TextFile
+
+Lines = dict[str, str]
+"""By their places."""
+FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*[\w-]*\s*")
+"""What a text keeps around it when it is copied from Markdown."""
+_AFTER_ID = re.compile(r"(\S+?)(?:\s+[-–:|]\s+|[:,;]\s+)(.+)")
+
+
+def meaningful(file: TextFile) -> Lines:
+    lines = ((n, line.rstrip()) for n, line in enumerate(file.lines(), 1))
+    return {
+        f"line {n}": line
+        for n, line in lines
+        if line and line.lstrip()[0] != "#" and not FENCE.fullmatch(line)
+    }
+
+
+def have_header(lines: Lines) -> bool:
+    rows = [re.split("[\t,;]", line) for line in list(lines.values())[:5] if ">" not in line]
+    above = takewhile(lambda row: row[0].casefold() != ROOT_NAME, rows)
+    return any(map(titles.is_header, above))
+
+
+def read(lines: Lines) -> Taxonomy:
+    if any("\t" in line.lstrip() for line in lines.values()):
+        return _from_tabbed(lines)
+    is_indented = any(line.startswith(("  ", "\t")) for line in lines.values())
+    if is_indented and not any(SEPARATOR in line for line in lines.values()):
+        return _from_outline(lines.values())
+    return _from_plain(list(lines), [line.strip() for line in lines.values()])
+
+
+def from_pairs(places: Sequence[str], ids: Sequence[str], cells: Sequence[str]) -> Taxonomy:
+    """After each id stands a path or a name."""
+    if are_names([tuple(cell.split(SEPARATOR)) for cell in cells]):
+        entries = with_parents(list(map(Entry, places, ids, map(tidy, cells))))
+        if any(entry.parent for entry in entries) or not any(SEPARATOR in x for x in cells):
+            return from_entries(entries)
+    return from_written(places, ids, cells)
+
+
+def _from_tabbed(lines: Lines) -> Taxonomy:
+    rows = [[tidy(cell) for cell in line.split("\t") if cell.strip()] for line in lines.values()]
+    if min(map(len, rows)) > 1:
+        ids, cells = [row[0] for row in rows], [row[1] for row in rows]
+        are_pairs = max(map(len, rows)) == 2
+        if are_pairs and any(SEPARATOR in cell for cell in cells):
+            return from_pairs(list(lines), ids, cells)
+        # A parent would come again, or be some line's child. A notation may follow a URI's name.
+        are_keys = len({*ids}) == len({*map(tuple, rows)}) and {*ids}.isdisjoint(cells)
+        is_vocabulary = all(map(URI.fullmatch, ids)) and not any(map(URI.fullmatch, cells))
+        if is_vocabulary or (are_pairs and are_keys and are_ids(ids) and not are_ids(cells)):
+            return from_pairs(list(lines), ids, cells)
+    is_rooted = any(row[0].casefold() == ROOT_NAME for row in rows)
+    if not is_rooted and max(map(len, rows)) > 2 and len({row[0] for row in rows}) < len(rows):
+        raise DataError(
+            "is a line a path, or a parent and its children? For paths, put ' > ' between"
+            " the names; for children, start with a line of Root and the top-level labels"
+        )
+    edges = [(row[0], child) for row in rows for child in row[1:]]
+    return from_edges(edges, (row[0] for row in rows))
+
+
+def _from_outline(lines: Iterable[str]) -> Taxonomy:
+    """A name is the child of the last one that is indented less."""
+    paths, above = [], list[tuple[int, str]]()
+    for line in map(str.expandtabs, lines):
+        indent = len(line) - len(line.lstrip())
+        above = [*(x for x in above if x[0] < indent - 1), (indent, tidy(line))]
+        paths.append([name for _, name in above])
+    return Taxonomy.from_paths(paths)
+
+
+def _from_plain(places: list[str], lines: list[str]) -> Taxonomy:
+    """Lines may start with an id. Numbered names do too, but then the numbers repeat."""
+    rows = [line.split(maxsplit=1) for line in lines]
+    if rows[1:] and {*map(len, rows)} == {2} and titles.is_header(rows[0]):  # columns set in spaces
+        return from_pairs(places[1:], *zip(*rows[1:], strict=True))
+    matches = [match for line in lines if (match := _AFTER_ID.fullmatch(line))]
+    ids, cells = [match[1] for match in matches], [match[2] for match in matches]
+    are_keys = len(matches) == len(lines) and len({*ids}) == len({*zip(ids, cells, strict=True)})
+    if are_keys and any(SEPARATOR in cell for cell in cells):
+        tops = {cell.partition(SEPARATOR)[0] for cell in cells if SEPARATOR in cell}
+        if are_ids(ids) or tops <= {*cells}:  # which `Men - Shoes > Boots` is not
+            return from_written(places, ids, cells)
+    if are_keys and ids and all(map(URI.fullmatch, ids)):
+        return from_pairs(places, ids, cells)
+    return from_written(places, [""] * len(lines), lines)

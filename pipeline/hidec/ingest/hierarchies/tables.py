@@ -1,0 +1,123 @@
+"""A table with a header: of parents, of paths, of levels, or of codes and names."""
+
+import re
+from contextlib import suppress
+
+from hidec.core.errors import DataError, listing
+from hidec.core.logs import log
+from hidec.core.taxonomy import SEPARATOR, Taxonomy
+from hidec.ingest.columns import Columns, bare, label_columns
+from hidec.ingest.hierarchies import lines, parents, titles
+from hidec.ingest.hierarchies.building import (
+    Entry,
+    are_names,
+    from_entries,
+    from_paths,
+    from_written,
+)
+from hidec.ingest.hierarchies.codes import are_ids, with_parents
+from hidec.ingest.hierarchies.parents import tidied
+from hidec.ingest.notation import attempt
+from hidec.ingest.plain import label_cells
+from hidec.io.cells import flattened
+from hidec.io.table import Table
+
+
+def read(table: Table) -> Taxonomy:
+    table = _entries_only(table)
+    header = table.header
+    if tree := _without_header(table):
+        return tree
+    keys = titles.usual(header, "id")[:1] or titles.likely(header, "id")
+    key = keys[0] if len(keys) == 1 else None
+    name, parent = titles.first(header, "name"), titles.first(header, "parent")
+    columns = None if titles.usual(header, "parent") else _path_columns(table, key)
+    has_paths = columns is not None and not _holds_names(table, columns)
+    if parent and not has_paths and (name or not columns):
+        return parents.read(table, parent)
+    others = [x for x in header if x and x != key and x not in titles.usual(header, "depth")]
+    name = name or (others[0] if key and len(others) == 1 else None)
+    entries = _coded(table, key, name) if key and name and not has_paths else []
+    if any(entry.parent for entry in entries):
+        log.info(f"the parents come from the codes in {key!r}, and the names from {name!r}")
+        return from_entries(entries)
+    if columns:
+        return _from_paths(table, columns, name)
+    if entries:
+        (log.warning if len(header) > 2 else log.info)(
+            f"the taxonomy is read as flat, with ids from {key!r} and names from {name!r};"
+            " if it has levels, give each row's parent in a column titled parent"
+        )
+        return from_entries(entries)
+    doubt = f"the id could be {listing(map(repr, keys))}, so title one id; " * (len(keys) > 1)
+    raise DataError(
+        "it needs the columns id and parent, or parent and child, or code and name, or path, or"
+        f" level 1, level 2 and so on; {doubt}{table.listed_columns()}"
+    )
+
+
+def _entries_only(table: Table) -> Table:
+    """Without blank rows, code fences and repeats of the header."""
+    cells = [[flattened(cell).strip() for cell in row] for row in table.rows]
+    if any(isinstance(x, list) and dict in map(type, x) for row in table.rows for x in row):
+        raise DataError("its records are nested; give each one a row, with its id and its parent")
+    records = [
+        (number, row)
+        for number, row, texts in zip(table.numbers, table.rows, cells, strict=True)
+        if any(texts) and not lines.FENCE.fullmatch("".join(texts))
+        if len(texts) == 1 or texts != [title.strip() for title in table.header]
+    ]
+    if records and lines.FENCE.fullmatch("".join(table.header)):
+        table = Table(table.path, list(map(flattened, records.pop(0)[1])), unit=table.unit)
+    return table.holding(records)
+
+
+def _without_header(table: Table) -> Taxonomy | None:
+    """If what passed for the header is a path, or an id with its path or name."""
+    places = [f"{table.unit} 1", *table.places]
+    cells = [
+        [flattened(x).strip() for x in xs] for xs in zip(table.header, *table.rows, strict=True)
+    ]
+    if len(cells) == 1:
+        title, *paths = cells[0]
+        if ">" in title or any(path.startswith(title + SEPARATOR) for path in paths):
+            return from_written(places, [""] * len(places), cells[0])
+    if len(cells) == 2 and are_ids(cells[0][:1]) and are_ids(cells[0]) and not are_ids(cells[1]):
+        is_row = not any(map(titles.is_title, table.header)) and not cells[0][0][0].isalpha()
+        if is_row and len({*cells[0]}) == len({*zip(*cells, strict=True)}):
+            return lines.from_pairs(places, *cells)
+    return None
+
+
+def _path_columns(table: Table, key: str | None) -> Columns | None:
+    with suppress(DataError):
+        return Columns(**label_columns(table, [x for x in table.header if x != key]))
+    return None
+
+
+def _holds_names(table: Table, columns: Columns) -> bool:
+    _, cells, parse = label_cells(table, columns)
+    return not columns.levels and are_names([x for cell in cells for x in attempt(parse, cell)])
+
+
+def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
+    key = next(iter(titles.usual(table.header, "id")), None)
+    beside = name if len(columns.labels) == 1 and columns.labels != [name] else None
+    if beside and (tree := parents.from_their_paths(table, columns.labels[0], beside, key)):
+        return tree
+    tree = from_paths(table.places, tidied(table, key), *label_cells(table, columns)[1:])
+    if beside in titles.usual(table.header, "name"):
+        names = {"", *(label.name for label in tree.labels)}
+        if not names.issuperset(tidied(table, beside)):
+            log.warning(
+                f"warning: the taxonomy comes from {columns.labels[0]!r} alone, whose paths do not"
+                f" end in the names of {name!r}. If they are the parents', title that column parent"
+            )
+    return tree
+
+
+def _coded(table: Table, key: str, name: str) -> list[Entry]:
+    entries = list(map(Entry, table.places, tidied(table, key), tidied(table, name)))
+    depths = [re.search(r"\d+", x) for x in tidied(table, titles.first(table.header, "depth"))]
+    levels = [int(depth[0]) for depth in depths if depth] if all(depths) else None
+    return with_parents(entries, levels, "code" in bare(key))

@@ -1,0 +1,284 @@
+"""Taxonomies in the layouts that their publishers use: code lists, tiers and ontologies."""
+
+import gzip
+
+import pytest
+
+from hidec.core.errors import DataError
+from hidec.ingest.plain import read_corpus
+from hidec.ingest.taxonomy_files import TaxonomyFiles, read_taxonomy
+from samples import file, workbook
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Each id's path."""
+
+    def read(content, name="t.csv"):
+        tree = read_taxonomy(file(tmp_path, name, content))
+        return dict(zip(tree.label_index, tree.names(tree.node_of_label), strict=True))
+
+    return read
+
+
+def parents_of(tmp_path, title, codes):
+    rows = "".join(f"{code},name {n}\n" for n, code in enumerate(codes.split()))
+    tree = read_taxonomy(file(tmp_path, "t.csv", f"{title},Description_EN\n{rows}"))
+    return " ".join(label.parents[0] or "-" for label in tree.labels)
+
+
+@pytest.mark.parametrize(
+    ("title", "codes", "parents"),
+    [
+        ("Code", "04 04.1 04.1.1 04.2 10 10.1", "- 04 04.1 04 - 10"),
+        ("id", "0 02 021 0210 2 21 211", "- 0 02 021 - 2 21"),
+        ("id", "1 11 111 2 21", "- 1 11 - 2"),
+        ("Job code", "1 2 11 12 21 111", "- - 1 1 2 11"),
+        (
+            "2022 Trade US   Code",
+            "22 221 31-33 311 3133 332 44-45 452",
+            "- 22 - 31-33 31-33 31-33 - 44-45",
+        ),
+        ("code", "A 01 01.1 01.11 01.2 B 05 05.1", "- A 01 01.1 01 - B 05"),
+        ("code", "07 07.01 0701.10 0701.90", "- 07 07.01 07.01"),
+        ("code", "N N02 N02B N02BE N02BE01", "- N N02 N02B N02BE"),
+        ("code", "AD1 AD1-1 AD1-12 AD19 AD19-1", "- AD1 AD1 - AD19"),
+        ("code", "1. 1.1. 1.10. 10. 10.1.", "- 1. 1. - 10."),
+        ("code", "10 10-11 10-12 11 11-12", "- 10 10 - 11"),
+        ("code", "cs cs.AI math math.AG", "- cs - math"),
+        ("code", "01 " + " ".join(f"01.{n}" for n in range(1, 13)), "-" + " 01" * 12),
+    ],
+)
+def test_a_codes_parent_is_its_prefix(tmp_path, title, codes, parents):
+    assert parents_of(tmp_path, title, codes) == parents
+
+
+@pytest.mark.parametrize(
+    ("title", "codes"),
+    [
+        ("code", [n for n in range(1, 130) if n % 9]),
+        ("code", sorted(map(str, range(1, 130)))),
+        ("code", [f"{n:02}" for n in range(1, 130)]),
+        ("id", [1, 3, 12, 166, 536]),
+        ("code", [1, 15, 27, 444, 632, 988]),
+        ("code", ["art", "artist", "car", "card"]),
+        ("uri", ["http://v/p1", "http://v/p12", "http://v/p2"]),
+    ],
+)
+def test_ids_that_merely_start_alike_stay_flat(tmp_path, title, codes):
+    assert set(parents_of(tmp_path, title, " ".join(map(str, codes))).split()) == {"-"}
+
+
+PETS = {"01": "Pets", "011": "Pets > Cats", "02": "Toys"}
+CODE_LISTS = {
+    "levels.csv": "Level,Pet 08 Code,Title EN,Definition\n1,01,Pets,x\n1,02,Toys,y\n2,011,Cats,z\n",
+    "tiers.tsv": "X Code\tTier\tX Category\n01\tTier 1\tPets\n011\tTier 2\tCats\n02\tTier 1\tToys",
+    "label.csv": "code,label\n01,Pets\n011,Cats\n02,Toys\n",
+    "other.csv": "code,Bezeichnung\n01,Pets\n011,Cats\n\n,\n02,Toys\n",
+    "bare.csv": "01,Pets\n011,Cats\n02,Toys\n",
+    "bare.tsv": "01\tPets\n011\tCats\n02\tToys\n",
+    "quoted.txt": '"Code","Description"\n"01","Pets"\n"011","Cats"\n"02","Toys"\n',
+    "spaced.txt": "Code   Description\n01     Pets\n011    Cats\n02     Toys\n",
+    "sheet.xlsx": workbook(
+        a=[
+            ["Structure"],
+            [],
+            ["Seq. No.", "2022 Code", "2022 Title"],
+            [],
+            [1, "01", "Pets"],
+            [2, "011", "Cats"],
+            [3, "02", "Toys"],
+        ]
+    ),
+    "total.csv": "part,petcode,description,parent,level\nI,01,Pets,SUM,2\nI,011,Cats,01,3\n"
+    "II,02,Toys,SUM,2\nSUM,SUM,Everything,SUM,5\n",
+    "unlisted.csv": "id,text,parent\n01,Pets,SUM\n011,Cats,01\n02,Toys,SUM\n",
+    "untitled.csv": "Order,PET,Parent,Description\n501,01,,Pets\n502,011,01,Cats\n503,02,,Toys\n",
+    "second.csv": "id,code,name,parent_code\n7,01,Pets,\n8,011,Cats,01\n9,02,Toys,\n",
+    "worded.csv": "pet_code,parent_pet_code,pet_title\n01,,Pets\n011,01,Cats\n02,,Toys\n",
+    "own.csv": "id,parent,name\n01,01,Pets\n011,01,Cats\n02,02,Toys\n",
+    "floats.csv": "id,parent,name\n01,0.0,Pets\n011,1.0,Cats\n02,nan,Toys\n",
+    "named.csv": "id,parent,name\n01,,Pets\n011,Pets,Cats\n02,,Toys\n",
+    "repeats.csv": "id,parent,name\n01,,Pets\n011,01,Cats\nid,parent,name\n011,01,Cats\n02,,Toys",
+    "fence.csv": "```csv\nid,parent,name\n01,,Pets\n011,01,Cats\n02,,Toys\n```\n",
+    "fence.txt": "```\n01 : Pets\n011 : Pets > Cats\n02 : Toys\n```\n",
+    "fenced.csv": "```\nid,path\n01,Pets\n011,Pets > Cats\n02,Toys\n```\n",
+    "paths.csv": "01,Pets\n011,Pets > Cats\n02,Toys\n",
+    "above.csv": "id,name,path\n01,Pets,\n011,Cats,Pets\n02,Toys,\n",
+    "tiered.tsv": "System\t\t\tTiers v2\t\nUnique ID\tParent\tName\tTier 1\tTier 2\n"
+    "01\t\tPets\tPets\t\n011\t01\tCats\tPets\tCats\n02\t\tToys\tToys\t\n",
+    "condensed.tsv": "\tUnique ID\tParent ID\tCondensed Name (1st, Last)\tTier 1\tTier 2\n"
+    "\t01\t\tPets\tPets\t\n\t011\t01\tPets | Cats |\tPets\tCats\n\t02\t\tToys\tToys\t\n",
+}
+
+
+@pytest.mark.parametrize("name", CODE_LISTS)
+def test_every_layout_keeps_its_ids(read, name):
+    assert read(CODE_LISTS[name], name) == PETS
+
+
+def test_a_codes_name_may_hold_an_arrow(read):
+    rows = "01\tMotors\n011\tSmall\n012\tOf > 75 kW\n02\tPumps\n021\tHand\n"
+    for content in (rows, "code\tlabel\n" + rows):
+        assert read(content, "t.tsv")["012"] == "Motors > Of > 75 kW"
+
+
+def test_levels_tell_the_parent_where_the_codes_do_not(read):
+    assert read("level,code,name\n1,P,Pets\n2,10,Cats\n3,10.1,Manx\n2,11,Dogs\n1,T,Toys\n") == {
+        "P": "Pets",
+        "10": "Pets > Cats",
+        "10.1": "Pets > Cats > Manx",
+        "11": "Pets > Dogs",
+        "T": "Toys",
+    }
+
+
+def test_siblings_that_share_a_name_are_told_apart_by_their_ids(tmp_path):
+    tree = read_taxonomy(file(tmp_path, "t.csv", "id,parent,name\n1,,A\n2,1,X\n3,1,X\n4,3,X\n"))
+    rows = file(tmp_path, "a.csv", "text,labels\na,2\nb,4\nc,A > X (3)\n")
+    expected = [["A > X (2)"], ["A > X (3) > X"], ["A > X (3)"]]
+    assert tree.paths_of(read_corpus(rows, tree).labels) == expected
+    with pytest.raises(DataError, match="'A > X' is not in the taxonomy"):
+        read_corpus(file(tmp_path, "a.csv", "text,labels\na,A > X\n"), tree)
+
+
+def test_numbered_siblings_may_share_a_name(tmp_path):
+    import torch
+
+    torch.save({0: {1, 2}}, tmp_path / "slot.pt")
+    tree = TaxonomyFiles(tmp_path / "slot.pt", file(tmp_path, "n.txt", "A\nX\nX")).read()
+    assert tree.names([2, 3]) == ["A > X (1)", "A > X (2)"]
+
+
+TIERS = "id,parent,name,Tier 1,Tier 2,Tier 3\n1,,A,A,,\n2,1,B,A,B,\n"
+
+
+def test_levels_mend_faulty_parents(read, caplog):
+    found = read(TIERS + "3,3,C,A,B,C\n4,3,D,A,B,D\n5,5,E,E,,\n")
+    assert [found[key] for key in "345"] == ["A > B > C", "A > B > D", "E"]
+    assert "disagree in 3 rows, and the levels are followed: line 4" in caplog.text
+
+
+def test_sound_parents_count_above_levels(read, caplog):
+    assert read(TIERS + "3,1,C,A,B,C\n")["3"] == "A > C"
+    assert "the parents are followed: line 4" in caplog.text
+
+
+def test_an_id_for_two_labels_names_neither(read, caplog):
+    found = read(TIERS + "2,1,C,A,C,\n3,2,D,A,C,D\n")
+    assert found == {"1": "A", "2 (B)": "A > B", "2 (C)": "A > C", "3": "A > C > D"}
+    assert "ids that stand for several labels cannot be used: 2" in caplog.text
+
+
+@pytest.mark.parametrize("title", ["path", "parent", "parent_path"])
+@pytest.mark.parametrize("mark", ["/", " > ", "|"])
+def test_a_path_beside_a_name_may_be_the_parents(read, title, mark):
+    found = read(f"name,{title}\nA,\nB,A\nC,A{mark}B\nD,\nB,D\nE,D{mark}B\n")
+    assert sorted(found) == ["A", "A > B", "A > B > C", "D", "D > B", "D > B > E"]
+
+
+def test_a_path_that_ends_in_the_name_is_the_labels_own(read, caplog):
+    assert sorted(read("name,path\nA,A\nA,A > A\nB,A > B\n")) == ["A", "A > A", "A > B"]
+    assert not caplog.text
+    assert sorted(read("name,path\nShoes,a > b\nHats,a > c\n")) == ["a", "a > b", "a > c"]
+    assert "comes from 'path' alone" in caplog.text
+
+
+@pytest.mark.parametrize("ids", [("gid://x/C/p", "gid://x/C/p-1"), ("p", "p-q"), ("7", "12")])
+@pytest.mark.parametrize("mark", ["   : ", ": ", " - ", " | ", "\t"])
+def test_an_id_may_stand_before_a_path(read, ids, mark):
+    content = f"# {{ID}} : {{name}} > ...\n\n{ids[0]}{mark}Pets\n{ids[1]}{mark}Pets > Cats\n"
+    assert read(content, "t.txt") == {ids[0]: "Pets", ids[1]: "Pets > Cats"}
+
+
+def test_a_word_before_a_dash_is_no_id(read):
+    assert "Men - Shoes" in read("Men - Shoes > Boots\nWomen - Shoes > Heels\n", "t.txt")
+
+
+def test_a_vocabulary_has_an_id_and_a_name(read):
+    found = read("<urn:v:1>\tPets\n<urn:v:12>\tToys\t79.1\n", "t.tsv")
+    assert found == {"<urn:v:1>": "Pets", "<urn:v:12>": "Toys"}
+    assert read("k1\tPets\nk2\tToys\n", "t.tsv") == {"k1": "Pets", "k2": "Toys"}
+    assert read("k1\tPets\nk1\tToys\n", "t.tsv")["Toys"] == "k1 > Toys"
+    assert read("k1\tk2\nk3\tk4\n", "t.tsv")["k4"] == "k3 > k4"
+
+
+def test_parents_that_became_floats_are_their_children(read):
+    assert read("parent,child\n,1\n1.0,2\n") == {"1": "1", "2": "1 > 2"}
+
+
+def test_ids_that_a_table_of_paths_loses_are_named(read, caplog):
+    assert read("id,path\n1,A > B\n2,A > B\n") == {"A": "A", "2": "A > B"}
+    assert "whose path a later row repeats: 1" in caplog.text
+
+
+OBO = """format-version: 1.2
+
+[Term]
+id: P:1
+name: Pets
+is_a: OTHER:1 ! imported
+
+[Term]
+id: P:2
+name: Cats\\, wild
+is_a: P:1 {source="x"} ! Pets
+relationship: part_of P:3
+[Term]
+id: P:3
+name: Dodos
+is_obsolete: true
+
+[Typedef]
+id: part_of
+name: part of
+"""
+TURTLE = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+<P:1> a skos:Concept ; skos:prefLabel "Tiere"@de, "Pets"@en ; skos:narrower <P:2> .
+<P:2> a skos:Concept ; skos:prefLabel "Cats, wild"@en .
+<P:0> a skos:ConceptScheme ; skos:prefLabel "Scheme"@en .
+"""
+RDF = """<?xml version="1.0" encoding="UTF-8"?>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+         xmlns:skos="http://www.w3.org/2004/02/skos/core#">{}</rdf:RDF>"""
+CONCEPTS = """<skos:Concept rdf:about="P:1"><skos:prefLabel>Pets</skos:prefLabel></skos:Concept>
+<skos:Concept rdf:about="P:2"><skos:prefLabel>Cats, wild</skos:prefLabel>
+<skos:broader rdf:resource="P:1"/></skos:Concept>"""
+ONTOLOGIES = {
+    "t.obo": OBO,
+    "t.obo.gz": gzip.compress(OBO.replace("\n", "\r\n").encode()),
+    "obo.txt": OBO,
+    "t.ttl": TURTLE,
+    "t.skos": TURTLE,
+    "t.rdf": RDF.format(CONCEPTS.replace("P:", "p:")),
+}
+
+
+@pytest.mark.parametrize("name", ONTOLOGIES)
+def test_an_ontology_gives_its_hierarchy(read, name):
+    found = {key.upper(): path for key, path in read(ONTOLOGIES[name], name).items()}
+    assert found == {"P:1": "Pets", "P:2": "Pets > Cats, wild"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.obo", "[Term]\nid: 1\nno tag\n", "not valid OBO"),
+        ("t.obo", "[Term]\nname: A\n", "has no id"),
+        ("t.ttl", "@prefix broken", "not SKOS in RDF/XML or Turtle"),
+        ("t.owl", RDF.format(""), "no SKOS concepts, and hidec reads no OWL"),
+        ("t.json", '{"@context": {}, "@graph": []}', "no JSON-LD"),
+        ("t.yml", "A:\n  - B\n", "YAML"),
+        ("t.ods", "PK", r"save it as"),
+        ("t.json", '[{"id": 1, "name": "A", "children": [{"id": 2}]}]', "records are nested"),
+        ("t.csv", "code,title\n1,Guards\n1,Cooks\n", "lost their leading zeros"),
+        ("t.csv", "Old code,New code,Title\n1,2,A\n", "could be 'Old code', 'New code'"),
+        ("t.csv", "level,id,name\n1,5,A\n1,6,B\n2,7,C\n", "nothing tells the parent of '7'"),
+        ("t.csv", "id,parent,name\n1,,A\n2,9,B\n3,9,C\n", "unknown parent, '9'"),
+        ("t.csv", "id,name,parent\n1,A,\n2,B,\n3,X,A\n4,X,B\n5,Y,X\n", "several labels are named"),
+        ("t.csv", "thing,parent\nA,\nB,C\n", "no column holds the values of 'parent'"),
+    ],
+)
+def test_a_file_that_cannot_be_read_names_the_cause(read, name, content, message):
+    with pytest.raises(DataError, match=message):
+        read(content, name)

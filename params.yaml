@@ -24,6 +24,8 @@ table:
   joiner: null
   sheet: null
   encoding: null
+  drop_labels: null  # names that stand for a missing value, such as [N/A, "-"]
+  merge_spellings: false  # whether CLOTHING and Clothing are one label
   taxonomy: null
   label_names: null
 

@@ -46,6 +46,16 @@ LabelColumns = Annotated[list[str] | None, _titles("--label-column", "paths or i
 LevelColumns = Annotated[list[str] | None, _titles("--level-column", "one level; repeat it.")]
 Separator = Annotated[str | None, Option(help="What stands between the levels of a path.")]
 Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
+DropLabels = Annotated[
+    list[str] | None,
+    Option(
+        "--drop-label", metavar="NAME", help="A name, such as N/A, that is no label; may repeat."
+    ),
+]
+MergeSpellings = Annotated[
+    bool,
+    Option("--merge-spellings", help="Join names that differ only in case, apostrophes or dashes."),
+]
 Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
 Encoding = Annotated[
     str | None, Option(help="A text table's encoding, such as cp1250. Unicode needs none.")
@@ -59,7 +69,7 @@ GroupColumn = Annotated[
 ]
 
 
-def _columns(*values: list[str] | str | None) -> "Columns":
+def _columns(*values: list[str] | str | bool | None) -> "Columns":
     """In the order of its fields."""
     from hidec.ingest.columns import Columns
 
@@ -80,6 +90,8 @@ def check(
     levels: LevelColumns = None,
     separator: Separator = None,
     joiner: Joiner = None,
+    drop: DropLabels = None,
+    merge: MergeSpellings = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -88,7 +100,7 @@ def check(
         from hidec.cli.check import run
         from hidec.ingest.taxonomy_files import TaxonomyFiles
 
-        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
+        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding, drop, merge)
         run(
             {"train": data, "val": val, "test": test},
             columns,
@@ -124,6 +136,8 @@ def train(
     levels: LevelColumns = None,
     separator: Separator = None,
     joiner: Joiner = None,
+    drop: DropLabels = None,
+    merge: MergeSpellings = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -137,7 +151,7 @@ def train(
         from hidec.runs.fit import Training
 
         training = Training(recipe, seed, dict(map(assignment, changes or [])))
-        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
+        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding, drop, merge)
         known = TaxonomyFiles(taxonomy, label_names)
         run(data, val, columns, known, training, out, hold_out, group_column)
 
@@ -153,6 +167,8 @@ def evaluate(
     levels: LevelColumns = None,
     separator: Separator = None,
     joiner: Joiner = None,
+    drop: DropLabels = None,
+    merge: MergeSpellings = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -163,7 +179,7 @@ def evaluate(
     with command_line():
         from hidec.cli.evaluate import run
 
-        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding)
+        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding, drop, merge)
         run(model, data, columns, out, as_json)
 
 
@@ -197,7 +213,7 @@ def predict(
     with command_line():
         from hidec.cli.predict import run
 
-        columns = _columns(titles, None, None, None, None, sheet, encoding)
+        columns = _columns(titles, None, None, None, None, sheet, encoding, None, False)
         asked = {"precision": precision, "top_k": top_k, "under": under}
         run(model, data, text, out, columns, **asked, ids=ids, by_level=by_level)
 

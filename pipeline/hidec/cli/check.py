@@ -7,7 +7,7 @@ from pathlib import Path
 from hidec.cli.terminal import show
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
-from hidec.ingest.audit import FATAL, audit
+from hidec.ingest.audit import FATAL, LEFT_OUT, audit
 from hidec.ingest.columns import Columns
 from hidec.ingest.groups import group_findings, with_groups
 from hidec.ingest.splits import read_splits
@@ -39,7 +39,8 @@ def run(
     show(f"{counted(len(rows), 'row')}, {len(usable):,} with a text and a label")
     for kind, findings in kinds.items():
         show()
-        show(f"{kind}: {len(findings):,}" + " (these stop training)" * (kind in FATAL))
+        count = sum(len(x.places) for x in findings) if kind == LEFT_OUT else len(findings)
+        show(f"{kind}: {count:,}" + " (these stop training)" * (kind in FATAL))
         for _, subject, places in findings[:SHOWN]:
             show(f"  {subject}: {listing(places, 6)}" if places else f"  {subject}")
         if len(findings) > SHOWN:

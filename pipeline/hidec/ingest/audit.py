@@ -1,23 +1,20 @@
 """What is wrong or doubtful in labelled rows, before anything is trained on them."""
 
 import difflib
-import itertools
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hidec.core.split import text_key
 from hidec.core.taxonomy import ROOT, SEPARATOR, Steps, Taxonomy
+from hidec.ingest.names import alike, folded, placeholders
 from hidec.ingest.plain import Row
 
 FEW_ROWS = 5
 """A leaf with fewer is rare."""
-TYPO_RARITY = 4
-"""A name that is one letter from a sibling's is suspect if it is so many times rarer."""
 MOST_SUGGESTIONS = 200
 UNREADABLE, UNKNOWN = "rows that cannot be read", "labels that are not in the taxonomy"
+LEFT_OUT = "rows that training leaves out"
 FATAL = (UNREADABLE, UNKNOWN)
 """Training refuses these."""
 
@@ -37,9 +34,10 @@ def audit(rows: Sequence[Row], taxonomy: Taxonomy | None) -> Iterator[Finding]:
     for row in rows:
         if not (row.is_usable or row.fault):
             lacking["no label" if row.text.strip() else "no text"].append(row.place)
-    yield from (Finding("rows that training leaves out", *item) for item in lacking.items())
+    yield from (Finding(LEFT_OUT, *item) for item in lacking.items())
     if not usable:
         return
+    yield from _placeholders(usable, taxonomy)
     paths = {path for row in usable for path in row.paths}
     tree = taxonomy.extended(paths) if taxonomy else Taxonomy.from_paths(paths)
     sets = tree.sets_of_paths(row.paths for row in usable)
@@ -85,26 +83,18 @@ def _copies(rows: list[Row], labels: list[list[str]]) -> Iterator[Finding]:
             yield Finding("texts shared between splits", f"{text} in {' and '.join(sides)}", places)
 
 
+def _placeholders(rows: list[Row], known: Taxonomy | None) -> Iterator[Finding]:
+    places = defaultdict(list)
+    for row in rows:
+        for name in sorted(placeholders(row.paths, known)):
+            places[name].append(row.place)
+    for name, own in places.items():
+        subject = f"{name!r} (--drop-label drops it)"
+        yield Finding("labels that seem to stand for a missing value", subject, own)
+
+
 def _spellings(tree: Taxonomy, members: list[list[str]]) -> Iterator[Finding]:
-    """Siblings whose names differ only in form, or by a letter. Two names are a letter apart when
-    they have a shortening in common, which spares comparing every pair."""
-    forms = [_form(path[-1]) if path else "" for path in tree.paths]
-    alike = defaultdict(list)
-    for node, form in enumerate(forms):
-        cuts = [n for n, c in enumerate(form) if 5 <= len(form) <= 100 and c.isalpha()]
-        for key in {form, *(form[:n] + form[n + 1 :] for n in cuts)} - {""}:
-            alike[tree.parent[node], key].append(node)
-    pairs = {pair for nodes in alike.values() for pair in itertools.combinations(nodes[:50], 2)}
-    for pair in sorted(pairs):
-        rare, common = sorted(pair, key=lambda node: len(members[node]))
-        is_typo = 0 < TYPO_RARITY * len(members[rare]) <= len(members[common])
-        if forms[rare] == forms[common] or is_typo:
-            subject = f"{tree.names([rare])[0]} beside {tree.paths[common][-1]!r}"
-            yield Finding("labels spelt almost alike", subject, members[rare])
-
-
-def _form(name: str) -> str:
-    """Without case, accents, spaces, punctuation, "and" or plurals."""
-    decomposed = unicodedata.normalize("NFKD", name.casefold())
-    words = re.findall(r"[\w+#]+", re.sub("[\u0300-\u036f'\u2019]", "", decomposed))
-    return "".join(word.removesuffix("s") for word in words if word != "and")
+    for rare, common in alike(dict(zip(tree.paths[1:], map(len, members[1:]), strict=True))):
+        hint = " (--merge-spellings joins them)" * (folded(rare[-1]) == folded(common[-1]))
+        subject = f"{SEPARATOR.join(rare)} beside {common[-1]!r}{hint}"
+        yield Finding("labels spelt almost alike", subject, members[tree.node_index[rare]])

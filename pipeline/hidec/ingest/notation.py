@@ -10,12 +10,17 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, Steps, Taxonomy
+from hidec.ingest.names import SLASHED, is_placeholder
 from hidec.io.cells import PATH_JOINER, as_text, value_of
 
 ARROW = ">"
 LONG_ARROWS = (">>", "-->", "->", "=>")
-OTHER_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "--", "/", "\\")
+OTHER_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "##", "--", "/", "\\")
 JOINERS = ("|", ";", "\n", ",")
+_URI = re.compile(r"<[^<>\s]+>|\bhttps?://(?:(?!,\s|,http)[^<>\s;|])+")
+_SLASHED_NAME = re.compile(rf"(?:^|/)(\s*(?:{SLASHED})\s*(?=/|$)|[^/]*)", re.I)
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_VALUE = re.compile(r"-?\d+(\.\d*)?|true|false", re.I)
 
 
 @dataclass(frozen=True)
@@ -37,26 +42,46 @@ class Notation:
     def written(self, cell: Any) -> list[str]:
         """A cell's paths, each as one string."""
         if isinstance(cell, str):
-            paths = _literal_list(cell) or self._parted(cell)
+            paths = literal_list(cell) or self._parted(cell)
         elif isinstance(cell, Iterable) and not isinstance(cell, dict | bytes):
-            paths = list(cell)
+            paths = list(cell.tolist() if hasattr(cell, "tolist") else cell)
         else:
             paths = [] if value_of(cell) is None else [cell]
-        if not all(isinstance(path, str | Real | bytes) for path in paths):
+        if not all(isinstance(path, str | Real | bytes | None) for path in paths):
             raise DataError("labels must be a path such as 'A > B', or a list of paths")
-        return [text for path in paths if (text := tidy(as_text(value_of(path))))]
+        texts = (self._tidied(as_text(value_of(path))) for path in paths)
+        return [path for text in texts if text for path in _uris(text) or [text]]
+
+    def _tidied(self, text: str) -> str:
+        """A separator such as a line break or a tab is kept."""
+        if not re.search(r"[^\S ]|  ", self.separator):
+            return tidy(text)
+        names = re.sub("\r\n?", "\n", text).strip().split(self.separator)
+        return self.separator.join(map(tidy, names))
 
     def _parted(self, cell: str) -> list[str]:
-        parts = cell.split(self.joiner) if self.joiner else [cell]
+        parts = [cell]
+        if self.joiner and "\\" in self.separator:
+            parts = cell.split(self.joiner)
+        elif self.joiner:  # after a backslash, it belongs to a name
+            parts = re.split(rf"(?<!\\){re.escape(self.joiner)}", cell)
+            parts = [part.replace(f"\\{self.joiner}", self.joiner) for part in parts]
         if self.separator.strip() == PATH_JOINER.strip():
             return parts
-        return [path for part in parts for path in tidy(part).split(PATH_JOINER)]
+        return [path for part in parts for path in self._tidied(part).split(PATH_JOINER)]
 
     def steps(self, path: str) -> Steps:
         if self.known and self.known.find((path,)) and SEPARATOR not in path:
             return (path,)
-        if self.separator != ARROW:
-            names = (path.strip("/") if self.separator == "/" else path).split(self.separator)
+        if _URI.fullmatch(path):
+            forms = (path.strip("<>"), f"<{path}>")
+            return (next((x for x in forms if self.known and self.known.find((x,))), path),)
+        if is_placeholder(path):
+            return (path,)
+        if self.separator == "/":
+            names = _SLASHED_NAME.findall(path.strip("/"))
+        elif self.separator != ARROW:
+            names = path.split(self.separator)
         elif SEPARATOR in path or (self.spaced_tops and not self._starts_bare(path)):
             names = re.split("(?<![^ ])>(?![^ ])", path)
         else:
@@ -92,7 +117,8 @@ def find_notation(
     """The one that these cells use, as far as it is not given. `others` are the separators to
     consider besides arrows; with none, no other joiner is considered either."""
     notation = Notation(separator or ARROW, joiner, known=known)
-    paths = {path for cell in cells for path in _attempt(notation.written, cell)}
+    paths = {path for cell in cells for path in attempt(notation.written, cell)}
+    paths = {path for path in paths if not (_URI.fullmatch(path) or is_placeholder(path))}
     tops = frozenset(path.partition(SEPARATOR)[0] for path in paths if SEPARATOR in path)
     notation = replace(notation, spaced_tops=tops)
     if separator is None:
@@ -109,7 +135,7 @@ def _separator(plain: Notation, paths: set[str], others: Sequence[str]) -> str:
 
         def recognised(separator: str) -> int:
             steps = replace(plain, separator=separator).steps
-            return sum(bool(known.find(tuple(_attempt(steps, path)))) for path in paths)
+            return sum(bool(known.find(tuple(attempt(steps, path)))) for path in paths)
 
         best = max((ARROW, *LONG_ARROWS, *others), key=recognised)
         if recognised(best):
@@ -135,18 +161,24 @@ def _joins(notation: Notation, cells: set[str]) -> bool:
     joined = [x for x in cells if joiner in x.strip().replace(PATH_JOINER, "")]
     if not joined or joiner in notation.separator:
         return False
-    tops = {paths[0][0] for x in cells - set(joined) if (paths := _attempt(notation.paths, x))}
-    readings = [_attempt(notation.paths, cell) for cell in joined]
+    tops = {paths[0][0] for x in cells - set(joined) if (paths := attempt(notation.paths, x))}
+    readings = [attempt(notation.paths, cell) for cell in joined]
     tops |= {paths[0][0] for paths in readings if paths and len(paths[0]) > 1}
-    shortest = 2 if joiner == "," else 1  # names so often hold a comma
+    tops |= {x[0] for paths in readings for x in paths if len(x) > 1 and x[:1] in paths}
 
     def is_whole(path: Steps) -> bool:
-        return bool(known.find(path)) if known else path[0] in tops and len(path) >= shortest
+        return bool(known.find(path)) if known else path[0] in tops
 
-    return sum(all(map(is_whole, paths)) for paths in readings if paths) > 0.8 * len(readings)
+    def is_sure(paths: list[Steps]) -> bool:
+        """Names so often hold a comma that a lone top name counts only beside a path below it."""
+        heads = {path[0] for path in paths if len(path) > 1}
+        return bool(known) or joiner != "," or all(path[0] in heads for path in paths)
+
+    whole = [paths for paths in readings if paths and all(map(is_whole, paths))]
+    return len(whole) > 0.8 * len(readings) and any(map(is_sure, whole))
 
 
-def _attempt(read: Any, cell: Any) -> Any:
+def attempt(read: Any, cell: Any) -> Any:
     """A faulty cell is no evidence. It is named later, with its row."""
     try:
         return read(cell)
@@ -154,11 +186,25 @@ def _attempt(read: Any, cell: Any) -> Any:
         return []
 
 
-def _literal_list(cell: str) -> list[Any] | None:
-    """A list as pandas and JSON write one into a cell."""
-    if not re.fullmatch(r"""\s*\[(\s*|\s*["'].*)\]\s*""", cell, re.S):
+def _uris(text: str) -> list[str]:
+    """Those of a text that holds nothing else, as in `<urn:a> <urn:b>`."""
+    return [] if _URI.sub("", text).strip(" ,;|") else _URI.findall(text)
+
+
+def literal_list(cell: str) -> list[Any] | None:
+    """A list as pandas, NumPy and JSON write one into a cell."""
+    cell = cell.strip()
+    if cell[:1] + cell[-1:] not in ("[]", "()"):
         return None
+    inner = cell[1:-1].strip()
+    values = inner.replace(",", " ").split()
+    if all(map(_VALUE.fullmatch, values)) and (cell[0] == "[" or "," in inner):
+        return [re.sub(r"\.0*$", "", value) for value in values] or [""]
+    if not inner.startswith(("'", '"')):
+        return None
+    if re.fullmatch(rf"(?:\s*(?:{_QUOTED.pattern}))++", inner):  # NumPy leaves out the commas
+        inner = ",".join(_QUOTED.findall(inner))
     try:
-        return list(ast.literal_eval(cell.strip())) or [""]
+        return list(ast.literal_eval(f"[{inner}]"))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None

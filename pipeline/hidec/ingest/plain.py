@@ -1,7 +1,7 @@
 """A user's rows: from a table's cells to texts and paths, and from those to a corpus."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +10,12 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest.columns import Columns, find_columns
-from hidec.ingest.notation import ARROW, OTHER_SEPARATORS, checked, find_notation, tidy
+from hidec.ingest.doubts import warn_of_joined, warn_of_names
+from hidec.ingest.label_cells import label_cells as label_cells
+from hidec.ingest.label_cells import python_parser, with_levels_found
+from hidec.ingest.names import cut, folded, node_sizes, respellings
+from hidec.ingest.notation import ARROW, tidy
 from hidec.ingest.numbered import NAMES_OPTION
-from hidec.io.cells import as_text
 from hidec.io.formats import read_table
 from hidec.io.table import Table
 
@@ -52,9 +55,7 @@ def read_labelled(
     path: Path, given: Columns = UNSET, known: Taxonomy | None = None, earlier: Columns = UNSET
 ) -> Labelled:
     """Says which columns it reads, and what labels it finds in them."""
-    labelled = read_rows(path, given, known, earlier)
-    show_shape(labelled.rows, labelled.columns, known)
-    return labelled
+    return finished(read_rows(path, given, known, earlier), known)
 
 
 def read_rows(
@@ -63,11 +64,32 @@ def read_rows(
     """`known` and `earlier` help to find how."""
     table = read_table(path, given.hints(earlier))
     columns = find_columns(table, given, earlier, labelled=True)
+    columns = with_levels_found(table, columns, given, earlier, known)
     columns, cells, parse = label_cells(table, columns, known, earlier.separator)
     splits = table.strings("split") if table.has("split") else None
     announce(table, columns)
     rows = _rows(table.places, texts_of(table, columns), cells, splits, parse)
     return Labelled(table, columns, rows)
+
+
+def finished(labelled: Labelled, known: Taxonomy | None) -> Labelled:
+    """With names dropped and merged as its columns ask. Says what labels that leaves."""
+    _, columns, rows = labelled
+    if dropped := {folded(tidy(name)) for name in columns.drop_labels}:
+        rows = _changed(rows, lambda path: cut(path, dropped), "dropped a name from")
+    if columns.merge_spellings:
+        new = respellings(node_sizes(row.paths for row in rows), known)
+        rows = _changed(rows, lambda path: new.get(path, path), "merged a spelling in")
+    show_shape(rows, columns, known)
+    warn_of_names([row.paths for row in rows if row.is_usable], known, has_options=True)
+    return labelled._replace(rows=rows)
+
+
+def _changed(rows: list[Row], change: Callable[[Steps], Steps], done: str) -> list[Row]:
+    new = [replace(row, paths=list(filter(None, map(change, row.paths)))) for row in rows]
+    if count := sum(x.paths != y.paths for x, y in zip(rows, new, strict=True)):
+        log.info(f"{done} the labels of {counted(count, 'row')}")
+    return new
 
 
 def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> None:
@@ -81,11 +103,12 @@ def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> Non
     if known or not paths:
         return
     log.info(shape_of(list(paths)))
-    if several := sum(len(row.paths) > 1 for row in rows):
+    warn_of_joined(list(paths))
+    if several := sum(_has_several(row.paths) for row in rows):
         log.info(f"several paths in {counted(several, 'row')}")
     if max(map(len, paths)) > 1:
         return
-    if several:
+    if several and columns.labels:
         log.info(
             "each name is read as a top-level label. If a row lists a label with its ancestors,"
             " give the tree with --taxonomy (or table.taxonomy); if it lists one path from the top"
@@ -95,40 +118,17 @@ def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> Non
         log.info("if the labels have levels, see --separator, --level-column and --taxonomy")
 
 
+def _has_several(paths: list[Steps]) -> bool:
+    """A path beside one below it adds nothing."""
+    deepest = max(paths, key=len, default=())
+    return any(path != deepest[: len(path)] for path in paths)
+
+
 def shape_of(paths: Sequence[Steps]) -> str:
     nodes = {path[:level] for path in paths for level in range(1, len(path) + 1)}
     deepest = max(paths, key=len)
     example = SEPARATOR.join(repr(name[:60]) for name in deepest)
     return f"{counted(len(nodes), 'node')} on {counted(len(deepest), 'level')}, such as {example}"
-
-
-def label_cells(
-    table: Table, columns: Columns, known: Taxonomy | None = None, likely: str | None = None
-) -> tuple[Columns, list[Any], Callable[[Any], list[Steps]]]:
-    """The columns with their notation, each row's cells, and how to turn those into paths."""
-    if columns.levels:
-        return columns, list(zip(*map(table.column, columns.levels), strict=True)), _from_levels
-    cells = list(zip(*(x for title in columns.labels for x in table.columns(title)), strict=True))
-    others = (*OTHER_SEPARATORS, likely) if likely else OTHER_SEPARATORS
-    every = [cell for row in cells for cell in row]
-    notation = find_notation(every, columns.separator, columns.joiner, known, others)
-    columns = columns.model_copy(
-        update={"separator": notation.separator, "joiner": notation.joiner}
-    )
-    return columns, cells, lambda row: [path for cell in row for path in notation.paths(cell)]
-
-
-def _from_levels(cells: Sequence[Any]) -> list[Steps]:
-    """A list holds a name for each of several levels."""
-    values = [x for cell in cells for x in (cell if isinstance(cell, list) else [cell])]
-    if any(isinstance(value, list | dict) for value in values):
-        raise DataError("a level must be a name")
-    names = [tidy(as_text(value)) for value in values]
-    while names and not names[-1]:
-        names.pop()
-    if "" in names:
-        raise DataError(f"level {names.index('') + 1} is empty above {names[-1]!r}; fill it in")
-    return [checked(tuple(names), "")] if names else []
 
 
 def texts_of(table: Table, columns: Columns) -> list[str]:
@@ -150,15 +150,23 @@ def announce(table: Table, columns: Columns) -> None:
     log.info(f"{table.path}: {'; '.join(filter(None, parts))}")
 
 
-def plain_rows(texts: list[str], cells: list[Any], splits: list[str] | None = None) -> list[Row]:
-    """From Python's values, whose labels are in the plain form."""
+def plain_rows(
+    texts: list[str],
+    cells: list[Any],
+    splits: list[str] | None = None,
+    known: Taxonomy | None = None,
+) -> list[Row]:
+    """From Python's values, whose labels are in the plain form or are lists of levels. `known`
+    tells which, where the lists alone are too few."""
     for noun, values in (("label", cells), ("split", splits)):
         if values is not None and len(values) != len(texts):
             raise DataError(
                 f"there are {counted(len(texts), 'text')}, {counted(len(values), noun)}"
             )
     places = [f"row {number}" for number in range(len(texts))]
-    return _rows(places, texts, cells, splits, find_notation(cells, others=()).paths)
+    rows = _rows(places, texts, cells, splits, python_parser(cells, known))
+    warn_of_names([row.paths for row in rows], known, has_options=False)
+    return rows
 
 
 def _rows(
@@ -185,6 +193,14 @@ def read_corpus(path: Path, taxonomy: Taxonomy | None = None, columns: Columns =
 
 def check_readable(rows: Iterable[Row]) -> None:
     _refuse([(row.place, row.fault) for row in rows if row.fault])
+
+
+def check_not_all_test(rows: Iterable[Row]) -> None:
+    if {row.split for row in rows if row.is_usable} == {"test"}:
+        raise DataError(
+            "every labelled row is marked test, so none is left to train on;"
+            " mark some as train, or remove the split column"
+        )
 
 
 def usable(rows: Sequence[Row]) -> list[Row]:

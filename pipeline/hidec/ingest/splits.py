@@ -9,7 +9,7 @@ from hidec.core.corpus import SPLITS
 from hidec.core.errors import DataError, listing
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.columns import Columns
-from hidec.ingest.plain import SPLIT_NAMES, Labelled, Row, read_labelled, read_rows, show_shape
+from hidec.ingest.plain import SPLIT_NAMES, Labelled, Row, finished, read_labelled, read_rows
 from hidec.io.formats import is_table
 
 
@@ -30,8 +30,7 @@ def read_splits(
         if not any(row.is_usable or row.fault for row in own):
             raise DataError(f"{path} has no row with both a text and a label")
         rows += [_marked(row, path.name if names_differ else str(path), side) for row in own]
-    show_shape(rows, first.columns, known)
-    return first._replace(rows=rows)
+    return finished(first._replace(rows=rows), known)
 
 
 def _marked(row: Row, file: str, side: str) -> Row:

@@ -1,0 +1,89 @@
+"""Which columns of a shop's export are taken for the text and the levels."""
+
+import pytest
+
+from hidec.core.errors import DataError
+from hidec.core.taxonomy import Label, Taxonomy
+from hidec.ingest.plain import read_labelled
+from samples import file
+
+NESTED = ["Food,Fruit,Pears", "Food,Fruit,Plums", "Food,Bread,Rolls", "Toys,Games,Chess"] * 2
+CROSSED = [f"{x},{y},{y} {z}" for x in ("Men", "Women") for y in ("Hats", "Coats") for z in "ab"]
+
+
+def columns(folder, header, rows, known=None):
+    return read_labelled(file(folder, "a.csv", "\n".join([header, *rows])), known=known).columns
+
+
+def with_text(rows):
+    return [f"item {n},{row}" for n, row in enumerate(rows)]
+
+
+@pytest.mark.parametrize(
+    ("titles", "rows"),
+    [
+        ("Dept,Class,Subclass", NESTED),
+        ("Dept,Class,Subclass", NESTED[:1]),
+        ("DEPT_NAME,CLASS_NAME,SUB_CLASS_NAME", CROSSED),
+        ("Division,Department,Class", NESTED),
+        ("Segment,Family,Commodity", NESTED),
+        ("Class,Order,Family", NESTED),
+        ("Group,Division,Category", NESTED),
+        ("Division,Category,Subcategory", NESTED),
+        ("masterCategory,Category,subCategory", NESTED),
+    ],
+)
+def test_ranks_are_levels(tmp_path, titles, rows):
+    assert columns(tmp_path, f"name,{titles}", with_text(rows)).levels == titles.split(",")
+
+
+def test_a_ranks_name_goes_before_its_number(tmp_path):
+    header, row = "title,Subclass,Subclass Desc,Class ID,Class Name", "x,1,Pears,7,Fruit"
+    assert columns(tmp_path, header, [row]).levels == ["Class Name", "Subclass Desc"]
+
+
+def test_a_rank_that_does_not_nest_is_mentioned(tmp_path, messages):
+    assert columns(tmp_path, "name,Group,Class,note", with_text(CROSSED)).labels == ["Class"]
+    assert "If the path includes 'Group', name each level with --level-column" in messages()
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("name,Order ID,Category", with_text(["1,A", "1,A", "2,B", "2,B", "3,B"])),
+        ("name,Dept,Category", with_text(["A,A/B", "A,A/C", "D,D/E"] * 2)),
+        ("Commodity,Category", with_text(["A", "A", "B", "B"])),
+    ],
+)
+def test_other_columns_are_no_levels(tmp_path, header, rows):
+    assert columns(tmp_path, header, rows).labels == ["Category"]
+
+
+def test_the_lowest_rank_serves_alone_if_it_holds_the_taxonomys_ids(tmp_path):
+    tree = Taxonomy(Label(x, x.upper()) for x in ("Fruit", "Bread", "Games"))
+    assert columns(tmp_path, "name,Dept,Class,note", with_text(NESTED), tree).labels == ["Class"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "text"),
+    [
+        ("Name,Short description,Description", "a,b,c", ["Name", "Description"]),
+        ("Name,Short description,Description", "a,b,", ["Name", "Short description"]),
+        ("title,description,long_description", "a,b,c", ["title", "long_description"]),
+        ("Title,Summary,Body", "a,b,c", ["Title", "Body"]),
+        ("Part No,Artikel", "AB 12,roter Becher", ["Artikel"]),
+        ("Artikel", "Becher", ["Artikel"]),
+        ("title", "1984", ["title"]),
+    ],
+)
+def test_the_fullest_text_is_taken(tmp_path, header, row, text):
+    assert columns(tmp_path, f"{header},category", [f"{row},A"]).text == text
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [("SKU", "mug"), ("ProductID", "AB 12"), ("Item", "100234"), ("Artikel", "MUG-RED-L")],
+)
+def test_a_lone_column_of_ids_is_no_text(tmp_path, title, cell):
+    with pytest.raises(DataError, match=f"'{title}' seems to hold ids.*--text-column"):
+        columns(tmp_path, f"{title},category", [f"{cell},A"])

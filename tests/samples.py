@@ -133,6 +133,18 @@ def shop_rows(size, multi_label, seed=0):
     return rows
 
 
+def variant_rows(products):
+    """Four rows a product, with its number. A word gives the label of only every other product."""
+    rows = []
+    for n in products:
+        label, words = f"dept{n % 5 // 3} > aisle{n % 5}", " ".join(f"{x}{n}" for x in "abcdefgh")
+        words += f" hint{n % 5}" * (n % 2)
+        rows += [
+            (f"{words}-{size}-{colour}", label, n) for size in "SL" for colour in ("red", "tan")
+        ]
+    return rows
+
+
 def shop_corpus(size, multi_label, seed=0):
     texts, labels = zip(*shop_rows(size, multi_label, seed), strict=True)
     return Corpus.of(SHOP, range(size), Texts.of(texts), sets(SHOP, *labels))

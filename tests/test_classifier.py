@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import cross_val_score
+import pytest
+from sklearn.base import is_classifier
+from sklearn.model_selection import cross_val_predict, cross_val_score
 
 import hidec
-from samples import TINY, shop_rows
+from samples import RELEASED, TINY, shop_rows
 
 TEXTS, LABELS = map(list, zip(*shop_rows(200, multi_label=True), strict=True))
 
@@ -11,6 +13,32 @@ TEXTS, LABELS = map(list, zip(*shop_rows(200, multi_label=True), strict=True))
 def test_the_classifier_works_with_scikit_learn():
     classifier = hidec.Classifier(settings={"model": "linear"})
     assert cross_val_score(classifier, TEXTS, pd.Series(LABELS), cv=2).min() > 0.9
+
+
+def test_folds_are_stratified_so_sorted_rows_score_well():
+    rows = sorted((paths[0], text) for text, paths in shop_rows(200, multi_label=False))
+    labels, texts = map(list, zip(*rows, strict=True))
+    classifier = hidec.Classifier(settings={"model": "linear"})
+    assert is_classifier(classifier)
+    assert cross_val_score(classifier, texts, labels, cv=2).min() > 0.9
+
+
+@pytest.mark.parametrize("seed", [None, np.int64(3)])
+def test_cross_validated_answers_with_several_paths(seed):
+    classifier = hidec.Classifier(settings={"model": "linear"}, seed=seed)
+    answers = cross_val_predict(classifier, TEXTS, LABELS, cv=2)
+    assert len(answers) == len(TEXTS) and {1, 2} <= set(map(len, answers))
+
+
+@pytest.mark.parametrize("texts", [{"id": "a saw"}, [{"text": "a saw"}]])
+def test_a_dict_is_not_a_list_of_texts(texts):
+    with pytest.raises(hidec.HidecError, match="pass a list"):
+        hidec.Classifier.load(RELEASED / "format-5/linear").predict(texts)
+
+
+def test_texts_of_emoji_alone_are_learnt():
+    classifier = hidec.Classifier(settings=TINY | {"model": "hybrid"})
+    assert classifier.fit(["☕", "🪚"] * 9, ["a", "b"] * 9).predict(["🪚", "☕"]) == [["b"], ["a"]]
 
 
 def test_any_script_and_model_numbers_survive_the_default_recipe():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -63,6 +64,27 @@ def test_a_mistake_gives_one_message_and_no_output(table, flags, message):
     assert (result.exit_code, result.stderr.count("error: ")) == (1, 1)
     assert message in result.stderr
     assert list(table.parent.iterdir()) == [table]
+
+
+def test_an_unwritable_output_is_named_before_training(table, monkeypatch):
+    monkeypatch.delattr("hidec.runs.fit.Training.fit")
+    assert "model cannot be written" in command("train", table, "--out", table / "model").stderr
+
+
+def test_an_interruption_says_how_to_go_on(table, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("hidec.runs.fit.Training.fit", interrupt)
+    result = command("train", table, "--out", "model")
+    assert result.exit_code == 130 and "run the same command" in result.stderr
+
+
+def test_kernels_work_where_numba_can_keep_no_cache(table):
+    code = "import sys; from hidec.models.stack.sparse_product import product as p; import scipy"
+    code += "; x = scipy.sparse.csr_array([[2.0]]); sys.exit(int(p(x, x)[0, 0]))"
+    nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+    assert subprocess.run([sys.executable, "-c", code], cwd=PIPELINE, env=nowhere).returncode == 4
 
 
 def test_help_imports_nothing_heavy():

@@ -11,7 +11,7 @@ from hidec.core.errors import DataError
 from hidec.core.settings import override
 from hidec.io.files import read_json, write_json
 from hidec.models import folder
-from samples import RELEASED, SHOP, files_of, shop_corpus
+from samples import RELEASED, SHOP, files_of, shop_corpus, shop_rows
 
 STORED = sorted(RELEASED.glob("format-*/*/"))
 
@@ -52,6 +52,50 @@ def test_a_changed_weight_is_damage(tmp_path):
     weights.write_bytes(weights.read_bytes()[:-4] + b"1234")
     with pytest.raises(DataError, match=r"damaged.*weights\.safetensors is missing or has changed"):
         folder.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", map(str, files_of(RELEASED / "format-6/auto")))
+def test_a_change_to_any_file_is_damage(name, tmp_path):
+    file = shutil.copytree(RELEASED / "format-6/auto", tmp_path / "model") / name
+    file.write_bytes(b"x".join(file.read_bytes().rsplit(b"a", 1)))
+    with pytest.raises(DataError, match=rf"damaged: {name} .*has changed"):
+        folder.load(tmp_path / "model")
+
+
+def test_windows_line_ends_are_no_damage(tmp_path):
+    for file in shutil.copytree(RELEASED / "format-6/auto", tmp_path / "model").rglob("*.json"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert folder.is_whole(tmp_path / "model")
+
+
+@pytest.mark.parametrize("successor", ["format-5/linear", "format-5/auto"])
+def test_a_folder_that_is_replaced_while_it_is_read_is_read_again(successor, tmp_path, monkeypatch):
+    def read_and_replace(path):
+        found = read_json(path)
+        if path.name == "taxonomy.json":
+            monkeypatch.undo()
+            folder.save(new, tmp_path)
+        return found
+
+    old, new = load("format-5/linear"), load(successor)
+    old.columns = {"text": ["old"]}
+    folder.save(old, tmp_path)
+    monkeypatch.setattr(folder, "read_json", read_and_replace)
+    assert folder.load(tmp_path).columns == new.columns
+
+
+def test_a_reader_waits_for_the_moment_in_which_there_is_no_folder(tmp_path, monkeypatch):
+    (tmp_path / ".partial-1").mkdir()
+    aside = shutil.copytree(RELEASED / "format-5/linear", tmp_path / ".partial-1/model.previous")
+    monkeypatch.setattr(folder.time, "sleep", lambda _: aside.rename(tmp_path / "model"))
+    assert folder.is_whole(tmp_path / "model")
+
+
+def test_a_stored_model_still_knows_its_near_copies():
+    texts = [text for text, _ in shop_rows(200, multi_label=False)]
+    index = load("format-6/auto").near_copies
+    assert index.has_copy(texts).mean() > 0.95
+    assert not index.has_copy(["quite another text"]).any()
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

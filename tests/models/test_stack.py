@@ -155,9 +155,11 @@ def test_copies_of_a_text_share_a_fold_and_validation_rows_come_first(monkeypatc
 
     task = Task(corpus([*"abcdefgh", *"ABCDEFGH"]), corpus([*"wxyz"]))
     folds = [set(fold.tolist()) for fold in stack._folds(task, 5, seed=1)]
-    assert folds[0] == {0, 1, 2, 3}
-    assert [{row + 8 for row in fold if row < 12} < fold for fold in folds[1:]] == [True] * 4
-    assert [max(fold) - 8 in fold for fold in folds[1:]] == [True] * 4
+    assert folds[0] < {0, 1, 2, 3} < folds[0] | folds[1]
+    assert sorted(row for fold in folds for row in fold) == list(range(20))
+    assert all(row + 8 in fold for fold in folds for row in fold if 4 <= row < 12)
+    grouped = stack._folds(replace(task, groups=np.arange(20) % 3), 5, seed=1)
+    assert sorted(len(set(fold % 3)) for fold in grouped) == [1, 1, 1]
     monkeypatch.setattr(stack, "ENOUGH_HELD_OUT", 7)
     assert len(list(stack._folds(task, 5, seed=1))) == 2
 
@@ -169,7 +171,7 @@ def test_the_ranker_learns_only_from_out_of_fold_scores():
     task = Task(corpus.take(np.arange(270)), corpus.take(np.arange(270, 300)))
     model = stack.StackModel.fit(stack.StackOptions(), task, stack.FitContext(1))
     assert model.held_out.labels.max(axis=1).mean() < 0.4
-    model.calibrate(task.val)
+    model.calibrate(task)
     assert model.calibration.exact_match < 0.4
 
 
@@ -268,3 +270,12 @@ def test_a_new_base_scorer_joins_through_the_registry(monkeypatch, tmp_path):
     settings = STACK | {"stack.base_scorers": ["svm", "capitals"]}
     hidec.Classifier(settings=settings).fit(*zip(*rows, strict=True)).save(tmp_path)
     assert hidec.Predictor.load(tmp_path).predict(["MUG", "mug"]) == [["a"], ["b"]]
+
+
+def test_labels_without_rows_are_found_by_name_when_they_are_too_many_to_be_all_negatives(tmp_path):
+    paths = [f"kind{n % 7} > item{n * 7919}" for n in range(2 * svm.MOST_SAMPLED)]
+    (tmp_path / "tree.txt").write_text("\n".join(paths))
+    texts = [f"new {path.split()[-1]}" for path in paths]
+    rows = [(f"{how} {texts[n]}", paths[n]) for n in range(5) for how in ("one", "two", "old")]
+    model = hidec.Classifier(settings=STACK, taxonomy=tmp_path / "tree.txt")
+    assert model.fit(*zip(*rows, strict=True)).predict(texts) == [[path] for path in paths]

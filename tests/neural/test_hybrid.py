@@ -71,6 +71,6 @@ def test_a_network_that_knows_only_common_labels_has_no_weight_on_rare_ones():
     gold = tree.label_sets(task.val.labels).toarray()
     model._logit_gap = lambda _, stack: np.where(gold & (np.arange(gold.shape[1]) != rare), 3, -3)
     model._alike = lambda texts: [(np.arange(len(gold)), texts)]
-    model.stack.held_out = stack.HeldOut(sparse.csr_array(np.full(gold.shape, 0.3)), None)
+    model.stack.held_out = stack.HeldOut(sparse.csr_array(np.full(gold.shape, 0.3)), None, None)
     weights = model._fit_weights(task)
     assert weights[rare] < 0.2 and np.delete(weights, rare).min() > 0.7

@@ -1,5 +1,6 @@
 """The pretrained encoder, and the recipe that fine-tunes it."""
 
+import json
 import shutil
 import sys
 
@@ -74,6 +75,14 @@ def test_an_unusable_source_is_named(lost, tmp_path):
         file.unlink()
     with pytest.raises(SettingsError, match=f"{NAME}: .*source"):
         fitted(**{NAME: str(source)})
+
+
+@pytest.mark.parametrize("change", [{"num_hidden_layers": 2}, {"intermediate_size": 16}])
+def test_weights_that_do_not_fit_their_configuration_are_refused(change, tmp_path):
+    config = shutil.copytree(tiny_transformer(), tmp_path / "source") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(SettingsError, match=r"would start at random: encoder\.layer"):
+        fitted(**{NAME: str(config.parent)})
 
 
 @pytest.mark.parametrize("lost", ["*", "config.json", "tokenizer*"])

@@ -48,7 +48,7 @@ class NearCopyIndex:
             np.concatenate([[0], *bags]).astype(np.uint32), return_counts=True
         )
         kept = (counts > 1) | (words == 0)
-        words, weights = words[kept], np.float32(np.log((len(bags) + 1) / counts[kept]) ** 2)
+        words, weights = words[kept], np.log((len(bags) + 1) / counts[kept], dtype=np.float32) ** 2
         return cls(words, weights, _signatures(bags, words, weights))
 
     def take(self, rows: Ints) -> Self:
@@ -68,7 +68,8 @@ class NearCopyIndex:
         first = dict[str, int]()
         named = [(row, first.setdefault(name, row)) for row, name in enumerate(names) if name]
         links = [np.array(named, np.int64).reshape(-1, 2).T, *self._matches(self.signatures)]
-        graph = incidence(*np.concatenate(links, axis=1), (len(self.signatures),) * 2)
+        (left, right), size = np.concatenate(links, axis=1), len(self.signatures)
+        graph = incidence(left, right, (size, size))
         return connected_components(graph, directed=False)[1]
 
     @cached_property
@@ -116,7 +117,7 @@ def _signatures(
     return np.concatenate(parts)
 
 
-def _mixed(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _mixed(x: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser."""
     x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)

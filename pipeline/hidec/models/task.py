@@ -61,7 +61,8 @@ class Task:
         """The validation rows whose group has no training row."""
         if self.groups is None:
             return np.arange(len(self.val))
-        return np.flatnonzero(~np.isin(*np.split(self.groups, [len(self.val)])))
+        val, train = np.split(self.groups, [len(self.val)])
+        return np.flatnonzero(~np.isin(val, train))
 
 
 def _words(text: str) -> set[str]:

@@ -137,7 +137,8 @@ def variant_rows(products):
     """Four rows a product, with its number. A word gives the label of only every other product."""
     rows = []
     for n in products:
-        label, words = f"dept{n % 5 // 3} > aisle{n % 5}", " ".join(f"{x}{n}" for x in "abcdefgh")
+        label = f"dept{n % 5 // 3} > aisle{n % 5}"
+        words = " ".join(f"{x:x}" for x in np.random.default_rng(n).integers(2**32, size=8))
         words += f" hint{n % 5}" * (n % 2)
         rows += [
             (f"{words}-{size}-{colour}", label, n) for size in "SL" for colour in ("red", "tan")

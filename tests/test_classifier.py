@@ -47,7 +47,7 @@ def test_any_script_and_model_numbers_survive_the_default_recipe():
     texts = [f"{word} n{n}" for word in words for n in range(12)]
     classifier = hidec.Classifier(settings=TINY | {"model": "hybrid"})
     classifier.fit(texts, [label for label in words.values() for _ in range(12)])
-    assert classifier.predict(words) == [[label] for label in words.values()]
+    assert classifier.predict(list(words)) == [[label] for label in words.values()]
 
 
 def test_probabilities_have_a_column_for_each_path():

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.corpus import Texts
 from hidec.core.errors import DataError, SettingsError
-from hidec.core.taxonomy import Floats
+from hidec.core.taxonomy import Floats, Taxonomy
 from hidec.ingest.plain import Row, check_readable, plain_rows
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.models import folder
@@ -69,13 +69,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
         "val" a tenth of the rest is held out to choose the best epoch."""
-        rows = _rows(strings_of(texts), labels, None if split is None else strings_of(split))
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
+        tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
+        rows = _rows(strings_of(texts), labels, tree, sides)
         seed: object = secrets.randbits(32) if self.seed is None else self.seed
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
         training = Training(self.recipe, int(seed), self.settings or {})
-        self.model_ = training.fit(rows, TaxonomyFiles(*files).read())
+        self.model_ = training.fit(rows, tree)
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -122,7 +123,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
         """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
         strings = strings_of(texts)
-        rows = _rows(strings, labels)
+        rows = _rows(strings, labels, self.model_.taxonomy)
         check_readable(rows)
         answers = self.predict(strings)
         steps = dict(zip(self.classes_, self.model_.taxonomy.paths[1:], strict=True))
@@ -161,7 +162,12 @@ def _splitter_would_refuse_labels() -> bool:
     return False
 
 
-def _rows(strings: list[str], labels: Iterable[Any], sides: list[str] | None = None) -> list[Row]:
+def _rows(
+    strings: list[str],
+    labels: Iterable[Any],
+    known: Taxonomy | None,
+    sides: list[str] | None = None,
+) -> list[Row]:
     if isinstance(labels, pd.DataFrame):
         raise DataError("pass the labels as one column, with ' > ' between a path's levels")
-    return plain_rows(strings, [None if cell is pd.NA else cell for cell in labels], sides)
+    return plain_rows(strings, [None if cell is pd.NA else cell for cell in labels], sides, known)

@@ -99,8 +99,10 @@ def test_a_precision_shortens_abstains_and_marks(shop, tmp_path):
     assert [row["predicted"] for row in rows] == [[PEAR], ["food > fruit"], [], []]
     assert rows[3]["best_guess"]
     assert "50.0% of the rows answered, 25.0% in full" in said
-    assert "81 validation rows are too few" in said
-    assert "warning" not in answers(shop, table, "--precision", "0.9")[1]
+    assert "warning" not in said
+    rows, said = answers(shop, table, "--precision", "0.999")
+    assert "independent held-out rows: too few" in said
+    assert (rows[0]["review"], rows[0]["best_guess"]) == ("unverified", [PEAR])
 
 
 def test_python_gets_the_same_columns(shop):

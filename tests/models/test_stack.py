@@ -96,7 +96,7 @@ def test_keyword_rules_and_label_name_matches_by_hand():
     found = Terms.of(sequence := WordSequence(texts), 3)
     names = found.bags(WordSequence(["apple pie", "pear"])).plain
     targets = sparse.csr_array(np.array([[1, 0], [0, 1], [1, 0]], bool))
-    data = TrainingSet(texts, found.bags(sequence), targets, names, c=1, seed=0)
+    data = TrainingSet(texts, found.bags(sequence), targets, np.zeros(3, bool), names, c=1, seed=0)
     new = Texts.of(["red", "pears", "apple pie"])
     (rules,), (words, pieces) = (
         kind.fit(data).score(new, found.bags(WordSequence(new)))

@@ -25,7 +25,10 @@ def test_the_network_gets_the_weight_that_it_earns(multi_label):
     for first, second in itertools.islice(itertools.cycle(["ab", "ba"]), 400):
         gaps = [" ".join(["x"] * n) for n in rng.integers([1, 1], [60, 3])]
         rows.append(
-            (f"{gaps[0]} {first} {gaps[1]} {second} x", f"{first} | c" if multi_label else first)
+            (
+                f"{gaps[0]} {first} {gaps[1]} {second} n{len(rows)}",
+                f"{first} | c" if multi_label else first,
+            )
         )
     weights = []
     for rate in (0.02, 1e-9):

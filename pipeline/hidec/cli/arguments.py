@@ -60,7 +60,9 @@ Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
 Encoding = Annotated[
     str | None, Option(help="A text table's encoding, such as cp1250. Unicode needs none.")
 ]
-TaxonomyFile = Annotated[Path | None, Option(help="A file of paths, or of parents and children.")]
+TaxonomyFile = Annotated[
+    Path | None, Option(help="A file of paths, parents or codes; or OBO or SKOS.")
+]
 NamesFile = Annotated[Path | None, Option(help="A file with the names of labels that are numbers.")]
 ValFile = Annotated[Path | None, Option(help="A table of the validation rows.")]
 GroupColumn = Annotated[

@@ -59,12 +59,14 @@ class Candidates:
 
 
 class Taxonomy:
-    def __init__(self, labels: Iterable[Label]) -> None:
+    def __init__(self, labels: Iterable[Label], is_stored: bool = False) -> None:
+        """A stored model must always open, so MAX_PATHS and MAX_COPIES do not hold for one."""
         self.labels = [Label(i, name, tuple(dict.fromkeys(up)) or (TOP,)) for i, name, up in labels]
         self.label_index = {label.id: index for index, label in enumerate(self.labels)}
         self.paths: list[Steps] = [()]
         parents, owners = [ROOT], [-1]
         below = self._checked_children()
+        _check_unfolding({label.id: label.parents for label in self.labels}, is_stored)
         for node, path in enumerate(self.paths):  # grows as it is read: breadth first
             for child in below[self.labels[owners[node]].id if node else TOP]:
                 self.paths.append((*path, self.labels[child].name))
@@ -98,7 +100,6 @@ class Taxonomy:
                 if parent not in below:
                     raise DataError(f"label {label.id!r} has an unknown parent, {parent!r}")
                 below[parent].append(index)
-        _check_unfolding({label.id: label.parents for label in self.labels})
         return below
 
     @classmethod
@@ -124,11 +125,11 @@ class Taxonomy:
                 else:
                     key = f"{parent}\n{name}"  # no id has a line break
                     new[key], parent = Label(key, name, [parent]), key
-        return Taxonomy([*self.labels, *new.values()]) if new else self
+        return Taxonomy([*self.labels, *new.values()], is_stored=True) if new else self
 
     @classmethod
     def from_json(cls, labels: list[dict[str, Any]]) -> Self:
-        return cls(Label(**label) for label in labels)
+        return cls((Label(**label) for label in labels), is_stored=True)
 
     def to_json(self) -> list[dict[str, Any]]:
         return [label._asdict() for label in self.labels]
@@ -235,7 +236,7 @@ class Taxonomy:
         return bool((np.diff(self.deepest(sets).indptr) > 1).any())
 
 
-def _check_unfolding(parents: Mapping[str, Sequence[str]]) -> None:
+def _check_unfolding(parents: Mapping[str, Sequence[str]], is_stored: bool) -> None:
     """The paths are counted before any is made: a few dozen labels can have billions."""
     try:
         order = list(graphlib.TopologicalSorter(parents).static_order())
@@ -244,12 +245,13 @@ def _check_unfolding(parents: Mapping[str, Sequence[str]]) -> None:
     paths = {TOP: 1}
     for key in filter(None, order):
         paths[key] = sum(paths[parent] for parent in parents[key])
-        if paths[key] > MAX_PATHS:
+        if paths[key] > MAX_PATHS and not is_stored:
             raise DataError(
                 f"{paths[key]:,} paths lead to the label {key!r}, and the limit is {MAX_PATHS:,};"
                 " give it, or the labels above it, fewer parents"
             )
-    if (nodes := sum(paths.values()) - 1) > (most := min(len(parents) + MAX_COPIES, MAX_NODES)):
+    most = MAX_NODES if is_stored else min(len(parents) + MAX_COPIES, MAX_NODES)
+    if (nodes := sum(paths.values()) - 1) > most:
         raise DataError(
             f"the taxonomy's {len(parents):,} labels unfold into {nodes:,} paths, and the limit is"
             f" {most:,}; keep only the branches that you need"

@@ -57,7 +57,7 @@ class Calibration(Settings):
         right, p = is_right(gold, prediction.sets), prediction.node_probabilities
         weakest = np.minimum.reduceat(p.data, p.indptr[:-1])
         marks = np.quantile(weakest, np.linspace(0, 1, THRESHOLDS)).round(6)
-        thresholds = np.unique(np.r_[0, marks])
+        thresholds = np.unique(np.r_[max(marks[0] - 1e-6, 0), marks])
 
         def rows_keeping(nodes: csr_array) -> list[int]:
             best = nodes.max(axis=1).toarray()
@@ -92,6 +92,8 @@ class Calibration(Settings):
         the one with the best bound, but no lower than the precision itself."""
         wrong = np.array(self.wrong)
         bounds = np.nan_to_num(special.betaincinv(self.answered - wrong, wrong + 1, ALPHA))
+        if bounds[0] >= precision:  # the rows say nothing for nodes less probable than all theirs
+            return PrecisionTarget(min(self.thresholds[0], precision), bounds[0])
         if (bounds >= precision).any():
             first = int(np.argmax(bounds >= precision))
             return PrecisionTarget(self.thresholds[first], bounds[first])

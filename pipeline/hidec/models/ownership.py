@@ -45,7 +45,7 @@ def model_files(folder: Path) -> set[Path]:
     if not isinstance(kind, str):
         raise DataError(f"{folder} exists and is not a model folder; choose another name")
     if not isinstance(names := manifest.get("files"), list):
-        pattern = rf"taxonomy\.json|{_UNLISTED.get(kind, '')}"
+        pattern = rf"taxonomy\.json|near-copies\.safetensors|{_UNLISTED.get(kind, '')}"
         names = [name for name in files_in(folder) if re.fullmatch(pattern, name)]
     return {folder / str(name) for name in (MANIFEST, *names)}
 

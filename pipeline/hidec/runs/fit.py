@@ -13,7 +13,7 @@ from hidec.core.near_copies import NearCopyIndex
 from hidec.core.progress import Report, silent
 from hidec.core.split import SplitSettings, duplicates, holds_a_whole_label, split, text_key
 from hidec.core.taxonomy import Ints, Taxonomy
-from hidec.ingest.plain import Row, corpus_of, usable
+from hidec.ingest.plain import Row, check_not_all_test, corpus_of, usable
 from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.task import Task
@@ -41,6 +41,7 @@ class Training:
         spec = recipe_spec(self.recipe, self.changes)
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
+        check_not_all_test(rows)
         rows = usable(_without_test(rows))
         corpus, index = corpus_of(rows, taxonomy), NearCopyIndex.of(row.text for row in rows)
         groups = index.groups([row.group for row in rows])

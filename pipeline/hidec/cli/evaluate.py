@@ -14,6 +14,7 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
+from hidec.evaluation.calibration import FEWEST_ROWS
 from hidec.evaluation.diagnosis import Diagnosis
 from hidec.ingest.columns import Columns
 from hidec.ingest.plain import Row, check_readable, corpus_of, read_labelled, usable
@@ -78,7 +79,7 @@ def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Predic
 def _warning(found: Diagnosis) -> str | None:
     if not (known := found.calibration):
         return "this model has no calibration; train it again"
-    if not known.rows:
+    if known.rows < FEWEST_ROWS:
         return None
     exact = found.right.mean()
     noise = math.sqrt(

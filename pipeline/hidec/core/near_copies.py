@@ -94,8 +94,9 @@ class NearCopyIndex:
 
 
 def _words(text: str) -> list[int]:
+    """Their hashes. In a text without words, such as one of emoji, each character is one."""
     plain = " ".join(text.casefold().split())[:LONGEST_TEXT]
-    return [zlib.crc32(word.encode()) or 1 for word in set(_WORD.findall(plain) or [plain])]
+    return [zlib.crc32(word.encode()) or 1 for word in set(_WORD.findall(plain) or plain or " ")]
 
 
 def _signatures(

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from hidec.core.jit import jit
-from hidec.core.taxonomy import Bools, Floats
+from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.core.threads import cores
 
 LANES = 64
@@ -44,31 +44,39 @@ def one_against_rest(
     serves_all = np.ones(rows.shape[0], bool)
     if sampled is not None:
         serves_all[rng.permutation(np.flatnonzero(sampled))[MOST_SAMPLED:]] = False
-    terms = rows.indices.astype(np.uint32)  # unsigned, so that Numba need not check for negatives
+    every_term = rows.indices.astype(np.uint32)  # so that Numba need not check for negatives
     by_label, starts = targets.tocsc(), range(0, targets.shape[1], LANES)
 
     def solve(start: int) -> tuple[csr_array, Floats]:
         block = by_label[:, start : start + LANES].toarray()
+        own, visits, terms, used = rows, orders, every_term, np.arange(rows.shape[1])
+        if not (serves := serves_all | block.any(axis=1)).all():
+            own, block = rows[serves], block[serves]
+            visits = (serves.cumsum() - 1)[orders[serves[orders]]].reshape(PASSES, -1)
+            is_used = np.bincount(own.indices) > 0
+            used, terms = np.flatnonzero(is_used), is_used.cumsum(dtype=np.uint32)[own.indices] - 1
         signs = np.full((len(block), LANES), -1, np.int8)
         signs[:, : block.shape[1]][block] = 1
-        visits = orders[(serves_all | block.any(axis=1))[orders]].reshape(PASSES, -1)
-        weights, bias = np.zeros((rows.shape[1], LANES), float32), np.zeros(LANES, float32)
-        _descend(rows.indptr, terms, rows.data, signs, visits, float32(c), weights, bias)
-        used = slice(block.shape[1])
-        return _largest(weights[:, used], most_weights // len(starts)), bias[used]
+        weights, bias = np.zeros((len(used), LANES), float32), np.zeros(LANES, float32)
+        _descend(own.indptr, terms, own.data, signs, visits, float32(c), weights, bias)
+        labels = slice(block.shape[1])
+        return _largest(
+            weights[:, labels], used, rows.shape[1], most_weights // len(starts)
+        ), bias[labels]
 
     with ThreadPoolExecutor(cores()) as pool:
         weights, biases = zip(*pool.map(solve, starts), strict=True)
-    return sparse.hstack(weights, format="csr"), np.concatenate(biases)
+    return sparse.vstack(weights).T.tocsr(), np.concatenate(biases)
 
 
-def _largest(weights: Floats, most: int) -> csr_array:
-    terms, labels = np.nonzero(abs(weights) > SMALLEST_WEIGHT)
-    values, kept = weights[terms, labels], slice(None)
+def _largest(weights: Floats, terms: Ints, width: int, most: int) -> csr_array:
+    """From these terms by labels, to labels by all terms."""
+    places, labels = np.divmod(np.flatnonzero(abs(weights) > SMALLEST_WEIGHT), weights.shape[1])
+    values, kept = weights[places, labels], slice(None)
     if len(values) > most:
         kept = abs(values) > np.partition(abs(values), -most - 1)[-most - 1]
-    places = terms[kept].astype(np.int32), labels[kept].astype(np.int32)
-    return csr_array((values[kept], places), shape=weights.shape)
+    entries = labels[kept].astype(np.int32), terms[places[kept]].astype(np.int32)
+    return csr_array((values[kept], entries), shape=(weights.shape[1], width))
 
 
 _kernel = jit(fastmath=True, error_model="numpy")

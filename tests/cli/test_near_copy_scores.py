@@ -48,7 +48,9 @@ def test_confidence_holds_for_new_products_and_for_new_variants(shop):
     assert found["no_near_copy_exact_match"] < 0.75
     assert abs(found["no_near_copy_confidence"] - found["no_near_copy_exact_match"]) < 0.1
     assert min(found["near_copy_exact_match"], found["near_copy_confidence"]) > 0.95
-    assert "near copy in training" in command("evaluate", shop / "model", mixed).stdout
+    done = command("evaluate", shop / "model", mixed)
+    assert "near copy in training" in done.stdout and "warning" not in done.stderr
+    assert "have a near copy" in command("evaluate", shop / "model", shop / "rows.csv").stderr
 
 
 @pytest.mark.filterwarnings("ignore:the model has")

@@ -14,7 +14,6 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
-from hidec.evaluation.calibration import FEWEST_ROWS
 from hidec.evaluation.diagnosis import Diagnosis
 from hidec.ingest.columns import Columns
 from hidec.ingest.plain import Row, check_readable, corpus_of, read_labelled, usable
@@ -79,16 +78,13 @@ def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Predic
 def _warning(found: Diagnosis) -> str | None:
     if not (known := found.calibration):
         return "this model has no calibration; train it again"
-    if known.rows < FEWEST_ROWS:
-        return None
-    exact = found.right.mean()
-    noise = math.sqrt(
-        known.exact_match * (1 - known.exact_match) * (1 / known.rows + 1 / len(found.right))
-    )
-    if exact - known.exact_match <= max(3 * noise, 0.02):
-        return None
-    return (
-        f"{exact:.1%} of these rows are right, but {known.exact_match:.1%} of the validation rows"
-        " were. If it was trained on them or their near copies, the scores are too high for new"
-        " texts: see train --hold-out"
-    )
+    if (has_copy := found.prediction.has_copy) is not None:
+        is_high = has_copy.mean() > 0.5
+        sign = f"{has_copy.mean():.1%} of these rows have a near copy in training"
+    else:
+        exact, usual = found.right.mean(), known.exact_match
+        noise = math.sqrt(usual * (1 - usual) * (1 / known.rows + 1 / len(found.right)))
+        is_high = exact - usual > max(3 * noise, 0.02)
+        sign = f"{exact:.1%} of these rows are right, but {usual:.1%} of the validation rows were"
+    advice = "If it was trained on them, the scores are too high: see train --hold-out"
+    return f"{sign}. {advice}" if is_high else None

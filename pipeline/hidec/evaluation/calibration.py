@@ -82,10 +82,12 @@ class Calibration(Settings):
     def targets(self, precision: float, has_copy: Bools | None) -> tuple[Floats, Bools]:
         """Each text's threshold, and whether the held-out rows support the precision for it.
         What holds for texts without a near copy is taken to hold for the easier ones too."""
-        choices = [x.target(precision) for x in (self, self.with_copy or self)]
-        is_better = choices[1].bound >= min(precision, choices[0].bound)
-        chosen = np.array(choices)[np.int8(is_better and has_copy is not None and has_copy)]
-        return chosen[..., 0], chosen[..., 1] >= precision
+        own, other = (x.target(precision) for x in (self, self.with_copy or self))
+        if other.bound < precision or (own.bound >= precision and own.threshold < other.threshold):
+            other = own
+        is_copy = False if has_copy is None else has_copy
+        threshold, bound = (np.where(is_copy, x, y) for x, y in zip(other, own, strict=True))
+        return threshold, bound >= precision
 
     def target(self, precision: float) -> PrecisionTarget:
         """The lowest threshold whose Clopper-Pearson bound reaches the precision. Where none does,

@@ -60,9 +60,9 @@ def one_against_rest(
         weights, bias = np.zeros((len(used), LANES), float32), np.zeros(LANES, float32)
         _descend(own.indptr, terms, own.data, signs, visits, float32(c), weights, bias)
         labels = slice(block.shape[1])
-        return _largest(
-            weights[:, labels], used, rows.shape[1], most_weights // len(starts)
-        ), bias[labels]
+        return _largest(weights[:, labels], used, rows.shape[1], most_weights // len(starts)), bias[
+            labels
+        ]
 
     with ThreadPoolExecutor(cores()) as pool:
         weights, biases = zip(*pool.map(solve, starts), strict=True)

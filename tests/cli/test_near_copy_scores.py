@@ -1,8 +1,10 @@
 """Scores and confidence on an export that has a row for each size and colour."""
 
 import csv
+import itertools
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -105,3 +107,29 @@ def test_a_label_with_a_single_product_is_still_learnt(model):
     labels = [f"p{n}" for n in products]
     fitted = hidec.Classifier(settings={"model": model}).fit(texts, labels)
     assert fitted.predict(texts) == [[label] for label in labels]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+def test_known_products_are_right_though_new_ones_are_guesswork(seed):
+    texts, _, products = zip(*variant_rows(range(0, 80, 2)), strict=True)
+    labels = [f"p{n % 40}" for n in products]
+    fitted = hidec.Classifier(settings={"model": "stack"}, seed=seed).fit(texts, labels)
+    assert fitted.predict(texts) == [[label] for label in labels]
+
+
+def test_texts_from_one_template_can_be_held_out_and_reach_a_precision(tmp_path):
+    choices = [[f"{kind}{n}" for n in range(4)] for kind in "abcde"]
+    rows = [(" ".join(words), words[0], "") for words in itertools.product(*choices)]
+    data, model = table(tmp_path / "rows.csv", rows), tmp_path / "model"
+    command("train", data, "--out", model, "--hold-out", model / "data/held.csv", *STACK)
+    lines = command("predict", model, model / "data/held.csv", "--precision", 0.9).stdout
+    answers = list(map(json.loads, lines.splitlines()))
+    assert len(answers) == 102
+    assert np.mean([x["predicted"] == [x["labels"]] and not x["review"] for x in answers]) > 0.7
+
+
+def test_the_group_column_counts_in_the_validation_file_too(tmp_path):
+    rows = [(text, label, n % 50) for text, label, n in variant_rows(range(100))[::4]]
+    first, second = table(tmp_path / "a.csv", rows[:50]), table(tmp_path / "b.csv", rows[50:])
+    done = command("check", first, "--val", second, "--group-column", "parent")
+    assert "span splits, which flatters the scores: 50" in done.stdout

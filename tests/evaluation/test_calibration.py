@@ -73,3 +73,15 @@ def test_where_answers_go_wrong():
     assert found.suspects().tolist() == [4, 3, 2, 1, 5]
     assert found.scores["auroc"] == 1
     assert found.labels[3] == [(apple, 4, 1, 1, 0.4), (pear, 0, 3, 0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "wrong", "is_supported"), [(5, 0, True), (200, 0, True), (200, 60, False)]
+)
+def test_near_copies_use_the_others_threshold_unless_they_refute_it(rows, wrong, is_supported):
+    def calibration(rows, wrong, **more):
+        curve = {"thresholds": [0.5], "answered": [rows], "wrong": [wrong]}
+        return Calibration(rows=rows, exact_match=1, weights=(1, 1, 0), **curve, **more)
+
+    both = calibration(500, 0, with_copy=calibration(rows, wrong))
+    assert both.targets(0.9, np.array([False, True]))[1].tolist() == [True, is_supported]

@@ -33,7 +33,7 @@ def test_the_next_writer_clears_up_after_a_killed_one(when, tmp_path):
         subprocess.run([sys.executable, "-c", KILLED, target, when], cwd=PIPELINE).returncode == 9
     )
     assert list(tmp_path.glob(".partial-*"))
-    check_writable(target)
+    check_writable(target, as_folder=True)
     assert list(tmp_path.iterdir()) == [target]
     assert (target / "file").read_text() == "old"
 
@@ -61,5 +61,9 @@ def test_what_is_replaced_keeps_its_permissions(tmp_path):
 
 def test_an_unwritable_place_is_named(tmp_path):
     (tmp_path / "file").touch()
+    check_writable(tmp_path / "new/deep/model")
+    assert not (tmp_path / "new").exists()
+    with pytest.raises(DataError, match="it is a folder"):
+        check_writable(tmp_path)
     with pytest.raises(DataError, match="model cannot be written"):
         check_writable(tmp_path / "file/model")

@@ -134,6 +134,14 @@ def test_saving_replaces_the_earlier_model_and_keeps_every_other_file(
     assert files_of(model) == files_of(fresh) | {x.relative_to(model): b"mine" for x in own}
 
 
+def test_an_open_log_in_the_folder_loses_nothing(tmp_path):
+    folder.save(load("format-5/linear"), tmp_path)
+    with (tmp_path / "train.log").open("w") as log:
+        folder.save(load("format-5/linear"), tmp_path)
+        log.write("later")
+    assert (tmp_path / "train.log").read_text() == "later"
+
+
 def test_an_own_file_gives_way_to_a_new_models_name(tmp_path):
     folder.save(load("format-5/linear"), tmp_path)
     for name in ("vocabulary.json", "vocabulary.json.kept"):

@@ -18,6 +18,7 @@ from hidec.core.progress import silent
 from hidec.models import checkpoints, folder
 from hidec.models.stack import model as stack
 from hidec.models.stack import svm, terms
+from hidec.models.stack.folds import folds_of
 from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
 from hidec.models.stack.scorers.base import TrainingSet
 from hidec.models.stack.sparse_product import product
@@ -154,14 +155,14 @@ def test_copies_of_a_text_share_a_fold_and_validation_rows_come_first(monkeypatc
         return replace(shop_corpus(len(words), False), texts=Texts.of(words))
 
     task = Task(corpus([*"abcdefgh", *"ABCDEFGH"]), corpus([*"wxyz"]))
-    folds = [set(fold.tolist()) for fold in stack._folds(task, 5, seed=1)]
+    folds = [set(fold.rows.tolist()) for fold in folds_of(task, 5, seed=1)]
     assert folds[0] < {0, 1, 2, 3} < folds[0] | folds[1]
     assert sorted(row for fold in folds for row in fold) == list(range(20))
     assert all(row + 8 in fold for fold in folds for row in fold if 4 <= row < 12)
-    grouped = stack._folds(replace(task, groups=np.arange(20) % 3), 5, seed=1)
-    assert sorted(len(set(fold % 3)) for fold in grouped) == [1, 1, 1]
-    monkeypatch.setattr(stack, "ENOUGH_HELD_OUT", 7)
-    assert len(list(stack._folds(task, 5, seed=1))) == 2
+    grouped = folds_of(replace(task, groups=np.arange(20) % 3), 5, seed=1)
+    assert sorted(len(set(fold.rows % 3)) for fold in grouped) == [1, 1, 1]
+    monkeypatch.setattr("hidec.models.stack.folds.ENOUGH_HELD_OUT", 7)
+    assert len(list(folds_of(task, 5, seed=1))) == 2
 
 
 def test_the_ranker_learns_only_from_out_of_fold_scores():

@@ -9,7 +9,7 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.ingest.audit import FATAL, LEFT_OUT, audit
 from hidec.ingest.columns import Columns
-from hidec.ingest.groups import group_findings, with_groups
+from hidec.ingest.groups import group_findings
 from hidec.ingest.splits import read_splits
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.io.files import check_not_an_input
@@ -31,7 +31,7 @@ def run(
         format_of(out)
         check_not_an_input(out, *files.values(), *known)
     tree = known.read(columns.encoding)
-    rows = with_groups(read_splits(files, columns, tree), group_column).rows
+    rows = read_splits(files, columns, tree, group_column).rows
     kinds = defaultdict(list)
     for finding in [*audit(rows, tree), *group_findings(rows)]:
         kinds[finding.kind].append(finding)

@@ -50,7 +50,8 @@ def overview(found: Diagnosis) -> Iterator[ReportTable]:
             "Asking for a precision",
             ["--precision", "answered", "in full", "without a wrong node"],
             [[f"{x:g}", *map(_share, found.coverage(x)[1:])] for x in PRECISIONS],
-            "The first two are shares of all rows, and the last is a share of those answered.",
+            "The first two are shares of all rows, and the last is a share of those answered."
+            " An answer that would be marked unverified does not count.",
         )
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import yaml
 
 from hidec.core.errors import DataError, SettingsError, counted
+from hidec.core.groups import splittable
 from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
 from hidec.core.split import draw
 from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
 from hidec.ingest.columns import Columns
-from hidec.ingest.groups import groups_of, with_groups
+from hidec.ingest.groups import groups_of
 from hidec.ingest.plain import Labelled, Row
 from hidec.ingest.splits import read_splits
 from hidec.ingest.taxonomy_files import TaxonomyFiles
@@ -37,16 +38,14 @@ def run(
     group_column: str | None,
 ) -> None:
     # What cannot be written is refused now, and not after the training.
-    check_writable(out)
+    check_writable(out, as_folder=True)
     model_files(out)
     if hold_out:
         format_of(hold_out)
         check_writable(hold_out)
         check_not_an_input(hold_out, data, val, *known)
     taxonomy = known.read(columns.encoding)
-    labelled = with_groups(
-        read_splits({"train": data, "val": val}, columns, taxonomy), group_column
-    )
+    labelled = read_splits({"train": data, "val": val}, columns, taxonomy, group_column)
     rows = _with_test_rows(labelled, training.seed) if hold_out else labelled.rows
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
@@ -96,7 +95,8 @@ def _with_test_rows(labelled: Labelled, seed: int) -> list[Row]:
     if usable := [
         number for number, row in enumerate(rows) if row.is_usable and row.split != "val"
     ]:
-        groups, rng = groups_of([rows[n] for n in usable]), np.random.default_rng(abs(seed))
+        own, rng = [rows[n] for n in usable], np.random.default_rng(abs(seed))
+        groups = splittable(groups_of(own), (row.text for row in own))
         for number in np.array(usable)[draw(groups, round(HELD_OUT_SHARE * len(usable)), rng)]:
             rows[number] = replace(rows[number], split="test")
     return rows

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from hidec.core.corpus import UNASSIGNED, Corpus
 from hidec.core.errors import DataError
 from hidec.core.settings import Count, Seed, Settings, Share
-from hidec.core.taxonomy import Bools, Ints, incidence
+from hidec.core.taxonomy import Bools, Ints
 
 
 class SplitSettings(Settings):
@@ -74,14 +73,6 @@ def text_key(text: str) -> bytes:
 def duplicates(texts: Iterable[str]) -> Ints:
     """For each text, a number that only its copies share."""
     return np.unique(np.array([text_key(text) for text in texts]), return_inverse=True)[1]
-
-
-def holds_a_whole_label(groups: Ints, labels: csr_array) -> Bools:
-    """For each row, whether its group has several rows, and among them all those of some label."""
-    members = incidence(groups, np.arange(len(groups)), (groups.max() + 1, len(groups)))
-    held = members @ labels
-    is_sole = held[:, np.flatnonzero(held.sum(axis=0) == 1)].sum(axis=1) > 0
-    return (is_sole & (members.sum(axis=1) > 1))[groups]
 
 
 def draw(groups: Ints, size: int, rng: np.random.Generator) -> Bools:

@@ -1,5 +1,6 @@
 """How far a model's probabilities can be trusted, as learnt from held-out rows."""
 
+import bisect
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -81,13 +82,20 @@ class Calibration(Settings):
 
     def targets(self, precision: float, has_copy: Bools | None) -> tuple[Floats, Bools]:
         """Each text's threshold, and whether the held-out rows support the precision for it.
-        What holds for texts without a near copy is taken to hold for the easier ones too."""
+        Texts with a near copy may use the others' threshold, unless their own rows refute it."""
         own, other = (x.target(precision) for x in (self, self.with_copy or self))
-        if other.bound < precision or (own.bound >= precision and own.threshold < other.threshold):
+        may_borrow = not (self.with_copy and self.with_copy._refutes(own.threshold, precision))
+        is_better = own.threshold < other.threshold or other.bound < precision
+        if own.bound >= precision and may_borrow and is_better:
             other = own
         is_copy = False if has_copy is None else has_copy
         threshold, bound = (np.where(is_copy, x, y) for x, y in zip(other, own, strict=True))
         return threshold, bound >= precision
+
+    def _refutes(self, threshold: float, precision: float) -> bool:
+        place = max(bisect.bisect(self.thresholds, threshold) - 1, 0)
+        wrong, answered = self.wrong[place], self.answered[place]
+        return wrong > 0 and special.betaincinv(answered - wrong + 1, wrong, 1 - ALPHA) < precision
 
     def target(self, precision: float) -> PrecisionTarget:
         """The lowest threshold whose Clopper-Pearson bound reaches the precision. Where none does,

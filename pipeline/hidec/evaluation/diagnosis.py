@@ -129,9 +129,9 @@ class Diagnosis:
 
     def coverage(self, precision: float) -> Coverage:
         assert self.calibration
-        thresholds, _ = self.calibration.targets(precision, self.prediction.has_copy)
+        thresholds, is_supported = self.calibration.targets(precision, self.prediction.has_copy)
         kept = self.prediction.backed_off(self.taxonomy, thresholds)
-        answered, wrong = (x.sum(axis=1) > 0 for x in (kept, kept > self.gold))
-        whole = is_right(self.prediction.sets, kept)
+        answered, wrong = (is_supported & (x.sum(axis=1) > 0) for x in (kept, kept > self.gold))
+        whole = is_supported & is_right(self.prediction.sets, kept)
         reached = 1 - wrong.sum() / answered.sum() if answered.any() else np.nan
         return Coverage(precision, answered.mean(), whole.mean(), reached)

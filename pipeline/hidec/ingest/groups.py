@@ -11,12 +11,10 @@ from hidec.ingest.plain import Labelled, Row
 
 
 def with_groups(labelled: Labelled, title: str | None) -> Labelled:
-    """The rows of other files, which come after the table's own, get no group."""
     if not title:
         return labelled
-    names, rows = labelled.table.strings(title), labelled.rows
-    named = [replace(row, group=name.strip()) for row, name in zip(rows, names, strict=False)]
-    return labelled._replace(rows=named + rows[len(named) :])
+    named = zip(labelled.rows, labelled.table.strings(title), strict=True)
+    return labelled._replace(rows=[replace(row, group=name.strip()) for row, name in named])
 
 
 def groups_of(rows: Sequence[Row]) -> Ints:

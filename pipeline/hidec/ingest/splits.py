@@ -9,24 +9,29 @@ from hidec.core.corpus import SPLITS
 from hidec.core.errors import DataError, listing
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.columns import Columns
+from hidec.ingest.groups import with_groups
 from hidec.ingest.plain import SPLIT_NAMES, Labelled, Row, finished, read_labelled, read_rows
 from hidec.io.formats import is_table
 
 
 def read_splits(
-    files: Mapping[str, Path | None], given: Columns, known: Taxonomy | None
+    files: Mapping[str, Path | None],
+    given: Columns,
+    known: Taxonomy | None,
+    group_column: str | None = None,
 ) -> Labelled:
     """The training file's table and columns, with the rows of all files. Its own come first."""
     paths = {side: path for side in SPLITS if (path := files.get(side))}
     if len(paths) == 1:
-        return read_labelled(paths["train"], given, known)
+        return with_groups(read_labelled(paths["train"], given, known), group_column)
     first = read_rows(paths["train"], given, known)
     # A small file may be too little to find the separator from.
     alike = given.model_copy(update={"separator": first.columns.separator})
     names_differ = len({path.name for path in paths.values()}) == len(paths)
     rows = []
     for side, path in paths.items():
-        own = first.rows if side == "train" else read_rows(path, alike, known, first.columns).rows
+        labelled = first if side == "train" else read_rows(path, alike, known, first.columns)
+        own = with_groups(labelled, group_column).rows
         if not any(row.is_usable or row.fault for row in own):
             raise DataError(f"{path} has no row with both a text and a label")
         rows += [_marked(row, path.name if names_differ else str(path), side) for row in own]

@@ -35,11 +35,13 @@ def new_folder(target: Path) -> Iterator[Path]:
         yield draft
 
 
-def check_writable(target: Path) -> None:
-    """To be called before any long work for it."""
-    with _scratch(target.resolve()):
-        if target.is_dir() and not os.access(target, os.W_OK):
-            raise DataError(f"{target} cannot be written: the folder is read-only")
+def check_writable(target: Path, as_folder: bool = False) -> None:
+    """To be called before any long work for it. It leaves no new folder behind."""
+    if target.is_dir() and not (as_folder and os.access(target, os.W_OK)):
+        raise DataError(f"{target} cannot be written: it is a {'read-only ' * as_folder}folder")
+    full = target.resolve()
+    with _scratch(next(path for path in (full, *full.parents) if path.parent.exists())):
+        pass
 
 
 def is_set_aside(target: Path) -> bool:

@@ -1,6 +1,7 @@
 """Which files in a model folder are hidec's, and which the user has put there."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Collection
@@ -51,7 +52,7 @@ def model_files(folder: Path) -> set[Path]:
 
 
 def copy_others(source: Path, target: Path, replaced: Collection[Path]) -> None:
-    """Copy all but the `replaced` files. One whose name the new model has taken gets `.kept`."""
+    """Keep all but the `replaced` files. One whose name the new model has taken gets `.kept`."""
     for entry in sorted(set(source.glob("*")).difference(replaced)):
         is_folder, copy = entry.is_dir() and not entry.is_symlink(), target / entry.name
         if is_folder and any(file.is_relative_to(entry) for file in replaced):
@@ -61,6 +62,14 @@ def copy_others(source: Path, target: Path, replaced: Collection[Path]) -> None:
             copy = copy.with_name(f"{copy.name}.kept")
         target.mkdir(parents=True, exist_ok=True)
         if is_folder:
-            shutil.copytree(entry, copy, symlinks=True)
+            shutil.copytree(entry, copy, symlinks=True, copy_function=_link)
         else:
-            shutil.copy2(entry, copy, follow_symlinks=False)
+            _link(entry, copy)
+
+
+def _link(source: Path | str, target: Path | str) -> None:
+    """It stays the same file, so that a program that has it open, as a log, goes on writing it."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except (OSError, NotImplementedError):  # the file system has no hard links
+        shutil.copy2(source, target, follow_symlinks=False)

@@ -9,9 +9,10 @@ import numpy as np
 
 from hidec.core.corpus import Corpus
 from hidec.core.errors import SettingsError
+from hidec.core.groups import holds_a_whole_label, some_of_each, splittable
 from hidec.core.near_copies import NearCopyIndex
 from hidec.core.progress import Report, silent
-from hidec.core.split import SplitSettings, duplicates, holds_a_whole_label, split, text_key
+from hidec.core.split import SplitSettings, split, text_key
 from hidec.core.taxonomy import Ints, Taxonomy
 from hidec.ingest.plain import Row, check_not_all_test, corpus_of, usable
 from hidec.models import cluster
@@ -58,18 +59,17 @@ class Training:
 
 
 def _with_validation(corpus: Corpus, groups: Ints, seed: int) -> Corpus:
-    """Only a group that holds a whole label is parted, as the label would else go unlearnt."""
-    may_part = holds_a_whole_label(groups, corpus.labels)
-    groups = np.where(may_part, duplicates(corpus.texts) + len(groups), groups)
+    """A group that holds a whole label is parted, as the label would else go unlearnt."""
+    groups = splittable(groups, corpus.texts, holds_a_whole_label(groups, corpus.labels))
     return split(corpus, SplitSettings(test=0, val=HELD_OUT_SHARE, seed=seed), groups=groups)
 
 
 def _spare_copies(corpus: Corpus, groups: Ints, seed: int) -> Ints:
-    """Training rows that stand for new texts with a near copy in training: one from each of some
-    groups. The rest of its group, and some row of each of its labels, stay to be learnt."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(corpus.split == "train"))
-    _, firsts, sizes = np.unique(groups[rows], return_index=True, return_counts=True)
-    spare = rows[np.sort(firsts[sizes > 1])][: min(MOST_COPIES, int(HELD_OUT_SHARE * len(rows)))]
+    """Training rows that stand for new texts with a near copy in training. The rest of each
+    one's group, and some row of each of its labels, stay to be learnt."""
+    rows = np.flatnonzero(corpus.split == "train")
+    most = min(MOST_COPIES, int(HELD_OUT_SHARE * len(rows)))
+    spare = rows[some_of_each(groups[rows], np.random.default_rng(seed))[:most]]
     is_lost = corpus.labels[np.setdiff1d(rows, spare)].sum(axis=0) == 0
     return spare[corpus.labels[spare] @ is_lost == 0]
 

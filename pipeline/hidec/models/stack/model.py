@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from hidec.core import batches
 from hidec.core.corpus import Texts
-from hidec.core.split import duplicates, holds_a_whole_label
+from hidec.core.groups import holds_a_whole_label
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.threads import prefetching_map
 from hidec.io.files import read_json, write_json
@@ -22,6 +22,7 @@ from hidec.models.base import FitContext, Model
 from hidec.models.checkpoints import Checkpoint
 from hidec.models.legacy import migrate_stack
 from hidec.models.seeding import repeatable
+from hidec.models.stack.folds import Fold, folds_of
 from hidec.models.stack.ranker import Ranker
 from hidec.models.stack.scorers import BASE_SCORERS
 from hidec.models.stack.scorers.base import Arrays, BaseScorer, TrainingSet
@@ -30,9 +31,6 @@ from hidec.models.stack.shortlist import LabelSpace, Shortlist
 from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
 from hidec.models.task import Task
-
-ENOUGH_HELD_OUT = 15_000
-"""Once the ranker has so many texts to learn from, the other folds are skipped."""
 
 
 class HeldOut(NamedTuple):
@@ -75,7 +73,7 @@ class StackModel(Model):
         examples = sparse.vstack([sets, tree.sets_of_nodes(named[:, None].tolist())], format="csr")
         is_empty = sets.sum(axis=0)[named] == 0
         only_names = np.r_[np.zeros(sets.shape[0], bool), is_empty]
-        targets, folds = space.targets(examples), list(_folds(task, settings.folds, fitting.seed))
+        targets, folds = space.targets(examples), list(folds_of(task, settings.folds, fitting.seed))
 
         def train_without(held: Ints, done: int) -> None:
             fitting.report(done / (len(folds) + 1), f"base scorers {done + 1}/{len(folds) + 1}")
@@ -86,7 +84,7 @@ class StackModel(Model):
 
         checkpoint = Checkpoint(fitting.checkpoints)
         state = checkpoint.load() or {"folds": 0, "labels": [], "features": []}
-        for held in folds[state["folds"] :]:
+        for held in map(np.concatenate, folds[state["folds"] :]):
             train_without(held, state["folds"])
             for rows in batches.chunks(held, cls.batch_size):
                 shortlist = model._shortlist(texts.take(rows), bags.take(rows))
@@ -97,31 +95,35 @@ class StackModel(Model):
                 checkpoint.save(state)
         train_without(np.empty(0, np.int64), len(folds))
 
-        rows = np.concatenate(folds)
         labels, features = (torch.cat(state[part]).numpy() for part in ("labels", "features"))
         with repeatable(fitting.seed, threads=1):
-            model.held_out = model._fit_ranker(task, rows, labels, features)
+            model.held_out = model._fit_ranker(task, folds, labels, features)
         chances = model.held_out.labels
         chances = chances if model.multi_label else chances @ tree.label_ancestry
         model.thresholds = LabelThresholds.of(chances, settings.macro_weight)
         fitting.report(1, "")
         return model
 
-    def _fit_ranker(self, task: Task, rows: Ints, labels: Ints, features: Floats) -> HeldOut:
-        """From the shortlists of these rows."""
-        gold, owners = self.space.gold(task.labels), np.repeat(rows, labels.shape[1])
-        listed = gold[owners, labels.ravel()].reshape(labels.shape)
+    def _fit_ranker(self, task: Task, folds: list[Fold], labels: Ints, features: Floats) -> HeldOut:
+        """From the shortlists of the folds' rows and copies."""
+        rows = np.concatenate([part for fold in folds for part in fold])
+        is_new = np.concatenate([np.arange(sum(map(len, x))) < len(x.rows) for x in folds])
+        gold = self.space.gold(task.labels)
+        listed = gold[np.repeat(rows, labels.shape[1]), labels.ravel()].reshape(labels.shape)
         is_gold = np.c_[listed, gold.sum(axis=1)[rows] > listed.sum(axis=1)]
         teaches = np.isin(rows, task.independent)
         if task.groups is not None:
             # Such a label has no example while its group is held out, and has many afterwards.
             teaches &= ~holds_a_whole_label(task.groups, gold)[rows]
+        teaches |= ~is_new
         self.ranker = Ranker(features.shape[-1], self.multi_label, self.space.sharpness)
         self.ranker.fit(features[teaches], is_gold[teaches])
-        p, unlisted = self.ranker.probabilities(features), np.zeros(gold.shape[0], np.float32)
+
+        rows, p = rows[is_new], self.ranker.probabilities(features)[is_new]
+        places = np.repeat(rows, labels.shape[1]), labels[is_new].ravel()
+        unlisted = np.zeros(gold.shape[0], np.float32)
         unlisted[rows] = p[:, -1]
-        shortlists = csr_array((p[:, :-1].ravel(), (owners, labels.ravel())), gold.shape)
-        return HeldOut(shortlists, unlisted, rows)
+        return HeldOut(csr_array((p[:, :-1].ravel(), places), gold.shape), unlisted, rows)
 
     @property
     def learns_from_val(self) -> bool:
@@ -194,18 +196,3 @@ class StackModel(Model):
         per_label = arrays["thresholds"], arrays["weights"], about["whole_path_bonus"]
         self.thresholds = LabelThresholds(*per_label)
         return self
-
-
-def _folds(task: Task, count: int, seed: int) -> Iterator[Ints]:
-    """Of whole groups. Those with a validation row come first."""
-    groups = duplicates(task.texts) if task.groups is None else task.groups
-    if np.ptp(groups) == 0:  # one group would leave nothing to train on
-        groups = np.arange(len(groups))
-    shuffled = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-    has_val = np.isin(groups, groups[: len(task.val)])
-    rows = np.lexsort((shuffled, ~has_val))
-    starts = np.flatnonzero(np.diff(shuffled[rows], prepend=-1))
-    cuts = [part[0] for part in np.array_split(starts, min(count, len(starts)))]
-    for start, fold in zip(cuts, np.split(rows, cuts[1:]), strict=True):
-        if start < max(ENOUGH_HELD_OUT, has_val.sum()):
-            yield fold

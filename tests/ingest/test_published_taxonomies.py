@@ -1,6 +1,7 @@
 """Taxonomies in the layouts that their publishers use: code lists, tiers and ontologies."""
 
 import gzip
+import json
 
 import pytest
 
@@ -45,6 +46,12 @@ def parents_of(tmp_path, title, codes):
         ("code", "AD1 AD1-1 AD1-12 AD19 AD19-1", "- AD1 AD1 - AD19"),
         ("code", "1. 1.1. 1.10. 10. 10.1.", "- 1. 1. - 10."),
         ("code", "10 10-11 10-12 11 11-12", "- 10 10 - 11"),
+        ("id", "1 2 11 12 21 111", "- - 1 1 2 11"),
+        ("id", "1 2 11 21 110 210", "- - 1 2 11 21"),
+        ("id", "2 25 251 2512 3 35", "- 2 25 251 - 3"),
+        ("code", "A00-B99 A00-A09 A00 A00.0 B01", "- A00-B99 A00-A09 A00 A00-B99"),
+        ("code", "A00 A00-B99 C00-D49 C7A", "A00-B99 - - C00-D49"),
+        ("code", "001-139 001 001.0 140-239 140", "- 001-139 001 - 140-239"),
         ("code", "cs cs.AI math math.AG", "- cs - math"),
         ("code", "01 " + " ".join(f"01.{n}" for n in range(1, 13)), "-" + " 01" * 12),
     ],
@@ -59,6 +66,12 @@ def test_a_codes_parent_is_its_prefix(tmp_path, title, codes, parents):
         ("code", [n for n in range(1, 130) if n % 9]),
         ("code", sorted(map(str, range(1, 130)))),
         ("code", [f"{n:02}" for n in range(1, 130)]),
+        ("code", [*range(1, 13), 99]),
+        ("code", sorted(map(str, [*range(1, 13), 99]))),
+        ("code", [*range(1, 13), 100]),
+        ("code", [1, 2, 3, 10, 20, 30]),
+        ("code", ["01", "02", 10, 11, 100, 101]),
+        ("code", ["18-24", "18-65", "25-34"]),
         ("id", [1, 3, 12, 166, 536]),
         ("code", [1, 15, 27, 444, 632, 988]),
         ("code", ["art", "artist", "car", "card"]),
@@ -67,6 +80,48 @@ def test_a_codes_parent_is_its_prefix(tmp_path, title, codes, parents):
 )
 def test_ids_that_merely_start_alike_stay_flat(tmp_path, title, codes):
     assert set(parents_of(tmp_path, title, " ".join(map(str, codes))).split()) == {"-"}
+
+
+def test_codes_without_a_header_are_read_alike(read):
+    assert read("1\tA\n2\tB\n11\tC\n12\tD\n21\tE\n111\tF\n", "t.tsv")["111"] == "A > C > F"
+
+
+def test_codes_in_doubt_stay_flat_with_a_warning(read, caplog):
+    assert read("code,category\n1,A\n2,B\n10,C\n20,D\n")["10"] == "C"
+    assert "may start alike by chance: 10, 20" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Billing", "Zip code, name change", "Payroll"],
+        ["Code, name", "Payroll", "Billing"],
+        ["Parent company", "Small business", "Large business"],
+        ["Code name", "Dress code", "Job title"],
+        ["Tier 1, basic", "Tier 2, full"],
+    ],
+)
+def test_labels_that_look_like_titles_are_labels(read, labels):
+    assert sorted(read("\n".join(labels), "t.txt")) == sorted(labels)
+
+
+def test_children_that_look_like_titles_are_children(read):
+    found = read("Rules\tTitle\tDress code\nPay\tBonus\tWage\n", "t.tsv")
+    assert (found["Title"], found["Wage"]) == ("Rules > Title", "Pay > Wage")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "path"),
+    [
+        ({"parent": None}, {"parent": 1}, "A > B"),
+        ({"parent": None}, {"parent": None}, "B"),
+        ({"path": "A"}, {"path": "A > B"}, "A > B"),
+    ],
+)
+def test_a_list_of_other_objects_is_no_nesting(read, first, second, path):
+    tags = {"tags": [{"id": 7, "name": "new"}]}
+    rows = [{"id": 1, "name": "A"} | first | tags, {"id": 2, "name": "B"} | second | tags]
+    assert read(json.dumps(rows), "t.json")["2"] == path
 
 
 PETS = {"01": "Pets", "011": "Pets > Cats", "02": "Toys"}
@@ -271,6 +326,7 @@ def test_an_ontology_gives_its_hierarchy(read, name):
         ("t.yml", "A:\n  - B\n", "YAML"),
         ("t.ods", "PK", r"save it as"),
         ("t.json", '[{"id": 1, "name": "A", "children": [{"id": 2}]}]', "records are nested"),
+        ("t.json", '[{"id": 1, "parent": 0, "children": [{"id": 2}]}]', "records are nested"),
         ("t.csv", "code,title\n1,Guards\n1,Cooks\n", "lost their leading zeros"),
         ("t.csv", "Old code,New code,Title\n1,2,A\n", "could be 'Old code', 'New code'"),
         ("t.csv", "level,id,name\n1,5,A\n1,6,B\n2,7,C\n", "nothing tells the parent of '7'"),

@@ -11,6 +11,7 @@ from hidec.ingest.hierarchies.building import Entry
 
 URI = re.compile(r"<\S+>|(?:\w+://|urn:)\S+")
 _DIGITS = "0123456789"
+_RANGE = re.compile(r"(\d{2,3}|[A-Z]\d\w\d?)[-–](\d{2,3}|[A-Z]\d\w\d?)")
 
 
 def are_ids(cells: Sequence[str]) -> bool:
@@ -19,15 +20,13 @@ def are_ids(cells: Sequence[str]) -> bool:
     return 2 * ids > len(cells)
 
 
-def with_parents(
-    entries: Sequence[Entry], levels: Sequence[int] | None = None, are_titled_codes: bool = False
-) -> list[Entry]:
+def with_parents(entries: Sequence[Entry], levels: Sequence[int] | None = None) -> list[Entry]:
     """Ids that merely happen to start alike get none."""
     codes = list(dict.fromkeys(entry.id for entry in entries))
     if levels:
         parents = _by_levels({entry.id: n for entry, n in zip(entries, levels, strict=True)})
     else:
-        parents = _by_prefixes(codes, are_titled_codes)
+        parents = _by_prefixes(codes)
     return [entry._replace(parent=parents.get(entry.id, TOP)) for entry in entries]
 
 
@@ -54,14 +53,22 @@ def _by_levels(level: dict[str, int]) -> dict[str, str]:
     return parents
 
 
-def _by_prefixes(codes: list[str], are_titled_codes: bool) -> dict[str, str]:
-    prefixes = _prefixes(codes, anywhere=False)
-    if _are_positional(codes, are_titled_codes and not any(prefixes.values())):
-        prefixes = _prefixes(codes, anywhere=True)
-    parents = {code: found[0] for code, found in prefixes.items() if found}
+def _by_prefixes(codes: list[str]) -> dict[str, str]:
+    parents, loose = (
+        {code: found[0] for code, found in _prefixes(codes, anywhere).items() if found}
+        for anywhere in (False, are_ids(codes) and not URI.fullmatch(codes[0]))
+    )
+    if _are_positional(codes) or (not parents and _start_at_one(loose)):
+        parents = loose
+    elif not parents and 2 * len(loose) >= len(codes) > 0:
+        log.warning(
+            "warning: the taxonomy is read as flat, as its codes may start alike by chance:"
+            f" {listing(loose)}. To settle it, add a column titled parent, empty for a flat list"
+        )
     shortest = min(map(len, parents), default=0)
     parents = _under_headings(codes) | parents
-    orphans = [x for x in codes if x not in parents and len(x) >= shortest and not _span(x)]
+    placed = {*parents, *_ranges(codes)}
+    orphans = [x for x in codes if x not in placed and len(x) >= shortest]
     if not shortest or 4 * len(orphans) > len(parents):
         return {}
     if orphans:
@@ -69,33 +76,43 @@ def _by_prefixes(codes: list[str], are_titled_codes: bool) -> dict[str, str]:
     return parents
 
 
-def _are_positional(codes: list[str], is_likely: bool) -> bool:
-    """Whether each character is a level, as leading zeros or the order 1, 11, 2 show."""
-    if not are_ids(codes) or URI.fullmatch(codes[0]):
-        return False
-    counting = sorted(codes, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), x))
-    is_padded = any(re.search(r"(?<!\d)0\d", code) for code in codes)
-    return is_likely or is_padded or codes == sorted(codes) != counting
+def _are_positional(codes: list[str]) -> bool:
+    """Whether they show what counted ids do not: ranges, leading zeros at several lengths, or an
+    outline of three levels with no step missing."""
+    padded = {len(code) for code in codes if re.search(r"(?<!\d)0\d", code)}
+    lengths = sorted({*map(len, codes)})
+    is_outline = len(lengths) > 2 and codes == sorted(codes)
+    is_whole = is_outline and {x[:-1] for x in codes if len(x) > lengths[0]} <= {*codes}
+    return len(padded) > 1 or is_whole or bool(_under_ranges(codes))
+
+
+def _start_at_one(parents: dict[str, str]) -> bool:
+    """Children are numbered from 1, while a count goes on with 10. An only child may end in 0."""
+    endings = defaultdict(set)
+    for code, parent in parents.items():
+        endings[parent].add(code[len(parent) :].lstrip("0"))
+    starts = ["1" in x and "" not in x for x in endings.values() if x != {""}]
+    return 2 * sum(starts) > len(starts)
 
 
 def _prefixes(codes: list[str], anywhere: bool) -> dict[str, list[str]]:
-    """The codes that each one extends, the longest first. Unless a code may be cut `anywhere`,
-    a prefix ends before a mark such as a dot."""
+    """The codes that each one extends, the longest first, and then its range. Unless a code may
+    be cut `anywhere`, a prefix ends before a mark such as a dot."""
     listed = {code.rstrip("."): code for code in codes}
-    spans = {code: span for code in codes if (span := _span(code)) and span[0] not in listed}
-    listed = {prefix: code for code, span in spans.items() for prefix in span} | listed
     unmarked = {re.sub(r"\W", "", x): x for x in codes if anywhere}  # 01.01 heads 0101.21
-    counted = _counted_stems(codes)
+    counted, ranges, within = _counted_stems(codes), _ranges(codes), _under_ranges(codes)
 
     def prefixes(code: str) -> Iterator[str]:
-        for cut in range(len(code.rstrip(".")) - 1, 0, -1):
+        for cut in range(0 if code in ranges else len(code.rstrip(".")) - 1, 0, -1):
             head, rest = code[:cut], code[cut:]
             is_in_count = (head[-1] + rest[0]).isdecimal() and head.rstrip(_DIGITS) in counted
             may_cut = not rest[0].isalnum() or (anywhere and not is_in_count)
             if may_cut and (found := listed.get(head) or unmarked.get(head)) and found != code:
                 yield found
+        if code in within:
+            yield within[code]
 
-    return {code: [] if code in spans else list(prefixes(code)) for code in codes}
+    return {code: list(prefixes(code)) for code in codes}
 
 
 def _counted_stems(codes: list[str]) -> set[str]:
@@ -111,11 +128,30 @@ def _counted_stems(codes: list[str]) -> set[str]:
     }
 
 
-def _span(code: str) -> list[str]:
-    """The prefixes that a code such as 31-33 stands for."""
-    match = re.fullmatch(r"(\d\d)[-–](\d\d)|(\d{3})[-–](\d{3})", code)
-    first, last = filter(None, match.groups()) if match else ("1", "0")
-    return [str(n).zfill(len(first)) for n in range(int(first), int(last) + 1)]
+def _ranges(codes: list[str]) -> dict[str, tuple[str, str]]:
+    """The ends of codes such as 31-33 and A00-B99. After a row for 10, 10-11 is its child."""
+    place = {code: n for n, code in enumerate(codes)}
+    return {
+        code: (ends[1], ends[2])
+        for code, n in place.items()
+        if (ends := _RANGE.fullmatch(code)) and len(ends[1]) == len(ends[2]) and ends[1] <= ends[2]
+        if code[0].isalpha() or place.get(ends[1], n) >= n
+    }
+
+
+def _under_ranges(codes: list[str]) -> dict[str, str]:
+    """The narrowest range around each code, unless the ranges hold only each other."""
+    ranges, parents, around = _ranges(codes), {}, list[str]()
+    spans = [(*ranges.get(code, (code, code)), code) for code in codes]
+    spans.sort(key=lambda x: (x[1], x[2] in ranges), reverse=True)  # the wider one first
+    for _, last, code in sorted(spans, key=lambda x: x[0]):
+        while around and last[: len(end := ranges[around[-1]][1])] > end:
+            around.pop()
+        if around and len(last) >= len(end):
+            parents[code] = around[-1]
+        if code in ranges:
+            around.append(code)
+    return parents if parents.keys() - ranges.keys() else {}
 
 
 def _under_headings(codes: list[str]) -> dict[str, str]:

@@ -36,9 +36,9 @@ def meaningful(file: TextFile) -> Lines:
 
 
 def have_header(lines: Lines) -> bool:
-    rows = [re.split("[\t,;]", line) for line in list(lines.values())[:5] if ">" not in line]
-    above = takewhile(lambda row: row[0].casefold() != ROOT_NAME, rows)
-    return any(map(titles.is_header, above))
+    rows = [re.split("[\t,;]", line) for line in list(lines.values())[:50]]
+    above = enumerate(takewhile(lambda row: row[0].casefold() != ROOT_NAME, rows[:5]), 1)
+    return any(titles.is_header(row, rows[n:]) for n, row in above if ">" not in "".join(row))
 
 
 def read(lines: Lines) -> Taxonomy:
@@ -94,7 +94,8 @@ def _from_outline(lines: Iterable[str]) -> Taxonomy:
 def _from_plain(places: list[str], lines: list[str]) -> Taxonomy:
     """Lines may start with an id. Numbered names do too, but then the numbers repeat."""
     rows = [line.split(maxsplit=1) for line in lines]
-    if rows[1:] and {*map(len, rows)} == {2} and titles.is_header(rows[0]):  # columns set in spaces
+    are_spaced = {*map(len, rows)} == {2} and are_ids([row[0] for row in rows[1:]])
+    if are_spaced and titles.heads_ids(rows[0], rows[1:]):
         return from_pairs(places[1:], *zip(*rows[1:], strict=True))
     matches = [match for line in lines if (match := _AFTER_ID.fullmatch(line))]
     ids, cells = [match[1] for match in matches], [match[2] for match in matches]

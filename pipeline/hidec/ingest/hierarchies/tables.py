@@ -6,7 +6,7 @@ from contextlib import suppress
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Taxonomy
-from hidec.ingest.columns import Columns, bare, label_columns
+from hidec.ingest.columns import Columns, label_columns
 from hidec.ingest.hierarchies import lines, parents, titles
 from hidec.ingest.hierarchies.building import (
     Entry,
@@ -33,6 +33,7 @@ def read(table: Table) -> Taxonomy:
     name, parent = titles.first(header, "name"), titles.first(header, "parent")
     columns = None if titles.usual(header, "parent") else _path_columns(table, key)
     has_paths = columns is not None and not _holds_names(table, columns)
+    _refuse_nested(table, parent, columns)
     if parent and not has_paths and (name or not columns):
         return parents.read(table, parent)
     others = [x for x in header if x and x != key and x not in titles.usual(header, "depth")]
@@ -59,8 +60,6 @@ def read(table: Table) -> Taxonomy:
 def _entries_only(table: Table) -> Table:
     """Without blank rows, code fences and repeats of the header."""
     cells = [[flattened(cell).strip() for cell in row] for row in table.rows]
-    if any(isinstance(x, list) and dict in map(type, x) for row in table.rows for x in row):
-        raise DataError("its records are nested; give each one a row, with its id and its parent")
     records = [
         (number, row)
         for number, row, texts in zip(table.numbers, table.rows, cells, strict=True)
@@ -70,6 +69,18 @@ def _entries_only(table: Table) -> Table:
     if records and lines.FENCE.fullmatch("".join(table.header)):
         table = Table(table.path, list(map(flattened, records.pop(0)[1])), unit=table.unit)
     return table.holding(records)
+
+
+def _refuse_nested(table: Table, parent: str | None, columns: Columns | None) -> None:
+    """Where the rows give the tree themselves, a list of other objects is just a property."""
+    if parent and len({*tidied(table, parent)}) > 1:
+        return
+    own = parent or (columns and [*columns.labels, *columns.levels][0])
+    for row in table.rows:
+        for title, cell in zip(table.header, row, strict=True):
+            inner = [x for x in cell if isinstance(x, dict)] if isinstance(cell, list) else []
+            if any(not own or own in x or re.match("(?i)child|sub", title) for x in inner):
+                raise DataError("its records are nested; give each one a row, with id and parent")
 
 
 def _without_header(table: Table) -> Taxonomy | None:
@@ -120,4 +131,4 @@ def _coded(table: Table, key: str, name: str) -> list[Entry]:
     entries = list(map(Entry, table.places, tidied(table, key), tidied(table, name)))
     depths = [re.search(r"\d+", x) for x in tidied(table, titles.first(table.header, "depth"))]
     levels = [int(depth[0]) for depth in depths if depth] if all(depths) else None
-    return with_parents(entries, levels, "code" in bare(key))
+    return with_parents(entries, levels)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from hidec.ingest.columns import bare
+from hidec.ingest.hierarchies.codes import are_ids
 
 _USUAL = {
     "parent": "parent(?:category|node)?(?:id|code|key|name)?",
@@ -45,12 +46,20 @@ def is_title(cell: str) -> bool:
     return any(first([cell], role) for role in _USUAL)
 
 
-def is_header(row: Sequence[str]) -> bool:
-    has_paths = any(
-        re.fullmatch(r"(?:level|tier|l|category)1|(?:category)?path", bare(x)) for x in row
-    )
-    has_ids = first(row, "id") and (first(row, "name") or first(row, "parent"))
-    return len(row) > 1 and bool(usual(row, "parent") or has_paths or has_ids)
+def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    paths = any(re.fullmatch(r"(?:level|l|category)1|(?:category)?path", bare(x)) for x in row)
+    is_sure = usual(row, "parent") or paths or [*map(bare, row[:2])] == ["tier1", "tier2"]
+    return len(row) > 1 and bool(is_sure or heads_ids(row, below))
+
+
+def heads_ids(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Labels such as `Dress code` and `Job title` look like titles, so the cells must agree."""
+    key = first(row, "id")
+    if not key or not (first(row, "name") or first(row, "parent") or usual(row, "level")):
+        return False
+    ids = [x[row.index(key)] for x in below if len(x) > max(row.index(key), 1)]
+    are_codes = bool(usual(row, "id")) or are_ids(ids) or all(map(str.isupper, ids))
+    return are_codes and 2 * len(ids) > len(below)
 
 
 def _words(title: str) -> str:

@@ -29,7 +29,6 @@ def with_text(rows):
         ("Segment,Family,Commodity", NESTED),
         ("Class,Order,Family", NESTED),
         ("Group,Division,Category", NESTED),
-        ("Division,Category,Subcategory", NESTED),
         ("masterCategory,Category,subCategory", NESTED),
     ],
 )
@@ -59,6 +58,22 @@ def test_other_columns_are_no_levels(tmp_path, header, rows):
     assert columns(tmp_path, header, rows).labels == ["Category"]
 
 
+@pytest.mark.parametrize(
+    ("titles", "rows", "taken"),
+    [
+        ("group,category,note", NESTED, ["category"]),
+        ("group,category,subcategory", NESTED, ["category", "subcategory"]),
+        ("class,order", ["spam,1000", "ham,1001", "spam,1002", "ham,1003"] * 2, ["class"]),
+        ("section,chapter,label", NESTED, ["label"]),
+        ("group,subgroup,label", NESTED, ["label"]),
+        ("section,chapter,shelf", [f"{x} > A" for x in NESTED], ["shelf"]),
+    ],
+)
+def test_a_usual_column_goes_before_ranks_that_may_nest_by_chance(tmp_path, titles, rows, taken):
+    found = columns(tmp_path, f"text,{titles}", with_text(rows))
+    assert found.labels + found.levels == taken
+
+
 def test_the_lowest_rank_serves_alone_if_it_holds_the_taxonomys_ids(tmp_path):
     tree = Taxonomy(Label(x, x.upper()) for x in ("Fruit", "Bread", "Games"))
     assert columns(tmp_path, "name,Dept,Class,note", with_text(NESTED), tree).labels == ["Class"]
@@ -72,6 +87,8 @@ def test_the_lowest_rank_serves_alone_if_it_holds_the_taxonomys_ids(tmp_path):
         ("title,description,long_description", "a,b,c", ["title", "long_description"]),
         ("Title,Summary,Body", "a,b,c", ["Title", "Body"]),
         ("Part No,Artikel", "AB 12,roter Becher", ["Artikel"]),
+        ("Complaint (see note no. 3)", "it came late", ["Complaint (see note no. 3)"]),
+        ("Why no,Part No", "too dear,AB 12", ["Why no"]),
         ("Artikel", "Becher", ["Artikel"]),
         ("title", "1984", ["title"]),
     ],

@@ -53,6 +53,8 @@ def in_python(cells, known=None):
         (["['A > B']", "['A > B' 'C']"], [("A", "B"), ("C",)]),
         (["('A',)", "('A > B', 'C')"], [("A", "B"), ("C",)]),
         (["[3]", "[3, 12]"], [("3",), ("12",)]),
+        (["(3, 4)", "(1, 2)"], [("(1, 2)",)]),
+        (["A", "('B')"], [("('B')",)]),
         (["(3)", "[new]"], [("[new]",)]),
         (["<urn:a> <urn:b>", "<urn:a>, <urn:c>"], [("<urn:a>",), ("<urn:c>",)]),
         (["http://a/b", "http://a/b,http://a/c"], [("http://a/b",), ("http://a/c",)]),
@@ -218,3 +220,8 @@ def test_test_rows_alone_are_named_as_the_cause():
     check_not_all_test(plain_rows(["a", "b"], ["A", "B"], ["test", ""]))
     with pytest.raises(DataError, match="every labelled row is marked test"):
         check_not_all_test(plain_rows(["a", "b"], ["A", None], ["test", "train"]))
+
+
+def test_indicator_vectors_in_round_brackets_are_refused(tmp_path):
+    with pytest.raises(DataError, match="indicator vectors"):
+        read(csv(tmp_path, ["(0, 1, 0)", "(1, 0, 0)"]))

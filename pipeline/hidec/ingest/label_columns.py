@@ -32,12 +32,13 @@ def label_columns(table: Table, titles: list[str], of_texts: bool = False) -> di
     if "labels" in map(title_key, titles):
         return {"labels": ["labels"]}
     titles = list(dict.fromkeys(titles))
-    groups = _groups(table, titles, of_texts)
+    with_paths = [title for title in titles if mostly(table, title, r"(?s)^[^<]*>")]
+    rivals = [x for x in matching(PATHS, titles) or with_paths if is_filled(table, x)]
+    groups = _groups(table, titles, rivals, of_texts)
     grouped = {title for group in groups for title in group}
     ranks = {rank_of(title) for title in grouped} - {None}  # `Class id` goes with `Class`
     lone = [x for x in matching(PATHS, titles) if x not in grouped]
     groups += [[title] for title in lone if rank_of(title) not in ranks]
-    with_paths = [title for title in titles if mostly(table, title, r"(?s)^[^<]*>")]
     groups = groups or [[x] for x in with_paths or matching(re.compile("levels|hierarchy"), titles)]
     if len(groups) > 1:
         groups = [x for x in groups if any(is_filled(table, title) for title in x)] or groups
@@ -72,8 +73,9 @@ def _are_tags(table: Table, group: list[str]) -> bool:
     return 2 * sum(name in tops for name in others) > len(others)
 
 
-def _groups(table: Table, titles: list[str], of_texts: bool) -> list[list[str]]:
-    """Columns that belong together, in order: `level 1`, `level 2`; `category`, `subcategory`."""
+def _groups(table: Table, titles: list[str], rivals: list[str], of_texts: bool) -> list[list[str]]:
+    """Columns that belong together, in order: `level 1`, `level 2`; `category`, `subcategory`.
+    Ranks give way to `rivals`, such as `label`, unless one of these is among them."""
     numbered = defaultdict(list)
     for title in titles:
         if (match := NUMBERED.fullmatch(bare(title))) and match[1]:
@@ -82,7 +84,8 @@ def _groups(table: Table, titles: list[str], of_texts: bool) -> list[list[str]]:
     usual = [title for rank in RANKS for title in matching(re.compile(rank), titles)]
     if len(usual) > 1 or not groups:
         wider = _ranked(table, titles, of_texts)
-        usual = wider if len(usual) < 2 or set(wider) > set(usual) else usual
+        if not rivals or {*map(rank_of, rivals)} & {*map(rank_of, wider)}:
+            usual = wider if len(usual) < 2 or set(wider) > set(usual) else usual
     return [*groups, usual] if len(usual) > 1 else groups
 
 

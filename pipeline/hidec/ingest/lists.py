@@ -40,7 +40,7 @@ def refuse_vectors(rows: Sequence[Sequence[str]], known: Taxonomy | None) -> Non
 
 def _numbers(row: Steps) -> Sequence[str]:
     """A vector may have been written as one string, as in `0,1,0`."""
-    parts = re.split(r"[\s,;|]+", row[0]) if len(row) == 1 else row
+    parts = re.split(r"[\s,;|]+", row[0].strip("()")) if len(row) == 1 else row
     return parts if are_flags(parts) else row
 
 

@@ -198,9 +198,9 @@ def literal_list(cell: str) -> list[Any] | None:
         return None
     inner = cell[1:-1].strip()
     values = inner.replace(",", " ").split()
-    if all(map(_VALUE.fullmatch, values)) and (cell[0] == "[" or "," in inner):
+    if all(map(_VALUE.fullmatch, values)) and cell[0] == "[":  # `(1, 2)` may be an interval
         return [re.sub(r"\.0*$", "", value) for value in values] or [""]
-    if not inner.startswith(("'", '"')):
+    if not inner.startswith(("'", '"')) or (cell[0] == "(" and "," not in inner):
         return None
     if re.fullmatch(rf"(?:\s*(?:{_QUOTED.pattern}))++", inner):  # NumPy leaves out the commas
         inner = ",".join(_QUOTED.findall(inner))

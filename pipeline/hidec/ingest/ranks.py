@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hidec.ingest.clues import bare
+from hidec.ingest.clues import PATHS, bare, matching
 from hidec.ingest.lists import NEARLY_ALL
 
 _WORDS = (
@@ -47,7 +47,12 @@ def ranked(columns: Mapping[str, Sequence[str]], of_texts: bool) -> list[str]:
     likely = [key for key in ranks if key in sure or _divides(columns[key], of_texts)]
     for order in (likely, sorted(likely, key=lambda key: len(set(columns[key]) - {""}))):
         pairs = list(itertools.pairwise(order))
-        if pairs and all({x, y} <= {*sure} or _nests(columns[x], columns[y]) for x, y in pairs):
+        # Beside a column that would do alone, one more rank often nests by chance.
+        usual = matching(PATHS, order)
+        are_enough = len(usual) > 1 or len({*order} - {*usual, *paired}) > 1
+        if are_enough and all(
+            {x, y} <= {*sure} or _nests(columns[x], columns[y]) for x, y in pairs
+        ):
             return order
     return sure
 
@@ -70,8 +75,9 @@ def _one_each(titles: list[str]) -> dict[str, Rank]:
 
 
 def _divides(cells: Sequence[str], of_texts: bool) -> bool:
-    """One value for all texts, or nearly one for each, would nest with anything."""
-    filled = list(filter(None, cells))
+    """One value for all texts, or nearly one for each, would nest with anything. Numbers are as
+    likely those of orders or pages."""
+    filled = [cell for cell in cells if cell and not cell.isdecimal()]
     return 1 < len(set(filled)) <= (NEARLY_ALL if of_texts else 1) * len(filled)
 
 

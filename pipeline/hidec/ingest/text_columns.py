@@ -23,6 +23,7 @@ _ID_TITLE = re.compile(
     rf"|^(?i:{OF}[\W_]?(?:id|sku|code|ref))$"
 )
 _CODE = r"(?a)^(?:(?=\S*\d)[\w./#:-]+|[A-Z\d]+(?:[-_][A-Z\d]+)+)$"
+_WORDS = r"[^\W\d]{2}\W*\s[^\W\d]{2}|[^\x00-\u0dff]{2}"
 
 
 def text_columns(table: Table, titles: list[str]) -> list[str]:
@@ -37,7 +38,7 @@ def text_columns(table: Table, titles: list[str]) -> list[str]:
     if len(headings) == len(bodies) == 1:
         return headings + bodies
     prose = [x for x in single if mostly(table, x, r"\w\s+\w|[^\x00-\u0dff]{2}")]
-    prose = [x for x in prose if not _ID_TITLE.search(x.strip())]
+    prose = [x for x in prose if not _holds_ids(table, x)]
     if len(candidates := headings + bodies or prose or matching(TOKENS, titles) or titles) != 1:
         raise unclear(table, "text", headings + bodies or prose, option)
     if _holds_ids(table, candidates[0]):
@@ -61,4 +62,5 @@ def _fullest(table: Table, titles: list[str]) -> list[str]:
 def _holds_ids(table: Table, title: str) -> bool:
     if re.fullmatch(f"{HEADING.pattern}|{BODY.pattern}|{TOKENS.pattern}|name", bare(title)):
         return False
-    return bool(_ID_TITLE.search(title.strip())) or mostly(table, title, _CODE)
+    is_titled = bool(_ID_TITLE.search(title.strip())) and not mostly(table, title, _WORDS)
+    return is_titled or mostly(table, title, _CODE)

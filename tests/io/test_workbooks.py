@@ -147,6 +147,14 @@ def test_an_excel_table_grows_and_keeps_its_totals(tmp_path):
     assert table.column_names == ["text", "n", "predicted", "confidence"]
 
 
+@pytest.mark.parametrize(("area", "unanswered"), [("A1:B3", [3]), ("B1:B3", [])])
+def test_only_the_main_tables_totals_get_no_answer(tmp_path, area, unanswered):
+    book, sheet = book_of(["text", "n"], ["mug", 1, None, "stray"], ["Total", 1], ["pan"])
+    sheet.add_table(ListObject(displayName="Goods", ref=area, totalsRowCount=1))
+    sheet = openpyxl.load_workbook(answered(saved(book, tmp_path))).active
+    assert [cell.row for cell in sheet["E"] if cell.value is None] == unanswered
+
+
 def test_new_columns_avoid_merged_cells_and_are_not_hidden(tmp_path):
     book, sheet = book_of(["text"], ["mug"], ["pan"])
     sheet.merge_cells("A3:B3")

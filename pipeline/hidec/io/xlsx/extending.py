@@ -10,6 +10,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -29,9 +30,12 @@ _SAFE = {"resolve_entities": False, "remove_comments": True}
 
 def write(chunks: Iterable[Table], source: Source, target: Path) -> None:
     """The columns right of the source's own hold numbers and texts."""
+    chunks = iter(chunks)
+    head = next(chunks)
+    left = next((n for n, title in enumerate(head.header, 1) if title), 1)
     first, *others = (
         replace(x, header=x.header[source.width :], rows=[row[source.width :] for row in x.rows])
-        for x in chunks
+        for x in chain([head], chunks)
     )
     if source.free_column + len(first.header) - 1 > MOST_COLUMNS:
         raise DataError(
@@ -40,21 +44,24 @@ def write(chunks: Iterable[Table], source: Source, target: Path) -> None:
     new = replace(first, rows=[row for x in (first, *others) for row in x.rows])
     try:
         with ZipFile(io.BytesIO(source.content)) as old, ZipFile(target, "w", ZIP_DEFLATED) as out:
-            _Edit(old, source, new).save(out)
+            _Edit(old, source, new, left).save(out)
     except (BadZipFile, EOFError, KeyError, etree.XMLSyntaxError, zlib.error) as error:
         raise DataError(f"{first.path} is damaged ({error}); write CSV instead") from None
 
 
 class _Edit:
-    def __init__(self, archive: ZipFile, source: Source, new: Table) -> None:
-        self.archive, self.source, self.new = archive, source, new
+    def __init__(self, archive: ZipFile, source: Source, new: Table, left: int) -> None:
+        self.archive, self.source, self.new, self.left = archive, source, new, left
         self.columns = range(source.free_column, source.free_column + len(new.header))
         self.rows: dict[int, list[Any]] = dict(
             enumerate([new.header, *new.rows], source.header_row)
         )
 
     def save(self, out: ZipFile) -> None:
-        edited = {name: root for name, root in self._tables() if self._widen_table(root)}
+        tables = dict(self._tables())
+        for table in tables.values():
+            self._skip_totals(table)
+        edited = {name: root for name, root in tables.items() if self._widen_table(root)}
         if self._widen_filter_name(book := self._parsed(self.source.book_part)):
             edited[self.source.book_part] = book
         for name in dict.fromkeys(self.archive.namelist()):
@@ -77,9 +84,16 @@ class _Edit:
             if posixpath.basename(relation.Type) == "table":
                 yield relation.target, self._parsed(relation.target)
 
+    def _skip_totals(self, table: Any) -> None:
+        """Those of a short table at the side share their row with a text."""
+        left, top, _, bottom = range_boundaries(table.get("ref"))
+        is_main = left <= self.left or bottom == self.source.header_row + len(self.new.rows)
+        if is_main and top <= self.source.header_row + 1 and int(table.get("totalsRowCount", 0)):
+            self.rows.pop(bottom, None)
+
     def _widen_table(self, table: Any) -> bool:
         """As Excel does when one types beside it. A query's table has the query's columns."""
-        _, top, right, bottom = range_boundaries(table.get("ref"))
+        _, top, right, _ = range_boundaries(table.get("ref"))
         is_beside = (top, right + 1) == (self.source.header_row, self.columns[0])
         is_plain = table.get("tableType", "worksheet") == "worksheet"
         if not (is_beside and is_plain and table.get("headerRowCount") != "0"):
@@ -90,8 +104,6 @@ class _Edit:
         for number, title in enumerate(self.new.header, last + 1):
             _child(columns, "tableColumn", id=number, name=spelt(title))
         columns.set("count", str(len(columns)))
-        if table.get("totalsRowCount", "0") != "0":
-            self.rows.pop(bottom, None)
         return True
 
     def _widen_ranges(self, root: Any) -> None:

@@ -54,7 +54,7 @@ def test_a_changed_weight_is_damage(tmp_path):
         folder.load(tmp_path)
 
 
-@pytest.mark.parametrize("name", map(str, files_of(RELEASED / "format-6/auto")))
+@pytest.mark.parametrize("name", sorted(map(str, files_of(RELEASED / "format-6/auto"))))
 def test_a_change_to_any_file_is_damage(name, tmp_path):
     file = shutil.copytree(RELEASED / "format-6/auto", tmp_path / "model") / name
     file.write_bytes(b"x".join(file.read_bytes().rsplit(b"a", 1)))

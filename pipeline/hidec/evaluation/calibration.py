@@ -102,12 +102,12 @@ class Calibration(Settings):
         the one with the best bound, but no lower than the precision itself."""
         wrong = np.array(self.wrong)
         bounds = np.nan_to_num(special.betaincinv(self.answered - wrong, wrong + 1, ALPHA))
-        if bounds[0] >= precision:  # the rows say nothing for nodes less probable than all theirs
-            return PrecisionTarget(min(self.thresholds[0], precision), bounds[0])
+        # The first keeps every held-out node. Far less probable ones have no evidence for them.
+        thresholds = [min(self.thresholds[0], precision), *self.thresholds[1:]]
         if (bounds >= precision).any():
             first = int(np.argmax(bounds >= precision))
-            return PrecisionTarget(self.thresholds[first], bounds[first])
-        return PrecisionTarget(max(self.thresholds[bounds.argmax()], precision), bounds.max())
+            return PrecisionTarget(thresholds[first], bounds[first])
+        return PrecisionTarget(max(thresholds[bounds.argmax()], precision), bounds.max())
 
 
 def _features(probability: Floats) -> Floats:

@@ -62,6 +62,7 @@ def test_probabilities_have_a_column_for_each_path():
     assert classifier.score(["fruitapple"], ["food > unknown"]) == 2 * 1 / (3 + 2)
 
 
+@pytest.mark.slow
 def test_test_rows_teach_nothing():
     def fitted(*extra):
         rows = [*zip(TEXTS, LABELS, ["train"] * len(TEXTS), strict=True), *extra]

@@ -67,6 +67,7 @@ def test_no_modules_import_each_other():
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(files)
 
 
+@pytest.mark.slow
 def test_training_imports_without_the_text_and_pipeline_packages():
     blocked = "dict.fromkeys(['dvc', 'nltk', 'gensim', 'sru', 'transformers', 'optuna', 'dvclive'])"
     code = f"import sys; sys.modules.update({blocked}); import hidec.classifier"

@@ -11,6 +11,7 @@ import pytest
 import hidec
 from samples import ONE_EPOCH, TINY, command, variant_rows
 
+pytestmark = pytest.mark.slow
 STACK = ("--set", "model=stack")
 
 

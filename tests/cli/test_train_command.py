@@ -25,6 +25,7 @@ def table(tmp_path, monkeypatch):
     return tmp_path / "data.csv"
 
 
+@pytest.mark.slow
 def test_train_then_predict(table):
     assert (
         command("train", table, "--out", "model", "--set", "train.min_updates=150").exit_code == 0

@@ -36,6 +36,7 @@ PACKED = {
 
 
 @pytest.mark.parametrize("kind", PACKED)
+@pytest.mark.slow
 def test_what_unpacks_to_too_much_is_refused(tmp_path, monkeypatch, kind):
     column, options = PACKED[kind]
     path = tmp_path / "a.parquet"

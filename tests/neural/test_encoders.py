@@ -33,6 +33,7 @@ def encode(encoder, *rows):
     return encoder(encoder.batch(encoder.tokenize(TEXTS), np.array(rows)))
 
 
+@pytest.mark.slow
 def test_one_state_for_each_token_up_to_the_limit(encoder):
     lengths = [5, 1, 1, 3] if encoder.needs_lexicon else [5, 3, 2, 5]  # with [CLS] and [SEP]
     assert encode(encoder, 0, 1, 2, 3).shape == (sum(lengths), encoder.width)

@@ -85,6 +85,7 @@ def test_validation_and_the_kept_model_have_the_mean_since_the_trigger():
 
 
 @pytest.mark.parametrize("fails_at", range(1, 12))
+@pytest.mark.slow
 def test_averaging_goes_on_across_a_resume(fails_at, tmp_path, monkeypatch):
     monkeypatch.setenv("HIDEC_CHECKPOINT_SECONDS", "0")
     climb = partial(run, [9, 1, 1, 2, 2, 3], non_monotone=1, **SGD)
@@ -165,6 +166,7 @@ def test_a_small_corpus_gets_more_epochs():
 
 @pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize("multi_label", [True, False])
+@pytest.mark.slow
 def test_a_batch_in_pieces_has_the_gradient_of_the_whole(head, multi_label, monkeypatch):
     gradients = []
 
@@ -183,6 +185,7 @@ OWN_ENCODERS = [name for name in ENCODERS if name != "transformer"]  # that libr
 
 @pytest.mark.parametrize(("encoder", "head"), list(zip(OWN_ENCODERS, itertools.cycle(HEADS))))
 @pytest.mark.parametrize("multi_label", [True, False])
+@pytest.mark.slow
 def test_a_step_on_another_device_reads_no_value_back(encoder, head, multi_label):
     """Meta tensors have no values, so a step that would make a GPU wait fails here."""
     task = shop_task(multi_label)

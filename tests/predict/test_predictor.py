@@ -27,6 +27,7 @@ def test_a_missing_value_is_a_blank_text():
     assert hidec.Predictor.load(DEFAULT).predict([None, float("nan"), pd.NA, " "]) == [[]] * 4
 
 
+@pytest.mark.slow
 def test_threads_may_share_one():
     predictor = hidec.Predictor.load(DEFAULT)
     batches = [[text] for text, _ in shop_rows(60, multi_label=True, seed=5)]
@@ -44,6 +45,7 @@ def test_threads_may_share_one():
     ],
     ids=["library", "command"],
 )
+@pytest.mark.slow
 def test_a_linear_model_predicts_without_the_training_libraries(use):
     heavy = "{'torch', 'numba', 'pandas', 'sklearn'}"
     code = f"import sys; {use}; print(sorted({heavy} & set(sys.modules)))"

@@ -60,6 +60,7 @@ def test_each_model_is_searched_over_its_own_settings():
     assert space == {"linear.c": Range(0.1, 10, log=True), "linear.min_documents": Range(1, 5)}
 
 
+@pytest.mark.slow
 def test_a_search_starts_from_the_rows_settings_prunes_and_finds_better(scored_by):
     scored_by(near(0.01))
     *_, record = records(tiny_spec(), settings(trials=12))
@@ -72,6 +73,7 @@ def test_a_search_starts_from_the_rows_settings_prunes_and_finds_better(scored_b
 
 
 @pytest.mark.parametrize("stop", [1, 6, 9, 11])
+@pytest.mark.slow
 def test_a_search_that_resumes_from_its_file_ends_as_an_unbroken_one(stop, scored_by):
     scored_by(near(0.05))
     spec, chosen = tiny_spec(), settings(convergence={"gain": 0.003, "doublings": 2})

@@ -24,6 +24,7 @@ def test_class_counts_by_hand():
     assert class_counts(SHOP, gold) == {"C": 9, "C1": 2, "C2": 5}
 
 
+@pytest.mark.slow
 def test_costs_follow_their_formulas():
     hidec = model_with("hidec")
     comparison = Comparison(hidec, {"flat": model_with("flat").head}, TEST)

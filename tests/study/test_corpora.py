@@ -30,6 +30,7 @@ def write(path, data):
     return path
 
 
+@pytest.mark.slow
 def test_hpo_has_its_known_shape():
     obo = catalogue.SOURCES["hpo"].shipped
     multi, single = (catalogue.entry(name).load(obo) for name in ("hpo", "hpo-single"))

@@ -17,7 +17,7 @@ from hidec.io.cells import as_text
 from hidec.io.formats import TableFile, format_of, write_back
 from hidec.io.table import Table
 from hidec.models import base
-from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, Answerer
+from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNVERIFIED, Answerer
 from hidec.predict.predictor import Predictor
 
 STANDARD_INPUT = "-"
@@ -64,7 +64,7 @@ def run(
             f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
         )
     if answerer.target and (size := marks.total()):
-        kinds = filter(None, dict.fromkeys([SHORTENED, ABSTAINED, NO_TEXT, *marks]))
+        kinds = [SHORTENED, ABSTAINED, NO_TEXT] + [UNVERIFIED] * (UNVERIFIED in marks)
         log.info(
             f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"
             f" the rows answered, {marks[''] / size:.1%} in full; to review:"

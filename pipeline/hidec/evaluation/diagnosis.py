@@ -67,17 +67,16 @@ class Diagnosis:
         """The rows that have a near copy in training, apart from those that have none."""
         if (has_copy := self.prediction.has_copy) is None:
             return {}
+        kinds = {"no_near_copy": ~has_copy, "near_copy": has_copy}
+        return {kind: self._summary(rows) for kind, rows in kinds.items() if rows.any()}
+
+    def _summary(self, rows: Bools) -> dict[str, float]:
+        f1 = f1_scores(self.taxonomy, self.gold[rows], self.prediction.sets[rows])
         return {
-            kind: {
-                "rows": int(rows.sum()),
-                "exact_match": float(self.right[rows].mean()),
-                "micro_f1": f1_scores(self.taxonomy, self.gold[rows], self.prediction.sets[rows])[
-                    "micro_f1"
-                ],
-                "confidence": float(self.prediction.confidence[rows].mean()),
-            }
-            for kind, rows in (("no_near_copy", ~has_copy), ("near_copy", has_copy))
-            if rows.any()
+            "rows": int(rows.sum()),
+            "exact_match": float(self.right[rows].mean()),
+            "micro_f1": f1["micro_f1"],
+            "confidence": float(self.prediction.confidence[rows].mean()),
         }
 
     @cached_property

@@ -24,8 +24,6 @@ from hidec.io.table import Table, title_key
 
 Parser = Callable[[Any], list[Steps]]
 _LEVELS_TITLE = re.compile(r".*(?:levels|path|breadcrumbs?|hierarchy)")
-_LABEL_LINES = ("fastText", "LibMultiLabel")
-"""These formats say themselves that a line's names are several labels."""
 
 
 def label_cells(
@@ -73,7 +71,7 @@ def with_levels_found(
     """A column of lists may hold levels, and levels that were not asked for may be none."""
     if columns.levels and not given.levels and _last_serves_alone(table, columns, earlier, known):
         return columns.model_copy(update={"labels": columns.levels[-1:], "levels": []})
-    is_settled = columns.joiner or any(name in table.origin for name in _LABEL_LINES)
+    is_settled = columns.joiner or table.lists_labels
     if len(columns.labels) != 1 or is_settled or columns.labels == earlier.labels:
         return columns
     (title,) = columns.labels

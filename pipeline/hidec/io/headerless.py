@@ -46,7 +46,7 @@ def _read_marked(file: TextFile) -> Opened:
             yield number, [labels, " ".join(word for word in words if not word.startswith(MARK))]
 
     origin = f"fastText's lines, with {MARK} before each label"
-    return Table(file.path, ["labels", "text"], origin=origin, is_whole_file=False), records
+    return _table(file, ["labels", "text"], origin), records
 
 
 def _is_tabbed(file: TextFile, lines: list[str], hints: Hints) -> bool:
@@ -81,4 +81,8 @@ def _read_tabbed(file: TextFile, width: int) -> Opened:
             yield number, [*cells[:-2], cells[-2].split(), cells[-1]]
 
     origin = "LibMultiLabel's lines, with no header and spaces between the labels"
-    return Table(file.path, header, origin=origin, is_whole_file=False), records
+    return _table(file, header, origin), records
+
+
+def _table(file: TextFile, header: list[str], origin: str) -> Table:
+    return Table(file.path, header, origin=origin, is_whole_file=False, lists_labels=True)

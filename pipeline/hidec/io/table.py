@@ -44,6 +44,8 @@ class Table:
     """What was chosen in reading it, such as the encoding or the sheet."""
     is_whole_file: bool = True
     """Whether writing it back would lose nothing."""
+    lists_labels: bool = False
+    """Whether its format says that the names in a label cell are several labels, and no path."""
     delimiter: str = ","
     sheet: str | None = None
     schema: Any = None

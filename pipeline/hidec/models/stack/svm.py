@@ -59,10 +59,8 @@ def one_against_rest(
         signs[:, : block.shape[1]][block] = 1
         weights, bias = np.zeros((len(used), LANES), float32), np.zeros(LANES, float32)
         _descend(own.indptr, terms, own.data, signs, visits, float32(c), weights, bias)
-        labels = slice(block.shape[1])
-        return _largest(weights[:, labels], used, rows.shape[1], most_weights // len(starts)), bias[
-            labels
-        ]
+        labels, most = slice(block.shape[1]), most_weights // len(starts)
+        return _largest(weights[:, labels], used, rows.shape[1], most), bias[labels]
 
     with ThreadPoolExecutor(cores()) as pool:
         weights, biases = zip(*pool.map(solve, starts), strict=True)

@@ -225,3 +225,29 @@ def test_test_rows_alone_are_named_as_the_cause():
 def test_indicator_vectors_in_round_brackets_are_refused(tmp_path):
     with pytest.raises(DataError, match="indicator vectors"):
         read(csv(tmp_path, ["(0, 1, 0)", "(1, 0, 0)"]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "advice"),
+    [
+        (["A > B", "A > B, Sale", "C > D", "C > D, Sale"], '--joiner ","'),
+        (["A > B", "Sale, A > E", "C > D", "Sale, C > D"], '--joiner ","'),
+        (["Shop all;A/B", "Shop all;A/C", "Shop all;D/E"], '--joiner ";"'),
+        (["A|B", "A|C", "D|E"], '--separator "|"'),
+    ],
+)
+def test_a_mark_that_may_join_paths_is_mentioned(tmp_path, messages, cells, advice):
+    read(csv(tmp_path, cells))
+    assert advice in messages()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["A > Bed", "A > Bed, Bath", "C > Pens, Pencils"],
+        ["A > Horses, live", "A > Swine, live", "C > Meat; fresh", "C > R&amp;B"],
+    ],
+)
+def test_marks_in_names_draw_no_warning(tmp_path, messages, cells):
+    read(csv(tmp_path, cells))
+    assert "--joiner" not in messages()

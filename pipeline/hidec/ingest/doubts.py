@@ -1,7 +1,9 @@
 """Warnings about labels that can be trained on, but may not mean what they were read as."""
 
+import html
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from hidec.core.errors import counted, listing
 from hidec.core.logs import log
@@ -10,6 +12,7 @@ from hidec.ingest.names import alike, folded, node_sizes, placeholders, respelli
 
 MOST_COMPARED = 50_000
 """Among more nodes, the search for typos is left to `check`."""
+_JOINER = re.compile("([,;|])")
 
 
 def warn_of_names(rows: Sequence[list[Steps]], known: Taxonomy | None, has_options: bool) -> None:
@@ -43,14 +46,44 @@ def _differ(one: Steps, other: Steps) -> bool:
 
 
 def warn_of_joined(paths: Sequence[Steps]) -> None:
+    if found := next(chain(_top_inside(paths), _same_addition(paths), _bare_mark(paths)), None):
+        path, mark = found
+        levels = f'; if the mark parts levels, --separator "{mark}"' * (len(path) == 1)
+        log.warning(
+            f"warning: {SEPARATOR.join(path)[:200]!r} is read as one path."
+            f' If it is several, use --joiner "{mark}"{levels}'
+        )
+
+
+def _top_inside(paths: Sequence[Steps]) -> Iterator[tuple[Steps, str]]:
     """A top name at the end of an inner one shows two paths that were read as one."""
     tops = {path[0] for path in paths if len(path) > 1}
     for path in paths:
         for name in path[1:-1]:
-            *before, last = re.split("([,;|])", name)
+            *before, last = _JOINER.split(name)
             if before and last.strip() in tops:
-                log.warning(
-                    f"warning: {SEPARATOR.join(path)[:200]!r} is read as one path."
-                    f' If it is several, use --joiner "{before[-1]}"'
-                )
-                return
+                yield path, before[-1]
+
+
+def _same_addition(paths: Sequence[Steps]) -> Iterator[tuple[Steps, str]]:
+    """So does one name before or after several paths that also stand without it, as `Sale` does
+    in `Home > Mugs, Sale` and `Tools > Saws, Sale`."""
+    nodes = {path[:n] for path in paths for n in range(1, len(path) + 1)}
+    first: dict[tuple[str, str], Steps] = {}
+    for path in paths:
+        readings = []
+        if len(end := _JOINER.split(path[-1], maxsplit=1)) > 1:
+            readings.append(((*path[:-1], end[0].strip()), end[1], end[2]))
+        if len(start := _JOINER.split(path[0], maxsplit=1)) > 1:
+            readings.append(((start[2].strip(), *path[1:-1]), start[1], start[0]))
+        for rest, mark, added in readings:
+            if rest in nodes and first.setdefault((mark, added.strip()), rest) != rest:
+                yield path, mark
+
+
+def _bare_mark(paths: Sequence[Steps]) -> Iterator[tuple[Steps, str]]:
+    """In a name, a space follows a semicolon, unless that ends an entity such as `&amp;`."""
+    for path in paths:
+        for name in path:
+            if found := re.search(r"\S([;|])\S", html.unescape(name)):
+                yield path, found[1]

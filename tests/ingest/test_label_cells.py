@@ -251,3 +251,10 @@ def test_a_mark_that_may_join_paths_is_mentioned(tmp_path, messages, cells, advi
 def test_marks_in_names_draw_no_warning(tmp_path, messages, cells):
     read(csv(tmp_path, cells))
     assert "--joiner" not in messages()
+
+
+@pytest.mark.parametrize(
+    ("start", "mark"), [("", " >>> "), ("", "///"), ("", "//"), ("", " // "), ("\\", "\\")]
+)
+def test_repeated_and_leading_separators(tmp_path, start, mark):
+    assert read(csv(tmp_path, [start + mark.join(path) for path in PATHS])) == AS_PATHS

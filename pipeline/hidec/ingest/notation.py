@@ -14,8 +14,8 @@ from hidec.ingest.names import SLASHED, is_placeholder
 from hidec.io.cells import PATH_JOINER, as_text, value_of
 
 ARROW = ">"
-LONG_ARROWS = (">>", "-->", "->", "=>")
-OTHER_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "##", "--", "/", "\\")
+LONG_ARROWS = (">>>", ">>", "-->", "->", "=>")
+OTHER_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "##", "--", "///", "//", "/", "\\")
 JOINERS = ("|", ";", "\n", ",")
 _URI = re.compile(r"<[^<>\s]+>|\bhttps?://(?:(?!,\s|,http)[^<>\s;|])+")
 _SLASHED_NAME = re.compile(rf"(?:^|/)(\s*(?:{SLASHED})\s*(?=/|$)|[^/]*)", re.I)
@@ -80,6 +80,8 @@ class Notation:
             return (path,)
         if self.separator == "/":
             names = _SLASHED_NAME.findall(path.strip("/"))
+        elif self.separator == "\\":
+            names = path.removeprefix("\\").split("\\")
         elif self.separator != ARROW:
             names = path.split(self.separator)
         elif SEPARATOR in path or (self.spaced_tops and not self._starts_bare(path)):
@@ -146,7 +148,7 @@ def _separator(plain: Notation, paths: set[str], others: Sequence[str]) -> str:
             return arrow
     for separator in others:
         # A hierarchy shares its top names, as `HIV/AIDS` and `N/A` among flat labels do not.
-        tops = [path.lstrip("/").partition(separator)[0].strip() for path in paths]
+        tops = [path.lstrip("/\\").partition(separator)[0].strip() for path in paths]
         holders = sum(separator in path for path in paths)
         if 2 * holders >= len(paths) > len(set(tops)) and single * 20 < holders:
             # Where it mostly has spaces around it, a bare one belongs to a name.

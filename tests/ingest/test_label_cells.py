@@ -258,3 +258,16 @@ def test_marks_in_names_draw_no_warning(tmp_path, messages, cells):
 )
 def test_repeated_and_leading_separators(tmp_path, start, mark):
     assert read(csv(tmp_path, [start + mark.join(path) for path in PATHS])) == AS_PATHS
+
+
+def test_lists_in_a_list_are_paths(tmp_path):
+    cells = [[["Food", "Fruit/Nuts"], ["Toys", ""]], [["Food", "Bread"]]]
+    paths = [[("Food", "Fruit/Nuts"), ("Toys",)], [("Food", "Bread")]]
+    assert read(jsonl(tmp_path, cells)) == paths
+    assert read(csv(tmp_path, list(map(str, cells)))) == paths
+    assert in_python(cells) == paths
+
+
+def test_a_written_list_of_objects_is_no_name(tmp_path):
+    (row,) = read_labelled(csv(tmp_path, ['[{"id": 1, "name": "Food"}]'])).rows
+    assert "labels must be a path" in row.fault

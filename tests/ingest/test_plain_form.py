@@ -88,7 +88,7 @@ def test_rows_without_text_or_label_are_named(tmp_path, messages):
         ("a.csv", "text,labels\nx,A >  > B\n", "line 2: .* has an empty name"),
         ("a.csv", "text,labels,split\nx,A,holdout\n", "line 2: the split 'holdout'"),
         ("a.jsonl", '{"text": "x", "labels": "A"}\n{oops\n', "line 2: not JSON"),
-        ("a.jsonl", '{"text": "x", "labels": [["A", "B"]]}\n', "line 1: labels must be a path"),
+        ("a.jsonl", '{"text": "x", "labels": [[1, 2]]}\n', "line 1: labels must be a path"),
         ("a.jsonl.xz", "plain", "cannot be decompressed"),
         ("a.json", '{\n"items": []}', "one object a line, or an array"),
         ("a.xls", "x", "save it as that"),

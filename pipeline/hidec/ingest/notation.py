@@ -47,10 +47,17 @@ class Notation:
             paths = list(cell.tolist() if hasattr(cell, "tolist") else cell)
         else:
             paths = [] if value_of(cell) is None else [cell]
+        paths = list(map(self._as_one, paths))
         if not all(isinstance(path, str | Real | bytes | None) for path in paths):
             raise DataError("labels must be a path such as 'A > B', or a list of paths")
         texts = (self._tidied(as_text(value_of(path))) for path in paths)
         return [path for text in texts if text for path in _uris(text) or [text]]
+
+    def _as_one(self, path: Any) -> Any:
+        """Within a list, a list of names is one path. An array pads the shorter ones."""
+        if isinstance(path, list) and all(isinstance(name, str) for name in path):
+            return (SEPARATOR if self.separator == ARROW else self.separator).join(path)
+        return path
 
     def _tidied(self, text: str) -> str:
         """A separator such as a line break or a tab is kept."""
@@ -202,7 +209,7 @@ def literal_list(cell: str) -> list[Any] | None:
     values = inner.replace(",", " ").split()
     if all(map(_VALUE.fullmatch, values)) and cell[0] == "[":  # `(1, 2)` may be an interval
         return [re.sub(r"\.0*$", "", value) for value in values] or [""]
-    if not inner.startswith(("'", '"')) or (cell[0] == "(" and "," not in inner):
+    if not inner.lstrip("[{ ").startswith(("'", '"')) or (cell[0] == "(" and "," not in inner):
         return None
     if re.fullmatch(rf"(?:\s*(?:{_QUOTED.pattern}))++", inner):  # NumPy leaves out the commas
         inner = ",".join(_QUOTED.findall(inner))

@@ -104,3 +104,21 @@ def test_the_fullest_text_is_taken(tmp_path, header, row, text):
 def test_a_lone_column_of_ids_is_no_text(tmp_path, title, cell):
     with pytest.raises(DataError, match=f"'{title}' seems to hold ids.*--text-column"):
         columns(tmp_path, f"{title},category", [f"{cell},A"])
+
+
+@pytest.mark.parametrize(
+    "titles", ["Main Category,Level 2,Level 3", "Category,Category 2,Category 3"]
+)
+def test_the_first_level_may_lack_its_number(tmp_path, titles):
+    assert columns(tmp_path, f"name,{titles}", with_text(NESTED)).levels == titles.split(",")
+
+
+def test_columns_that_repeat_their_ancestors_hold_paths(tmp_path):
+    table = "name,lvl0,lvl1,lvl2\nx,A,A > B,A > B > C\ny,D,D > E,\n"
+    rows = read_labelled(file(tmp_path, "a.csv", table)).rows
+    assert [row.paths[-1] for row in rows] == [("A", "B", "C"), ("D", "E")]
+
+
+def test_levels_under_one_merged_title_are_mentioned(tmp_path, messages):
+    columns(tmp_path, "name,Category,,", with_text(NESTED))
+    assert "the column after 'Category' has no title" in messages()

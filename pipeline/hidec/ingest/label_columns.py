@@ -47,7 +47,9 @@ def label_columns(table: Table, titles: list[str], of_texts: bool = False) -> di
         raise unclear(table, "labels", candidates, _LABEL_OPTIONS)
     (group,) = groups
     _mention_ranks(table, titles, group)
-    are_paths = len(group) == 1 or group[0] in with_paths or _are_tags(table, group)
+    _mention_untitled(table, group[-1])
+    are_paths = len(group) == 1 or group[0] in with_paths
+    are_paths = are_paths or _are_tags(table, group) or _repeat_ancestors(table, group)
     return {"labels" if are_paths else "levels": group}
 
 
@@ -58,6 +60,26 @@ def _mention_ranks(table: Table, titles: list[str], taken: list[str]) -> None:
             f"warning: the labels come from {listing(map(repr, taken))} alone. If the path includes"
             f" {listing(map(repr, others))}, name each level with --level-column (or table.levels)"
         )
+
+
+def _mention_untitled(table: Table, title: str) -> None:
+    """A title that is merged over several columns stands in the first of them."""
+    after = table.header.index(title) + 1
+    if table.header[after : after + 1] == [""]:
+        filled = sum(bool(flattened(row[after]).strip()) for row in table.rows)
+        if 2 * filled > len(table.rows):
+            log.warning(
+                f"warning: the column after {title!r} has no title, and is not read. If it holds"
+                " the next level, title the levels' columns level 1, level 2 and so on"
+            )
+
+
+def _repeat_ancestors(table: Table, group: list[str]) -> bool:
+    """Whether each column holds the whole path down to its level: `A`, then `A > B`."""
+    first, second = (table.strings(title) for title in group[:2])
+    pairs = [(x.strip(), y.strip()) for x, y in zip(first, second, strict=True) if y.strip()]
+    repeating = sum(y.startswith(x) and y[len(x) :].lstrip().startswith(">") for x, y in pairs)
+    return 2 * repeating > len(pairs)
 
 
 def _are_tags(table: Table, group: list[str]) -> bool:
@@ -80,13 +102,22 @@ def _groups(table: Table, titles: list[str], rivals: list[str], of_texts: bool) 
     for title in titles:
         if (match := NUMBERED.fullmatch(bare(title))) and match[1]:
             numbered[match[1], match[3]].append((int(match[2]), title))
-    groups = [[title for _, title in sorted(group)] for group in numbered.values()]
+    groups = [_from_the_top(table, titles, sorted(group)) for group in numbered.values()]
     usual = [title for rank in RANKS for title in matching(re.compile(rank), titles)]
     if len(usual) > 1 or not groups:
         wider = _ranked(table, titles, of_texts)
         if not rivals or {*map(rank_of, rivals)} & {*map(rank_of, wider)}:
             usual = wider if len(usual) < 2 or set(wider) > set(usual) else usual
     return [*groups, usual] if len(usual) > 1 else groups
+
+
+def _from_the_top(table: Table, titles: list[str], numbered: list[tuple[int, str]]) -> list[str]:
+    """The first may lack its number, as in `Main category`, `Level 2`, `Level 3`."""
+    group = [title for _, title in numbered]
+    before = [x for x in titles[: titles.index(group[0])][-1:] if rank_of(x)]
+    if numbered[0][0] == 2 and before and not _holds_paths(table, before[0]):
+        return before + group
+    return group
 
 
 def _ranked(table: Table, titles: list[str], of_texts: bool) -> list[str]:

@@ -122,3 +122,10 @@ def test_columns_that_repeat_their_ancestors_hold_paths(tmp_path):
 def test_levels_under_one_merged_title_are_mentioned(tmp_path, messages):
     columns(tmp_path, "name,Category,,", with_text(NESTED))
     assert "the column after 'Category' has no title" in messages()
+
+
+def test_a_repeated_header_is_no_labelled_row(tmp_path):
+    part = "\ufefftitle,category,split\nmug,Home > Mugs,train\n"
+    rows = read_labelled(file(tmp_path, "a.csv", part * 2)).rows
+    assert [row.paths for row in rows] == [[("Home", "Mugs")], [], [("Home", "Mugs")]]
+    assert not any(row.fault for row in rows)

@@ -69,6 +69,10 @@ def read_rows(
     splits = table.strings("split") if table.has("split") else None
     announce(table, columns)
     rows = _rows(table.places, texts_of(table, columns), cells, splits, parse)
+    rows = [
+        Row(row.place, row.text, []) if table.repeats_header(values) else row
+        for row, values in zip(rows, table.rows, strict=True)
+    ]
     return Labelled(table, columns, rows)
 
 

@@ -90,6 +90,13 @@ class Table:
             strings.append(as_text(cell))
         return strings
 
+    def repeats_header(self, row: Sequence[Any]) -> bool:
+        """As where files were joined end to end, each perhaps with its byte order mark."""
+        return all(
+            as_text(value_of(cell)).lstrip("\N{BYTE ORDER MARK}") == title
+            for cell, title in zip(row, self.header, strict=True)
+        )
+
     def listed_columns(self) -> str:
         return f"its columns are: {listing((title[:60] for title in self.header if title), 40)}"
 

@@ -211,3 +211,23 @@ def test_a_date_before_excels_first_is_written_as_text(tmp_path):
 def test_a_shared_text_counts_in_each_cell(tmp_path):
     with pytest.raises(DataError, match="unpacks to over"):
         read_table(with_shared_strings(tmp_path, ["_x0041_" + "a" * 500_000], [0] * 2000))
+
+
+def test_a_title_that_is_merged_over_two_header_rows_counts(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Item", "Category"], [None, "Level 1", "Level 2"], ["mug", "Home", "Mugs"]]:
+        book.active.append(row)
+    book.active.merge_cells("A1:A2")
+    book.active.merge_cells("B1:C1")
+    book.save(path := tmp_path / "a.xlsx")
+    assert read_table(path, Hints(named=["Level 1"])).header == ["Item", "Level 1", "Level 2"]
+
+
+def test_a_code_with_a_point_is_read_as_it_is_shown(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    cells = [(1.1, "00.0"), (10.2, "00.00"), (1, "00.0"), (1.25, "00.0"), (2.5, "0.00")]
+    for row, (value, pattern) in enumerate(cells, 2):
+        book.active.cell(row, 1, value).number_format = pattern
+    book.save(path := tmp_path / "a.xlsx")
+    assert read_table(path).column("text") == ["01.1", "10.20", "01.0", 1.25, 2.5]

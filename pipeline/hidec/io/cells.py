@@ -20,11 +20,21 @@ class Formatted(NamedTuple):
 
 
 def value_of(cell: Any) -> Any:
-    """None for every kind of missing value. An id shown as 007 is "007"."""
+    """None for every kind of missing value. An id shown as 007 is "007", and 01.10 is "01.10"."""
     if isinstance(cell, Formatted):
-        is_padded = isinstance(cell.value, int) and re.fullmatch("00+", cell.pattern)
-        return str(cell.value).zfill(len(cell.pattern)) if is_padded else cell.value
+        return _padded(cell) or cell.value
     return None if cell is ABSENT or (isinstance(cell, float) and math.isnan(cell)) else cell
+
+
+def _padded(cell: Formatted) -> str | None:
+    """The number as it is shown, if its pattern has leading zeros and hides no digit."""
+    value, pattern = cell
+    if not re.fullmatch(r"00+(\.0+)?", pattern):
+        return None
+    if decimals := len(pattern.partition(".")[2]):
+        is_exact = isinstance(value, int | float) and round(value, decimals) == value
+        return f"{value:0{len(pattern)}.{decimals}f}" if is_exact else None
+    return str(value).zfill(len(pattern)) if isinstance(value, int) else None
 
 
 def as_text(value: Any) -> str:

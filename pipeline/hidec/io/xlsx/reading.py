@@ -36,10 +36,12 @@ def read(path: Path, hints: Hints) -> Opened:
     width = max(map(len, rows[place:]))
     _check_cells(path, width * len(rows))
     header, *body = (row + [None] * (width - len(row)) for row in rows[place:])
-    for left, top, _, bottom in merged:  # a cell that spans rows belongs to each of them
+    for left, top, right, bottom in merged:  # a cell that spans rows belongs to each of them
         if (first := top - place - 2) >= 0 and left <= width:
             for row in body[first + 1 : first + 1 + bottom - top]:
                 row[left - 1] = body[first][left - 1]
+        elif top <= place < bottom and left == right <= min(width, len(rows[top - 1])):
+            header[left - 1] = rows[top - 1][left - 1]
     source = Source(
         content,
         book_part=reader.parser.workbook_part_name,

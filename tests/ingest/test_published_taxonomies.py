@@ -338,3 +338,39 @@ def test_an_ontology_gives_its_hierarchy(read, name):
 def test_a_file_that_cannot_be_read_names_the_cause(read, name, content, message):
     with pytest.raises(DataError, match=message):
         read(content, name)
+
+
+CODED = {"01": "Food", "01.1": "Food > Bread", "02": "Drink", "02.1": "Drink > Tea"}
+
+
+@pytest.mark.parametrize(
+    ("name", "above", "line", "below"),
+    [
+        ("t.txt", "", "{} {}", ""),
+        ("t.txt", "", "{} - {}", ""),
+        ("t.txt", "", "{};{}", ""),
+        ("t.txt", "Code|Title\n", "{}|{}", ""),
+        ("t.csv", "Código;Descripción\n", "{};{}", ""),
+        ("t.csv", "Code;Bezeichnung;Einheit\n", "{};{};kg", ""),
+        ("t.csv", "Code,Heading,Unit\n", "{},{},kg", ""),
+        ("t.csv", "Code,Title\n", "{},{}", ",\nSource: the office,\n,Codes may change\n"),
+    ],
+)
+def test_layouts_of_a_code_list(read, name, above, line, below):
+    rows = "".join(line.format(x, path.split(" > ")[-1]) + "\n" for x, path in CODED.items())
+    assert read(above + rows + below, name) == CODED
+
+
+def test_a_list_without_a_header_may_start_with_a_letter(read):
+    assert read("K20,Gullet\nK20.1,Sore\nK21,Reflux\nK21.0,Mild\n")["K20.1"] == "Gullet > Sore"
+    assert read("A,Farms\n01,Crops\n01.1,Rice\nB,Mines\n05,Coal\n")["01"] == "Farms > Crops"
+
+
+def test_a_code_may_hold_spaces(read):
+    rows = "Code,Title\n07,Plants\n0701,Tubers\n0701 10 00,Seed\n0701 90,Other\n0701 90 10,New\n"
+    assert read(rows)["0701 90 10"] == "Plants > Tubers > Other > New"
+
+
+def test_numbers_that_form_no_tree_belong_to_the_names(read):
+    names = ["1 star", "2 stars", "10 stars", "3D films"]
+    assert sorted(read("\n".join(names), "t.txt")) == sorted(names)

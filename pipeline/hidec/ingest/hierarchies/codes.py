@@ -16,7 +16,7 @@ _RANGE = re.compile(r"(\d{2,3}|[A-Z]\d\w\d?)[-–](\d{2,3}|[A-Z]\d\w\d?)")
 
 def are_ids(cells: Sequence[str]) -> bool:
     """Whether most look like no name."""
-    ids = sum(bool(URI.fullmatch(x) or re.fullmatch(r"\S*\d\S*", x)) for x in cells)
+    ids = sum(bool(URI.fullmatch(x) or re.fullmatch(r"\S*\d\S*|\d+(?: \d+)+", x)) for x in cells)
     return 2 * ids > len(cells)
 
 

@@ -24,6 +24,7 @@ Lines = dict[str, str]
 FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*[\w-]*\s*")
 """What a text keeps around it when it is copied from Markdown."""
 _AFTER_ID = re.compile(r"(\S+?)(?:\s+[-–:|]\s+|[:,;]\s+)(.+)")
+_AFTER_CODE = re.compile(r"([\w.-]+)(?:\s*[:,;|]|\s+[-–]\s|\s)\s*(.+)")
 
 
 def meaningful(file: TextFile) -> Lines:
@@ -36,7 +37,7 @@ def meaningful(file: TextFile) -> Lines:
 
 
 def have_header(lines: Lines) -> bool:
-    rows = [re.split("[\t,;]", line) for line in list(lines.values())[:50]]
+    rows = [re.split("[\t,;|]", line) for line in list(lines.values())[:50]]
     above = enumerate(takewhile(lambda row: row[0].casefold() != ROOT_NAME, rows[:5]), 1)
     return any(titles.is_header(row, rows[n:]) for n, row in above if ">" not in "".join(row))
 
@@ -106,4 +107,17 @@ def _from_plain(places: list[str], lines: list[str]) -> Taxonomy:
             return from_written(places, ids, cells)
     if are_keys and ids and all(map(URI.fullmatch, ids)):
         return from_pairs(places, ids, cells)
-    return from_written(places, [""] * len(lines), lines)
+    return _from_coded(places, lines) or from_written(places, [""] * len(lines), lines)
+
+
+def _from_coded(places: list[str], lines: list[str]) -> Taxonomy | None:
+    """A code before each name, if the codes form a tree. Otherwise they belong to the names."""
+    matches = [match for line in lines if (match := _AFTER_CODE.fullmatch(line))]
+    codes, names = [match[1] for match in matches], [tidy(match[2]) for match in matches]
+    if len({*codes}) < len(lines) or not are_ids(codes):
+        return None
+    if not are_names([tuple(name.split(SEPARATOR)) for name in names]):
+        return None
+    entries = with_parents(list(map(Entry, places, codes, names)))
+    has_tree = 2 * sum(bool(entry.parent) for entry in entries) >= len(entries)
+    return from_entries(entries) if has_tree else None

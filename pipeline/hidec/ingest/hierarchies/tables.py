@@ -17,7 +17,7 @@ from hidec.ingest.hierarchies.building import (
 )
 from hidec.ingest.hierarchies.codes import are_ids, with_parents
 from hidec.ingest.hierarchies.parents import tidied
-from hidec.ingest.notation import attempt
+from hidec.ingest.notation import attempt, tidy
 from hidec.ingest.plain import label_cells
 from hidec.io.cells import flattened
 from hidec.io.table import Table
@@ -50,6 +50,8 @@ def read(table: Table) -> Taxonomy:
             " if it has levels, give each row's parent in a column titled parent"
         )
         return from_entries(entries)
+    if tree := _untitled_codes(table):
+        return tree
     doubt = f"the id could be {listing(map(repr, keys))}, so title one id; " * (len(keys) > 1)
     raise DataError(
         "it needs the columns id and parent, or parent and child, or code and name, or path, or"
@@ -100,6 +102,30 @@ def _without_header(table: Table) -> Taxonomy | None:
     return None
 
 
+def _untitled_codes(table: Table) -> Taxonomy | None:
+    """If no title is known, as in another language: codes that form a tree, and then names. The
+    first line is a row if its code is a parent."""
+    if len(table.header) < 2:
+        return None
+    places = [f"{table.unit} 1", *table.places]
+    codes, names = (
+        [tidy(flattened(row[n])) for row in [table.header, *table.rows]] for n in (0, 1)
+    )
+    if not are_ids(codes) or are_ids(names) or not all(codes[1:]):
+        return None
+    entries = list(map(Entry, places, codes, names))
+    is_row = bool(re.fullmatch(r"[A-Z]|\S*\d\S*", codes[0]))
+    coded = with_parents(entries) if is_row else []
+    if not any(entry.parent == codes[0] for entry in coded):
+        if is_row:
+            return None  # a row with no children, or a title such as `ISCO08`
+        coded = with_parents(entries[1:])
+    if not any(entry.parent for entry in coded):
+        return None
+    log.info("the parents come from the codes in the first column, and the names from the second")
+    return from_entries(coded)
+
+
 def _path_columns(table: Table, key: str | None) -> Columns | None:
     with suppress(DataError):
         return Columns(**label_columns(table, [x for x in table.header if x != key]))
@@ -130,5 +156,10 @@ def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
 def _coded(table: Table, key: str, name: str) -> list[Entry]:
     entries = list(map(Entry, table.places, tidied(table, key), tidied(table, name)))
     depths = [re.search(r"\d+", x) for x in tidied(table, titles.first(table.header, "depth"))]
+    notes = dict.fromkeys(x.place for x in entries if not x.id or (" " in x.id and not x.name))
+    rows = [(x, depth) for x, depth in zip(entries, depths, strict=True) if x.place not in notes]
+    if notes and 2 * len(notes) < len(entries) and are_ids([entry.id for entry, _ in rows]):
+        entries, depths = [entry for entry, _ in rows], [depth for _, depth in rows]
+        log.warning(f"warning: the taxonomy leaves out rows that have no code: {listing(notes)}")
     levels = [int(depth[0]) for depth in depths if depth] if all(depths) else None
     return with_parents(entries, levels)

@@ -18,7 +18,7 @@ _USUAL = {
 _WORDS = {
     "parent": [r"\b(?:parent|broader)\b"],
     "id": [r"code\b|\b(?:id|identifier)\b", r"\b(?:uri|gid|notation)\b"],
-    "name": [r"(?:title|name|label)\b|\bcategory$", r"\b(?:description|desc|text|term)\b"],
+    "name": [r"(?:title|name|label)\b|\bcategory$", r"\b(?:description|desc|text|term|heading)\b"],
 }
 """Words in a title such as `ISCO 08 Code` or `Description_EN`, the surest first."""
 

@@ -374,3 +374,32 @@ def test_a_code_may_hold_spaces(read):
 def test_numbers_that_form_no_tree_belong_to_the_names(read):
     names = ["1 star", "2 stars", "10 stars", "3D films"]
     assert sorted(read("\n".join(names), "t.txt")) == sorted(names)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Level 1 Code,Level 1 Name,Level 2 Code,Level 2 Name",
+        "Segment,Segment Name,Family,Family Name",
+        "DivisionCode,DivisionTitle,GroupCode,GroupTitle",
+    ],
+)
+def test_each_level_may_have_its_codes(read, header):
+    paths = read(f"{header}\n01,Food,011,Bread\n01,Food,012,Meat\n02,Drink,021,Tea\n")
+    assert (paths["01"], paths["012"], len(paths)) == ("Food", "Food > Meat", 5)
+    paths = read(f"{header}\n1,Food,1,Bread\n1,Food,2,Meat\n2,Drink,1,Tea\n")
+    assert "Drink > Tea" in paths
+
+
+def test_a_parents_id_goes_before_its_name(read):
+    rows = "1,Men,,\n2,Women,,\n3,Shoes,Men,1\n4,Shoes,Women,2\n5,Boots,Shoes,4\n"
+    assert read(f"id,name,parent name,parent id\n{rows}")["5"] == "Women > Shoes > Boots"
+
+
+def test_a_lone_column_beside_the_ids_may_hold_paths(read):
+    assert read("Node ID,Node Path\n1,Home\n2,Home/Bath\n3,Home/Beds\n")["2"] == "Home > Bath"
+
+
+def test_a_first_path_is_not_lost_as_a_header(read):
+    with pytest.raises(DataError, match="its first line is a path"):
+        read("Home > Bed, Bath\nHome > Kitchen\nTools > Saws\n")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Taxonomy
-from hidec.ingest.columns import Columns, label_columns
+from hidec.ingest.columns import Columns, bare, label_columns
 from hidec.ingest.hierarchies import lines, parents, titles
 from hidec.ingest.hierarchies.building import (
     Entry,
@@ -38,6 +38,8 @@ def read(table: Table) -> Taxonomy:
         return parents.read(table, parent)
     others = [x for x in header if x and x != key and x not in titles.usual(header, "depth")]
     name = name or (others[0] if key and len(others) == 1 else None)
+    if name and others == [name] and not columns and bare(name).endswith("path"):
+        return _from_paths(table, Columns(labels=[name]), None)
     entries = _coded(table, key, name) if key and name and not has_paths else []
     if any(entry.parent for entry in entries):
         log.info(f"the parents come from the codes in {key!r}, and the names from {name!r}")
@@ -143,6 +145,10 @@ def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
     if beside and (tree := parents.from_their_paths(table, columns.labels[0], beside, key)):
         return tree
     tree = from_paths(table.places, tidied(table, key), *label_cells(table, columns)[1:])
+    if any(SEPARATOR in x and tree.find((x.partition(SEPARATOR)[0],)) for x in columns.labels):
+        raise DataError("its first line is a path; add a header, or end the file's name in .txt")
+    if not key and columns.levels:
+        return _with_level_ids(table, columns.levels) or tree
     if beside in titles.usual(table.header, "name"):
         names = {"", *(label.name for label in tree.labels)}
         if not names.issuperset(tidied(table, beside)):
@@ -151,6 +157,27 @@ def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
                 f" end in the names of {name!r}. If they are the parents', title that column parent"
             )
     return tree
+
+
+def _with_level_ids(table: Table, levels: list[str]) -> Taxonomy | None:
+    """If each level has a column of codes too, and each code stands for one path. Children that
+    are numbered anew under each parent have no ids."""
+    keys = [titles.code_beside(table.header, title) for title in levels]
+    if not all(keys):
+        return None
+    codes = zip(*(tidied(table, title) for title in keys), strict=True)
+    paths = zip(*(tidied(table, title) for title in levels), strict=True)
+    pairs = {
+        (path[:n], code)
+        for path, own in zip(paths, codes, strict=True)
+        for n, code in enumerate(own, 1)
+        if path[n - 1]
+    }
+    ids = dict(pairs)
+    if not all(ids.values()) or not len(pairs) == len(ids) == len({*ids.values()}):
+        return None
+    log.info(f"the ids come from {listing(map(repr, keys))}")
+    return Taxonomy.from_paths(ids, ids=ids)
 
 
 def _coded(table: Table, key: str, name: str) -> list[Entry]:

@@ -25,7 +25,7 @@ _WORDS = {
 
 def usual(header: Sequence[str], role: str) -> list[str]:
     fitting = [title for title in header if re.fullmatch(_USUAL[role], bare(title))]
-    return sorted(fitting, key=lambda title: bare(title) != role)
+    return sorted(fitting, key=lambda title: (bare(title) != role, _is_parents_name(title)))
 
 
 def likely(header: Sequence[str], role: str) -> list[str]:
@@ -40,6 +40,13 @@ def likely(header: Sequence[str], role: str) -> list[str]:
 
 def first(header: Sequence[str], role: str) -> str | None:
     return next(iter(usual(header, role) or likely(header, role)), None)
+
+
+def code_beside(header: Sequence[str], title: str) -> str | None:
+    """`Class code`, or else `Class`, goes with `Class name`."""
+    stem = re.sub("(?:name|title|desc|description)$", "", bare(title))
+    others = {bare(x): x for x in header if x != title}
+    return next(filter(None, (others.get(stem + end) for end in ("code", "id", ""))), None)
 
 
 def is_title(cell: str) -> bool:
@@ -60,6 +67,11 @@ def heads_ids(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     ids = [x[row.index(key)] for x in below if len(x) > max(row.index(key), 1)]
     are_codes = bool(usual(row, "id")) or are_ids(ids) or all(map(str.isupper, ids))
     return are_codes and 2 * len(ids) > len(below)
+
+
+def _is_parents_name(title: str) -> bool:
+    """Names may repeat, so a column of the parents' ids goes before it."""
+    return bool(re.fullmatch("parent.*name", bare(title)))
 
 
 def _words(title: str) -> str:

@@ -403,3 +403,22 @@ def test_a_lone_column_beside_the_ids_may_hold_paths(read):
 def test_a_first_path_is_not_lost_as_a_header(read):
     with pytest.raises(DataError, match="its first line is a path"):
         read("Home > Bed, Bath\nHome > Kitchen\nTools > Saws\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.md", "# Shop\n\n- Home\n  - Bath\n    - Mats\n  - Beds\n- Toys\n"),
+        ("t.csv", "Category\nHome\n  Bath\n    Mats\n  Beds\nToys\n"),
+        ("t.csv", "Level 1,Level 2,Level 3\nHome,,\n,Bath,\n,,Mats\n,Beds,\nToys,,\n"),
+        ("t.csv", "Level 1,Level 2,Level 3\nHome,Bath,Mats\n,Beds,\nToys,,\n"),
+    ],
+)
+def test_forms_of_an_outline(read, name, content):
+    paths = {"Home", "Home > Bath", "Home > Bath > Mats", "Home > Beds", "Toys"}
+    assert {*read(content, name).values()} == paths
+
+
+def test_an_outline_may_not_skip_a_level(read):
+    with pytest.raises(DataError, match="line 3: level 2 is empty"):
+        read("Level 1,Level 2,Level 3\nHome,,\n,,Mats\n")

@@ -1,7 +1,7 @@
 """Lines without a header: paths, ids before paths or names, an outline, or HiAGM's children."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 from hidec.core.errors import DataError
@@ -23,6 +23,7 @@ Lines = dict[str, str]
 """By their places."""
 FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*[\w-]*\s*")
 """What a text keeps around it when it is copied from Markdown."""
+_BULLET = re.compile(r"^(\s*)[-*+•]\s+")
 _AFTER_ID = re.compile(r"(\S+?)(?:\s+[-–:|]\s+|[:,;]\s+)(.+)")
 _AFTER_CODE = re.compile(r"([\w.-]+)(?:\s*[:,;|]|\s+[-–]\s|\s)\s*(.+)")
 
@@ -43,11 +44,12 @@ def have_header(lines: Lines) -> bool:
 
 
 def read(lines: Lines) -> Taxonomy:
+    if all(map(_BULLET.match, lines.values())):
+        lines = {place: _BULLET.sub(r"\1", line) for place, line in lines.items()}
     if any("\t" in line.lstrip() for line in lines.values()):
         return _from_tabbed(lines)
-    is_indented = any(line.startswith(("  ", "\t")) for line in lines.values())
-    if is_indented and not any(SEPARATOR in line for line in lines.values()):
-        return _from_outline(lines.values())
+    if is_outline(lines.values()):
+        return from_outline(lines.values())
     return _from_plain(list(lines), [line.strip() for line in lines.values()])
 
 
@@ -82,7 +84,12 @@ def _from_tabbed(lines: Lines) -> Taxonomy:
     return from_edges(edges, (row[0] for row in rows))
 
 
-def _from_outline(lines: Iterable[str]) -> Taxonomy:
+def is_outline(lines: Collection[str]) -> bool:
+    is_indented = any(line.startswith(("  ", "\t")) for line in lines)
+    return is_indented and not any(SEPARATOR in line for line in lines)
+
+
+def from_outline(lines: Iterable[str]) -> Taxonomy:
     """A name is the child of the last one that is indented less."""
     paths, above = [], list[tuple[int, str]]()
     for line in map(str.expandtabs, lines):

@@ -2,8 +2,10 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from hidec.core.errors import DataError, listing
+from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Taxonomy
 from hidec.ingest.columns import Columns, bare, label_columns
@@ -44,6 +46,8 @@ def read(table: Table) -> Taxonomy:
     if any(entry.parent for entry in entries):
         log.info(f"the parents come from the codes in {key!r}, and the names from {name!r}")
         return from_entries(entries)
+    if columns and len(header) == 1 and lines.is_outline(cells := _written(table)):
+        return lines.from_outline(cells)
     if columns:
         return _from_paths(table, columns, name)
     if entries:
@@ -59,6 +63,29 @@ def read(table: Table) -> Taxonomy:
         "it needs the columns id and parent, or parent and child, or code and name, or path, or"
         f" level 1, level 2 and so on; {doubt}{table.listed_columns()}"
     )
+
+
+def _written(table: Table) -> list[str]:
+    return [flattened(cell) for (cell,) in table.rows]
+
+
+def _filled_down(table: Table, levels: list[str]) -> Table:
+    """In an outline, a name stands once, and the cells below it are empty."""
+    places = [table.header.index(title) for title in levels]
+    rows, filled = list[list[Any]](), 0
+    for row in map(list, table.rows):
+        first = next((n for n, x in enumerate(places) if flattened(row[x]).strip()), 0)
+        if rows and first:
+            filled += 1
+            for place in places[:first]:
+                row[place] = rows[-1][place]
+        rows.append(row)
+    if filled:
+        log.warning(
+            f"warning: in {counted(filled, 'row')} of the taxonomy, empty levels before a name are"
+            " taken from the row above"
+        )
+    return replace(table, rows=rows)
 
 
 def _entries_only(table: Table) -> Table:
@@ -140,6 +167,7 @@ def _holds_names(table: Table, columns: Columns) -> bool:
 
 
 def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
+    table = _filled_down(table, columns.levels)
     key = next(iter(titles.usual(table.header, "id")), None)
     beside = name if len(columns.labels) == 1 and columns.labels != [name] else None
     if beside and (tree := parents.from_their_paths(table, columns.labels[0], beside, key)):

@@ -422,3 +422,8 @@ def test_forms_of_an_outline(read, name, content):
 def test_an_outline_may_not_skip_a_level(read):
     with pytest.raises(DataError, match="line 3: level 2 is empty"):
         read("Level 1,Level 2,Level 3\nHome,,\n,,Mats\n")
+
+
+def test_ids_before_untitled_levels_are_no_code_list(read):
+    with pytest.raises(DataError, match="it needs the columns"):
+        read("1,Home,\n11,Home,Bath\n12,Home,Beds\n2,Toys,\n21,Toys,Dolls\n")

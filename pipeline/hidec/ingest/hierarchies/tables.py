@@ -140,7 +140,8 @@ def _untitled_codes(table: Table) -> Taxonomy | None:
     codes, names = (
         [tidy(flattened(row[n])) for row in [table.header, *table.rows]] for n in (0, 1)
     )
-    if not are_ids(codes) or are_ids(names) or not all(codes[1:]):
+    are_own = 2 * len({*names}) > len(names)  # unlike the top level of a path
+    if not are_ids(codes) or are_ids(names) or not are_own or not all(codes[1:]):
         return None
     entries = list(map(Entry, places, codes, names))
     is_row = bool(re.fullmatch(r"[A-Z]|\S*\d\S*", codes[0]))
@@ -208,10 +209,14 @@ def _with_level_ids(table: Table, levels: list[str]) -> Taxonomy | None:
     return Taxonomy.from_paths(ids, ids=ids)
 
 
+def _is_note(entry: Entry) -> bool:
+    return not entry.id or (" " in entry.id and not entry.name and not are_ids([entry.id]))
+
+
 def _coded(table: Table, key: str, name: str) -> list[Entry]:
     entries = list(map(Entry, table.places, tidied(table, key), tidied(table, name)))
     depths = [re.search(r"\d+", x) for x in tidied(table, titles.first(table.header, "depth"))]
-    notes = dict.fromkeys(x.place for x in entries if not x.id or (" " in x.id and not x.name))
+    notes = dict.fromkeys(x.place for x in entries if _is_note(x))
     rows = [(x, depth) for x, depth in zip(entries, depths, strict=True) if x.place not in notes]
     if notes and 2 * len(notes) < len(entries) and are_ids([entry.id for entry, _ in rows]):
         entries, depths = [entry for entry, _ in rows], [depth for _, depth in rows]

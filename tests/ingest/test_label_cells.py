@@ -231,7 +231,7 @@ def test_indicator_vectors_in_round_brackets_are_refused(tmp_path):
     ("cells", "advice"),
     [
         (["A > B", "A > B, Sale", "C > D", "C > D, Sale"], '--joiner ","'),
-        (["A > B", "Sale, A > E", "C > D", "Sale, C > D"], '--joiner ","'),
+        (["A > B", "Sale, A > E > F", "C > D", "Sale, C > G > H"], '--joiner ","'),
         (["Shop all;A/B", "Shop all;A/C", "Shop all;D/E"], '--joiner ";"'),
         (["A|B", "A|C", "D|E"], '--separator "|"'),
     ],

@@ -75,7 +75,7 @@ def _same_addition(paths: Sequence[Steps]) -> Iterator[tuple[Steps, str]]:
         if len(end := _JOINER.split(path[-1], maxsplit=1)) > 1:
             readings.append(((*path[:-1], end[0].strip()), end[1], end[2]))
         if len(start := _JOINER.split(path[0], maxsplit=1)) > 1:
-            readings.append(((start[2].strip(), *path[1:-1]), start[1], start[0]))
+            readings.append(((start[2].strip(),), start[1], start[0]))
         for rest, mark, added in readings:
             if rest in nodes and first.setdefault((mark, added.strip()), rest) != rest:
                 yield path, mark

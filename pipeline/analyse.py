@@ -14,9 +14,9 @@ from hidec.evaluation.significance import replicates
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.models import cluster
-from hidec.models.seeding import repeatable
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
+from hidec.neural.seeding import repeatable
 from hidec.runs.identity import data_key
 from hidec.study.analysis.attention import attention_of, choose_document, shared_attention
 from hidec.study.analysis.class_sizes import by_path

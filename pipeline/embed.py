@@ -6,9 +6,9 @@ import environment  # noqa: F401
 from collections.abc import Iterator
 from pathlib import Path
 
-from hidec.core.corpus import Texts
 from hidec.core.logs import log
 from hidec.core.progress import Report, single_bar
+from hidec.core.texts import Texts
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.study.layout import Part, run_part_stage

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from hidec.cli import app
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import TOP, Label, Taxonomy
+from hidec.core.texts import Texts
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
 from hidec.runs.profiles import read_params

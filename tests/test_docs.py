@@ -11,7 +11,7 @@ from hidec.core.split import SplitSettings
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
-from hidec.runs.spec import Spec
+from hidec.runs.network_choices import block_at
 from hidec.runs.tuning import TuningSettings
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.params import Corpora, Params, Study, Tables
@@ -29,8 +29,7 @@ PAGES = {
 SETTINGS = PAGES[ROOT / "docs/reference/settings.md"]
 BLOCKS = {
     **{
-        name: Spec.block_at([name], "")
-        for name in ("text", "words", "train", "rare", "linear", "stack")
+        name: block_at([name], "") for name in ("text", "words", "train", "rare", "linear", "stack")
     },
     **{f"encoders.{name}": encoder.Options for name, encoder in ENCODERS.items()},
     **{f"heads.{name}": head.Options for name, head in HEADS.items()},

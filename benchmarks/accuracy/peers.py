@@ -18,10 +18,11 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.decoding import FlatScores
 from hidec.core.logs import log
 from hidec.core.taxonomy import Floats, NodeSets, last_nodes, rows_of
+from hidec.core.texts import Texts
 from hidec.core.threads import cores
 from hidec.evaluation.metrics import f1_scores
 from hidec.models.task import Task

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 
 from hidec.core import batches
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Ints, Taxonomy
+from hidec.core.texts import Texts
 from hidec.models.base import FitContext
 from hidec.models.task import Task
 from hidec.neural.model import NeuralModel

@@ -1,5 +1,6 @@
 """Training and prediction as a scikit-learn estimator."""
 
+import copy
 import inspect
 import os
 import secrets
@@ -16,9 +17,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from hidec.core.corpus import Texts
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.taxonomy import Floats, Taxonomy
+from hidec.core.texts import Texts
 from hidec.ingest.plain import Row, check_readable, plain_rows
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.models import folder
@@ -43,7 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
     with " | " between them.
 
-    recipe: auto, pretrained, hidec-plus, paper or bilstm.
+    recipe: auto, hybrid, pretrained, hidec-plus, paper or bilstm.
     seed: fixes the validation rows and the training. With None, each fit draws one.
     settings: changes to the recipe, such as {"train.epochs": 10}.
     taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
@@ -142,7 +143,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
-        model = Predictor.load(path).model
+        model = copy.deepcopy(Predictor.load(path).model)  # so that it no longer needs the files
         settings = {"model": kind_of(model), **model.options.model_dump()}
         classifier = cls(seed=model.provenance.get("seed", 1), settings=settings)
         classifier.model_ = model

@@ -3,6 +3,11 @@
 # are left out here. A recipe also sizes the parts that it does not use, for `--set encoder=gru`.
 
 auto:
+  model: stack
+  linear: {c: 1.0, min_documents: 2, short_text: 60}
+
+hybrid:
+  extends: auto
   model: hybrid
   encoder: sru
   head: hidec
@@ -41,10 +46,9 @@ auto:
     patience: null
     dense_rows: 4000
     threads: 1
-  linear: {c: 1.0, min_documents: 2, short_text: 60}
 
 pretrained:
-  extends: auto
+  extends: hybrid
   encoder: transformer
   text: {cleaning: paper, stop_words: sklearn, min_count: 10}
   words: {max_tokens: 128}
@@ -62,7 +66,7 @@ pretrained:
 
 # Ours, and not the paper's: one network under HiDEC.
 hidec-plus:
-  extends: auto
+  extends: hybrid
   model: neural
   text: {cleaning: unicode, width: 128, ngrams: [3, 4, 5]}
   words: {dropout: 0.5, positions: 16}
@@ -77,7 +81,7 @@ hidec-plus:
 
 # The HiDEC paper's model, as in the study's `paper` profile.
 paper:
-  extends: auto
+  extends: hybrid
   model: neural
   text: {cleaning: paper, stop_words: nltk, min_count: 10, vectors: glove, width: 300}
   words: {dropout: 0.5}

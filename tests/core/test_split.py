@@ -2,9 +2,10 @@ from collections import Counter
 
 import pytest
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError
 from hidec.core.split import SplitSettings, split
+from hidec.core.texts import Texts
 from samples import SHOP, sets
 
 DISTINCT = [f"text {n}" for n in range(1000)]

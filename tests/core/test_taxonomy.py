@@ -27,6 +27,22 @@ def test_a_label_with_two_parents_unfolds_and_counts_once():
     assert [DIAMOND.labels[i].id for i in DIAMOND.label_sets(gold).indices] == list("abcd")
 
 
+@given(taxonomies(most_parents=1), st.data())
+def test_closing_in_a_tree_adds_just_the_ancestors(tree, data):
+    rows = data.draw(st.lists(st.lists(st.integers(0, len(tree) - 1), max_size=4), max_size=4))
+    prefixes = [{tree.paths[x][:n] for x in row for n in range(1, 9)} - {()} for row in rows]
+    closed = tree.sets_of_nodes(rows)
+    assert rows_of(closed) == [sorted(map(tree.node_index.get, row)) for row in prefixes]
+    assert tree.paths_of(closed) == [sorted(tree.names(x)) for x in rows_of(tree.deepest(closed))]
+
+
+@pytest.mark.parametrize("written", ["01.1", "01.1 Bread", "01.1 - Bread", "01.1: Bread"])
+def test_a_label_is_found_by_its_id_with_or_without_its_name(written):
+    tree = Taxonomy([Label("01", "Food"), Label("01.1", "Bread", ["01"])])
+    assert tree.find((written,)) == tree.find(("Food", "Bread")) == 2
+    assert tree.find(("01.1 Food",)) is None
+
+
 def test_every_inner_node_but_the_root_offers_end():
     found = SHOP.candidates(np.array([ROOT, node(SHOP, "tools")]))
     names = [SHOP.paths[n][-1] if n != SHOP.end else "END" for n in found.nodes]

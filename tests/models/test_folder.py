@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pytest
 
-from hidec.core.corpus import Texts
 from hidec.core.errors import DataError
 from hidec.core.settings import override
+from hidec.core.texts import Texts
 from hidec.io.files import read_json, write_json
 from hidec.models import folder
 from samples import RELEASED, SHOP, files_of, shop_corpus, shop_rows

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pytest
 
-from hidec.core.corpus import Texts
 from hidec.core.progress import silent
+from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
 from hidec.models import base, folder
 from hidec.neural import network

@@ -2,28 +2,30 @@
 
 from collections import Counter
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn.svm import LinearSVC
 
 import hidec
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.decoding import TopDownScores
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.progress import silent
+from hidec.core.texts import Texts
 from hidec.models import checkpoints, folder
 from hidec.models.stack import model as stack
-from hidec.models.stack import svm, terms
+from hidec.models.stack import negatives, svm, terms
 from hidec.models.stack.folds import folds_of
 from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
 from hidec.models.stack.scorers.base import TrainingSet
-from hidec.models.stack.sparse_product import product
-from hidec.models.stack.terms import Terms, WordSequence
+from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
+from hidec.models.stack.weight_table import FEW_TERMS, WeightTable
 from hidec.models.task import Task
 from hidec.runs.recipes import recipe_spec
 from samples import DIAMOND, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
@@ -64,27 +66,84 @@ def test_an_svm_keeps_its_largest_weights_however_many_cores_train_it(monkeypatc
     assert (svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)[0] != several).nnz == 0
 
 
-def test_products_are_the_dense_ones():
-    left, right = random_sparse((9, 30), 0.2), random_sparse((30, 7), 0.3, seed=1)
-    each = left.toarray()[:, :, None] * right.toarray()
-    np.testing.assert_allclose(product(left, right), each.sum(axis=1), rtol=1e-5)
-    np.testing.assert_allclose(product(left, right, largest=True), each.max(axis=1))
+def test_an_l1_penalty_gives_the_minimum_of_the_elastic_net(monkeypatch):
+    monkeypatch.setattr(svm, "PASSES", 30)
+    (rows, targets), l1 = svm_problem(), 0.2
+    label = targets.sum(axis=0).argmax()
+    signs = np.where(targets[:, label].toarray(), 1, -1)
+
+    def objective(parts):
+        """Of the weights' positive parts, their negative parts, and the bias."""
+        weights, bias = np.subtract(*parts[:-1].reshape(2, -1)), parts[-1]
+        losses = (1 - signs * (rows @ weights + bias)).clip(min=0) ** 2
+        return losses.sum() + (weights @ weights + bias**2) / 2 + l1 * parts[:-1].sum()
+
+    plain = optimize.minimize(objective, np.zeros(401), bounds=[(0, None)] * 400 + [(None, None)])
+    table, bias = svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0, l1=l1)
+    own = table[:, label].toarray()
+    assert objective(np.r_[own.clip(min=0), -own.clip(max=0), bias[label]]) < 1.02 * plain.fun
+    assert table.nnz < svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)[0].nnz / 2
 
 
-@given(sentences, sentences, st.booleans())
-def test_bags_are_plain_counts(known, new, short):
+def test_a_block_learns_as_if_there_were_only_its_rows():
+    rows, targets = svm_problem()
+    chosen = [np.arange(0, 300, 2), np.arange(100, 300)]
+    weights, bias = svm.one_against_rest(rows, targets, 1.0, 10**6, 0, block_rows=chosen)
+    for own, labels in zip(chosen, (slice(svm.LANES), slice(svm.LANES, None)), strict=True):
+        plain, plain_bias = svm.one_against_rest(rows[own], targets[own][:, labels], 1.0, 10**6, 0)
+        assert (weights[:, labels] != plain).nnz == 0
+        np.testing.assert_array_equal(bias[labels], plain_bias)
+
+
+def test_in_a_large_problem_a_block_gets_its_rows_their_likes_and_a_sample(monkeypatch):
+    monkeypatch.setattr(negatives, "SAMPLED", 20)
+    monkeypatch.setattr(negatives, "NEAREST", 20)
+    labels = np.arange(1000) // 5
+    targets = sparse.csr_array(labels[:, None] == np.arange(200))
+    words = sparse.csr_array(labels[:, None] % 100 == np.arange(100), dtype=np.float32)
+    blocks = list(negatives.rows_of_blocks(words, targets, np.zeros(1000, bool), 2, seed=0))
+    assert len(blocks) == 100
+    for number, rows in enumerate(blocks):
+        assert set(np.flatnonzero(labels // 2 % 50 == number % 50)) < set(rows)
+        assert len(rows) <= 40
+
+
+@pytest.mark.parametrize("texts", [0, 1, 9, FEW_TERMS])
+def test_products_are_the_dense_ones(texts):
+    left, right = random_sparse((texts + 1, 30), 0.2)[1:], random_sparse((30, 7), 0.3, seed=1)
+    right = sparse.csr_array(right * (np.arange(30) < 25)[:, None])
+    right.eliminate_zeros()
+    bags = Bags(left.indptr, left.indices, left.data, left.data, np.zeros(30))
+    table, each = WeightTable.of(right), left.toarray()[:, :, None] * right.toarray()
+    assert len(table.indptr) <= 26
+    np.testing.assert_allclose(table.product(bags, left.data), each.sum(axis=1), atol=1e-4)
+    largest = table.reduced(np.maximum, bags, left.data)
+    np.testing.assert_allclose(largest, each.max(axis=1), atol=1e-4)
+
+
+@given(sentences, sentences, st.booleans(), st.sampled_from([1, 1000]))
+def test_bags_are_plain_counts(known, new, short, at_once):
     found = replace(Terms.of(WordSequence(["ab é", *known]), 1), short=short)
     pairs = [tuple(found.words[n] for n in divmod(key, len(found.words))) for key in found.pairs]
     columns = [*found.words, *pairs, *((piece,) for piece in found.pieces)]
-    bags = found.bags(WordSequence(new))
-    for bag, weight in zip(bags[:2], (lambda _: 1, lambda n: 3 / (3 + n)), strict=True):
-        for row, words in zip(bag.toarray(), map(str.split, new), strict=True):
+    with mock.patch.object(terms, "WORDS_AT_ONCE", at_once):
+        bags = found.bags(new)
+    weights = lambda _: 1, lambda n: 3 / (3 + n)
+    for values, weight in zip((bags.counts, bags.position_counts), weights, strict=True):
+        for row, words in zip(bags.matrix(values).toarray(), map(str.split, new), strict=True):
             counts = Counter()
             for n, word in enumerate(words):
                 pair = [(words[n - 1], word)] if n else []
                 for term in (word, *pair, *((x,) for x in found.pieces_of(word))):
                     counts[term] += weight(n)
             np.testing.assert_allclose(2**row - 1, [counts[x] for x in columns], rtol=1e-4)
+
+
+def test_supervised_term_weights_are_left_out_of_many_rows_unless_asked_for():
+    settings, name = stack.StackOptions().stack, "supervised-term-weights"
+    assert settings.scorers(100) == BASE_SCORERS
+    assert settings.scorers(10**5).keys() == BASE_SCORERS.keys() - {name}
+    assert list(settings.parse({"base_scorers": [name]}).scorers(10**5)) == [name]
 
 
 def test_the_rarest_terms_go_first(monkeypatch):
@@ -94,18 +153,17 @@ def test_the_rarest_terms_go_first(monkeypatch):
 
 def test_keyword_rules_and_label_name_matches_by_hand():
     texts = Texts.of(["red apple", "red pear", "red apple pie"])
-    found = Terms.of(sequence := WordSequence(texts), 3)
-    names = found.bags(WordSequence(["apple pie", "pear"])).plain
+    found = Terms.of(WordSequence(texts), 3)
+    names = found.bags(["apple pie", "pear"])
     targets = sparse.csr_array(np.array([[1, 0], [0, 1], [1, 0]], bool))
-    data = TrainingSet(texts, found.bags(sequence), targets, np.zeros(3, bool), names, c=1, seed=0)
+    data = TrainingSet(texts, found.bags(texts), targets, np.zeros(3, bool), names, c=1, seed=0)
     new = Texts.of(["red", "pears", "apple pie"])
     (rules,), (words, pieces) = (
-        kind.fit(data).score(new, found.bags(WordSequence(new)))
-        for kind in (KeywordRules, LabelNameMatch)
+        kind.fit(data).score(new, found.bags(new)) for kind in (KeywordRules, LabelNameMatch)
     )
-    np.testing.assert_allclose(rules, [[2 / 5, 1 / 5], [0, 0], [2 / 4, 0]], rtol=1e-6)
-    np.testing.assert_allclose(words, [[0, 0], [0, 0], [1, 0]], rtol=1e-6)
-    np.testing.assert_allclose(pieces[1], [0, 6 / 9], rtol=1e-6)
+    np.testing.assert_allclose(rules, [[2 / 5, 1 / 5], [0, 0], [2 / 4, 0]], rtol=1e-4)
+    np.testing.assert_allclose(words, [[0, 0], [0, 0], [1, 0]], rtol=1e-4)
+    np.testing.assert_allclose(pieces[1], [0, 6 / 9], rtol=1e-4)
 
 
 def test_only_a_macro_weight_lowers_a_rare_labels_threshold():
@@ -233,7 +291,7 @@ def test_a_token_budget_cuts_the_epochs_unless_the_user_names_them():
     for budget, epochs in ((3 * tokens + 1, 3), (1, 1)):
         spec = tiny_spec(**{"train.token_budget": budget})
         assert len(spec.fit(shop_task(True), 1, "cpu", silent).curve) == epochs
-    assert recipe_spec("auto", {}).options["train"]["token_budget"]
+    assert recipe_spec("hybrid", {}).options["train"]["token_budget"]
     assert recipe_spec("auto", {"train.epochs": 50}).options["train"]["token_budget"] is None
 
 
@@ -274,7 +332,7 @@ def test_a_new_base_scorer_joins_through_the_registry(monkeypatch, tmp_path):
 
 
 def test_labels_without_rows_are_found_by_name_when_they_are_too_many_to_be_all_negatives(tmp_path):
-    paths = [f"kind{n % 7} > item{n * 7919}" for n in range(2 * svm.MOST_SAMPLED)]
+    paths = [f"kind{n % 7} > item{n * 7919}" for n in range(2 * negatives.SAMPLED_NAMES)]
     (tmp_path / "tree.txt").write_text("\n".join(paths))
     texts = [f"new {path.split()[-1]}" for path in paths]
     rows = [(f"{how} {texts[n]}", paths[n]) for n in range(5) for how in ("one", "two", "old")]

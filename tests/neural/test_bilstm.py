@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import archives
-from hidec.core.corpus import EXTRA, Corpus, Texts, Tokens
+from hidec.core.corpus import EXTRA, Corpus
 from hidec.core.errors import DataError
 from hidec.core.progress import silent
 from hidec.core.split import split
+from hidec.core.texts import Texts, Tokens
 from hidec.neural.encoders.base import Encoder, Words, WordSettings
 from hidec.neural.encoders.bilstm import BiLSTM, BiLSTMOptions
 from hidec.neural.heads.attention import AttentionHead, AttentionOptions

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from hidec.core.corpus import Texts
+from hidec.core.texts import Texts
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import WordSettings
 from hidec.neural.encoders.fused_gru import gru_states

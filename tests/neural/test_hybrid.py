@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 import hidec
-from hidec.core.corpus import Texts
 from hidec.core.progress import silent
+from hidec.core.texts import Texts
 from hidec.models.stack import model as stack
 from hidec.neural.hybrid import Mixing
 from samples import ONE_EPOCH, SHOP, node, shop_corpus, shop_task, tiny_spec

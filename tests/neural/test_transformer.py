@@ -9,9 +9,9 @@ import pytest
 from safetensors.torch import load_file
 
 import hidec
-from hidec.core.corpus import Texts
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.progress import silent
+from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
 from hidec.models import folder
 from pretrained import FAMILIES, tiny_transformer

@@ -1,7 +1,10 @@
 import json
+import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,7 +13,8 @@ import hidec
 from imports import PIPELINE
 from samples import RELEASED, command, shop_rows
 
-DEFAULT = RELEASED / "format-5/auto"
+DEFAULT, STACK = RELEASED / "format-5/auto", RELEASED / "format-7/auto"
+TEXTS = [text for text, _ in shop_rows(300, multi_label=True, seed=5)]
 
 
 def test_it_answers_as_the_command_and_the_classifier_do():
@@ -27,10 +31,35 @@ def test_a_missing_value_is_a_blank_text():
     assert hidec.Predictor.load(DEFAULT).predict([None, float("nan"), pd.NA, " "]) == [[]] * 4
 
 
+def test_a_text_gets_the_same_answer_alone_and_in_a_batch():
+    predictor = hidec.Predictor.load(STACK)
+    together, alone = predictor.answer(TEXTS), [predictor.answer([x])[0] for x in TEXTS]
+    assert predictor.predict(TEXTS) == [x["predicted"] for x in together]
+    assert alone == [x | {"confidence": pytest.approx(x["confidence"], abs=2e-4)} for x in together]
+
+
+def test_mapped_weights_outlive_their_folder_and_a_pickle_needs_none(tmp_path):
+    predictor = hidec.Predictor.load(shutil.copytree(STACK, tmp_path / "model"))
+    expected, pickled = predictor.answer(TEXTS), pickle.dumps(predictor)
+    hidec.Classifier.load(DEFAULT).save(tmp_path / "model")
+    assert predictor.answer(TEXTS) == pickle.loads(pickled).answer(TEXTS) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's mappings")
+def test_weights_that_are_written_over_give_an_error_and_no_wrong_answer(tmp_path):
+    weights = shutil.copytree(STACK, tmp_path / "model") / "weights.safetensors"
+    predictor, classifier = (x.load(weights.parent) for x in (hidec.Predictor, hidec.Classifier))
+    assert str(weights) in Path("/proc/self/maps").read_text()
+    weights.write_bytes(b"")
+    with pytest.raises(hidec.HidecError, match="written over while in use"):
+        predictor.predict(["toolssaw"])
+    assert classifier.predict(["toolssaw"]) == [["tools > saw"]]
+
+
+@pytest.mark.parametrize("stored", [DEFAULT, STACK], ids=["hybrid", "stack"])
 @pytest.mark.slow
-def test_threads_may_share_one():
-    predictor = hidec.Predictor.load(DEFAULT)
-    batches = [[text] for text, _ in shop_rows(60, multi_label=True, seed=5)]
+def test_threads_may_share_one(stored):
+    predictor, batches = hidec.Predictor.load(stored), [[text] for text in TEXTS[:60]]
     with ThreadPoolExecutor(4) as pool:
         shared = list(pool.map(predictor.answer, batches))
     assert shared == list(map(predictor.answer, batches))
@@ -45,10 +74,11 @@ def test_threads_may_share_one():
     ],
     ids=["library", "command"],
 )
+@pytest.mark.parametrize("stored", [RELEASED / "format-5/linear", STACK], ids=["linear", "stack"])
 @pytest.mark.slow
-def test_a_linear_model_predicts_without_the_training_libraries(use):
+def test_prediction_needs_none_of_the_training_libraries(use, stored):
     heavy = "{'torch', 'numba', 'pandas', 'sklearn'}"
     code = f"import sys; {use}; print(sorted({heavy} & set(sys.modules)))"
-    arguments = [sys.executable, "-c", code, RELEASED / "format-5/linear"]
+    arguments = [sys.executable, "-c", code, stored]
     answer, imported = subprocess.check_output(arguments, cwd=PIPELINE, text=True).splitlines()
     assert ("tools > saw" in answer, imported) == (True, "[]")

@@ -15,8 +15,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from hidec.core.corpus import Texts
 from hidec.core.progress import silent
+from hidec.core.texts import Texts
 from hidec.models import cluster
 from hidec.models.task import Task
 from hidec.neural.training.loop import Trainer

@@ -20,10 +20,28 @@ def with_params(tmp_path, monkeypatch):
     return lambda params: (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
 
 
+@pytest.mark.parametrize(
+    ("changes", "kind"),
+    [
+        ({}, "stack"),
+        ({"stack.c": 2, "linear.c": 2}, "stack"),
+        ({"model": "linear"}, "linear"),
+        ({"model": "stack", "train.epochs": 3}, "stack"),
+        ({"model": "neural"}, "neural"),
+        ({"model": "hybrid"}, "hybrid"),
+        *(({key: x}, "hybrid") for key, x in [("encoder", "gru"), ("heads.hidec.layers", 2)]),
+        ({"train": {"epochs": 3}}, "hybrid"),
+    ],
+    ids=str,
+)
+def test_auto_is_the_stack_unless_a_network_is_asked_for(changes, kind):
+    assert recipe_spec("auto", changes) == recipe_spec("hybrid", {"model": kind} | changes)
+
+
 def test_an_experiment_changes_no_recipe(with_params):
-    before = recipe_spec("auto", {})
+    before = recipe_spec("hybrid", {})
     with_params(override(PARAMS, {"profiles.quick.encoders.sru.width": 7}))
-    assert recipe_spec("auto", {}) == before
+    assert recipe_spec("hybrid", {}) == before
 
 
 def test_a_recipes_block_wins_for_the_names_that_it_has(with_params):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import archives
-from hidec.core.corpus import SPLITS, Corpus, Texts
+from hidec.core.corpus import SPLITS, Corpus
 from hidec.core.errors import DataError
 from hidec.core.split import SplitSettings, split
+from hidec.core.texts import Texts
 from hidec.study.corpora import catalogue, rcv1, wos
 from samples import SHOP
 

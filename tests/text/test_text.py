@@ -6,10 +6,12 @@ import pytest
 import torch
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
+from hypothesis import given
+from hypothesis import strategies as st
 
 import archives
-from hidec.core.corpus import Texts
 from hidec.core.errors import DataError, SettingsError
+from hidec.core.texts import Texts
 from hidec.neural.encoders.base import Encoder, Words, WordSettings
 from hidec.text.cleaning import Cleaner
 from hidec.text.lexicon import Lexicon, TextSettings
@@ -28,6 +30,11 @@ def lexicon(train, val=(), width=50, **changes):
 def test_the_papers_cleaning():
     words = Cleaner("paper", frozenset({"the"}))("The firm's Q3 sales DON'T top $1.25bn, o'clock!")
     assert words == ["firm", "'s", "q3", "sales", "do", "n't", "top", "25bn", "o'clock"]
+
+
+@given(st.text(st.characters(codec="ascii")))
+def test_ascii_has_the_words_that_it_would_have_among_other_scripts(text):
+    assert [*Cleaner("unicode")(text), "é"] == Cleaner("unicode")(f"{text} é")
 
 
 def test_unicode_cleaning_keeps_every_script():

@@ -119,14 +119,14 @@ def train(
     val: ValFile = None,
     recipe: Annotated[
         str,
-        Option(help="auto, hidec-plus or bilstm; or pretrained or paper, which download files."),
+        Option(help="auto, hybrid, hidec-plus or bilstm; or pretrained or paper, which download."),
     ] = "auto",
     seed: Annotated[int, Option(help="Fixes the validation rows and the training.")] = 1,
     taxonomy: TaxonomyFile = None,
     label_names: NamesFile = None,
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as model=stack."),
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, such as stack.c=2."),
     ] = None,
     hold_out: Annotated[
         Path | None,

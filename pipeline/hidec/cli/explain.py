@@ -4,8 +4,8 @@ from pathlib import Path
 
 from hidec.cli.predict import one_text
 from hidec.cli.terminal import show, show_table
-from hidec.core.corpus import Texts
 from hidec.core.errors import DataError
+from hidec.core.texts import Texts
 from hidec.io.cells import PATH_JOINER
 from hidec.predict.explanation import Choice, explain
 from hidec.predict.predictor import Predictor

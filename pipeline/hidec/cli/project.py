@@ -1,12 +1,13 @@
 """A fresh DVC project, from the files that come with the package."""
 
+import importlib
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from hidec.core.errors import DataError, MissingPackage
+from hidec.core.errors import DataError, MissingPackage, full_install
 from hidec.runs.recipes import PACKAGE, shipped_params
 from hidec.study.layout import TUNING
 
@@ -24,6 +25,8 @@ def create(folder: Path) -> bool:
         raise DataError(f"{folder} exists and is not empty; choose another name")
     if not shutil.which("git"):
         raise MissingPackage("a DVC project needs git; install it")
+    with full_install("a DVC project"):
+        importlib.import_module("dvc")
     source = PACKAGE / CARRIED if (PACKAGE / CARRIED).is_dir() else PACKAGE.parents[1]
     folder.mkdir(parents=True, exist_ok=True)
     for command in (["git", "init"], [sys.executable, "-m", "dvc", "init"]):

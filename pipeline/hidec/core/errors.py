@@ -1,6 +1,7 @@
 """Failures that the user can act on. They print as one message, without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class HidecError(Exception):
@@ -25,6 +26,18 @@ class TrainingError(HidecError):
 
 class Diverged(TrainingError):
     """Its loss or its weights are no longer numbers."""
+
+
+@contextmanager
+def full_install(purpose: str) -> Iterator[None]:
+    """Around imports of what hidec-slim leaves out."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingPackage(
+            f"{purpose} needs the package {error.name}, which hidec-slim leaves out;"
+            " uninstall hidec-slim, and install hidec"
+        ) from error
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

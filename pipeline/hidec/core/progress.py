@@ -5,9 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich import progress
-from rich.console import Console
-
 from hidec.core.logs import log
 
 Report = Callable[[float, str], None]
@@ -22,6 +19,9 @@ def silent(share: float, note: str) -> None:
 @contextmanager
 def display() -> Iterator[Callable[[str, float, str], None]]:
     """Yield a function that shows a named job's share and note. A finished job leaves a line."""
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True)
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),

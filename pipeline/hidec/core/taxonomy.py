@@ -6,6 +6,7 @@ count labels. Nodes are numbered level by level from ROOT, so parents come befor
 """
 
 import graphlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +36,7 @@ MAX_PATHS = 5_000
 """To one label. Every row with that label holds them all, and so does its answer."""
 MAX_COPIES = 250_000
 """Nodes beyond one for each label. They cost what labels cost, though the file may be tiny."""
+_ID_AND_NAME = re.compile(r"([\w.-]+)(?: ?[:,;|]| [-–] | ) ?(.+)")
 
 
 class Label(NamedTuple):
@@ -143,8 +145,18 @@ class Taxonomy:
 
     def find(self, path: Steps) -> int | None:
         """The node at the end of a path of names, or that of a label given by its id."""
-        label = self.label_index.get(SEPARATOR.join(path))
-        return self.node_index.get(path, None if label is None else int(self.node_of_label[label]))
+        if path in self.node_index:
+            return self.node_index[path]
+        label = self._label_of(SEPARATOR.join(path))
+        return None if label is None else int(self.node_of_label[label])
+
+    def _label_of(self, text: str) -> int | None:
+        """From its id, which its name may follow: `01.1 Food`."""
+        label = self.label_index.get(text)
+        if label is None and (both := _ID_AND_NAME.fullmatch(text)):
+            label = self.label_index.get(both[1])
+            return label if label is not None and self.labels[label].name == both[2] else None
+        return label
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node] + self.child_count[node])
@@ -192,6 +204,11 @@ class Taxonomy:
         """Labels by labels: each with all above it."""
         return self.label_sets(self._nodes_of_labels @ self.ancestry)
 
+    @cached_property
+    def label_descent(self) -> csr_array:
+        """Labels by labels: each with all below it."""
+        return csr_array(self.label_ancestry.T)
+
     def labels_under(self, node: int) -> Bools:
         """Which labels are this node's, or below it."""
         below = self.lineage[:, self.level[node]] == node
@@ -199,11 +216,20 @@ class Taxonomy:
 
     def close(self, documents: ArrayLike, nodes: ArrayLike, size: int) -> NodeSets:
         """The sets of `size` documents that hold these nodes and, over every parent, all above."""
+        if len(self) == len(self.labels) + 1:
+            return self._close_in_tree(np.asarray(documents, int), np.asarray(nodes, int), size)
         # By way of the labels, as a table of nodes by nodes grows with the square of their paths.
         labels = incidence(documents, nodes, (size, len(self))) @ self._membership
         sets = labels @ self.label_ancestry @ self._nodes_of_labels
         sets.sort_indices()
         return sets
+
+    def _close_in_tree(self, documents: Ints, nodes: Ints, size: int) -> NodeSets:
+        """Without sparse products, whose overhead would be much of a single prediction."""
+        keys = np.sort((self.lineage[nodes, 1:] + len(self) * documents[:, None])[nodes > 0], None)
+        keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+        bounds = keys.searchsorted(len(self) * np.arange(size + 1))
+        return csr_array((np.ones(len(keys), bool), keys % len(self), bounds), (size, len(self)))
 
     def sets_of_nodes(self, rows: Sequence[Sequence[int]]) -> NodeSets:
         documents = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
@@ -230,7 +256,12 @@ class Taxonomy:
 
     def paths_of(self, sets: NodeSets) -> list[list[str]]:
         """Each document's paths, written as `A > B > C`."""
-        return [sorted(self.names(row)) for row in rows_of(self.deepest(sets))]
+        parent = self._parent_list.__getitem__
+        return [sorted(self.names({*row}.difference(map(parent, row)))) for row in rows_of(sets)]
+
+    @cached_property
+    def _parent_list(self) -> list[int]:
+        return self.parent.tolist()
 
     def is_multi_label(self, sets: NodeSets) -> bool:
         return bool((np.diff(self.deepest(sets).indptr) > 1).any())

@@ -1,5 +1,6 @@
 """The cores that there are, and work on threads."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,9 +21,13 @@ def cores() -> int:
 
 def prefetching_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads, which stay only a few results ahead of the caller."""
+    rest = iter(items)
+    if len(first := list(itertools.islice(rest, 2))) < 2:  # a thread would take longer to start
+        yield from map(work, first)
+        return
     with ThreadPoolExecutor(threads := min(cores(), MOST_THREADS)) as pool:
         waiting: deque[Future[Result]] = deque()
-        for item in items:
+        for item in itertools.chain(first, rest):
             waiting.append(pool.submit(work, item))
             if len(waiting) > threads:
                 yield waiting.popleft().result()

@@ -4,8 +4,8 @@ import bisect
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import NonNegativeInt, model_validator
-from scipy import optimize, special
 from scipy.sparse import csr_array
 
 from hidec.core.decoding import Prediction
@@ -75,7 +75,7 @@ class Calibration(Settings):
 
     def confidence(self, probability: Floats, has_copy: Bools | None = None) -> Floats:
         """From the model's own probability of a whole answer, the chance that it is right."""
-        own = special.expit(_features(probability) @ np.array(self.weights))
+        own = np.exp(-np.logaddexp(0, -_features(probability) @ self.weights))
         if has_copy is None or not self.with_copy:
             return own
         return np.where(has_copy, self.with_copy.confidence(probability), own)
@@ -95,13 +95,13 @@ class Calibration(Settings):
     def _refutes(self, threshold: float, precision: float) -> bool:
         place = max(bisect.bisect(self.thresholds, threshold) - 1, 0)
         wrong, answered = self.wrong[place], self.answered[place]
-        return wrong > 0 and special.betaincinv(answered - wrong + 1, wrong, 1 - ALPHA) < precision
+        return bool(wrong and _beta_quantile(answered - wrong + 1, wrong, 1 - ALPHA) < precision)
 
     def target(self, precision: float) -> PrecisionTarget:
         """The lowest threshold whose Clopper-Pearson bound reaches the precision. Where none does,
         the one with the best bound, but no lower than the precision itself."""
         wrong = np.array(self.wrong)
-        bounds = np.nan_to_num(special.betaincinv(self.answered - wrong, wrong + 1, ALPHA))
+        bounds = np.nan_to_num(_beta_quantile(self.answered - wrong, wrong + 1, ALPHA))
         # The first keeps every held-out node. Far less probable ones have no evidence for them.
         thresholds = [min(self.thresholds[0], precision), *self.thresholds[1:]]
         if (bounds >= precision).any():
@@ -112,11 +112,19 @@ class Calibration(Settings):
 
 def _features(probability: Floats) -> Floats:
     p = probability.astype(float).clip(1e-7, 1 - 1e-7)
-    return np.c_[np.log(p), -np.log1p(-p), np.ones(len(p))]
+    return np.array([np.log(p), -np.log1p(-p), np.ones(len(p))]).T
+
+
+def _beta_quantile(a: ArrayLike, b: ArrayLike, share: float) -> Floats:
+    from scipy.special import betaincinv  # slow to import, and only a precision needs it
+
+    return betaincinv(a, b, share)
 
 
 def _likeliest(features: Floats, right: Bools) -> tuple[float, float, float]:
     """The slopes stay positive, so the rows keep their order."""
+    from scipy import optimize, special
+
     signed = features * np.where(right, 1, -1)[:, None]
 
     def loss(weights: Floats) -> float:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hidec.core.corpus import SPLITS, UNASSIGNED, Corpus, Texts
+from hidec.core.corpus import SPLITS, UNASSIGNED, Corpus
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
+from hidec.core.texts import Texts
 from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.doubts import warn_of_joined, warn_of_names
 from hidec.ingest.label_cells import label_cells as label_cells

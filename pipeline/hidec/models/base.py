@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hidec.core import batches
-from hidec.core.corpus import Corpus, Texts
 from hidec.core.curve import Curve, advice
 from hidec.core.decoding import Prediction, Scores
 from hidec.core.near_copies import NearCopyIndex
 from hidec.core.progress import Report, silent
 from hidec.core.settings import Settings
-from hidec.core.taxonomy import Floats, Ints, Taxonomy
+from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
+from hidec.core.texts import Texts
 from hidec.evaluation.calibration import Calibration
 from hidec.models.task import Task
 
@@ -54,7 +54,7 @@ class FitContext:
 class Model(ABC):
     Options: ClassVar[type[Settings]]
     """Its fields are the keys of a profile that this kind reads."""
-    batch_size: ClassVar[int] = 256
+    batch_size = 256
     """How many texts are scored at once."""
 
     def __init__(self, options: Any, taxonomy: Taxonomy, multi_label: bool) -> None:
@@ -112,12 +112,12 @@ class Model(ABC):
         parts = [(rows, scores.decode_with_probabilities()) for rows, scores in scored]
         self.calibration = Calibration.of(self._joined(parts), task.labels[chosen])
 
-    def calibrate_copies(self, copies: Corpus) -> None:
+    def calibrate_copies(self, texts: Texts, labels: NodeSets) -> None:
         """After `calibrate`, from rows that it has not learnt, though it has their near copies."""
         assert self.calibration
-        scored = self.batches(copies.texts)
+        scored = self.batches(texts)
         if parts := [(rows, scores.decode_with_probabilities()) for rows, scores in scored]:
-            with_copy = Calibration.of(Prediction.joined(parts), copies.labels)
+            with_copy = Calibration.of(Prediction.joined(parts), labels)
             self.calibration = self.calibration.model_copy(update={"with_copy": with_copy})
 
     def calibrated(self, prediction: Prediction, texts: Texts) -> Prediction:

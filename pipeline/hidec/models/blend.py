@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ConfigDict
 
-from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
 from hidec.core.settings import Count, Settings
 from hidec.core.taxonomy import Ints
+from hidec.core.texts import Texts
 from hidec.models.base import FitContext, Model
 from hidec.models.registry import model_class
 from hidec.models.task import Task

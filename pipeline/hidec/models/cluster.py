@@ -1,4 +1,5 @@
-"""Data-parallel training under `torchrun`. Without it, every function here acts for one process.
+"""Data-parallel training under `torchrun`. Without it, every function here acts for one process,
+and only `device` needs torch.
 
 All processes hold the whole corpus and draw the same batches. Each computes its share of a batch
 and they sum their gradients, so they always hold the same weights.
@@ -7,47 +8,52 @@ and they sum their gradients, so they always hold the same weights.
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
-
-import torch
-from torch import Tensor, distributed
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hidec.core.errors import TrainingError
 from hidec.core.taxonomy import Ints
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Value = TypeVar("Value")
 _FROM_TORCHRUN = {"WORLD_SIZE", "RANK", "MASTER_ADDR", "MASTER_PORT"}
-_joined = False
-"""A process group of the caller's own is none of our business."""
+_group: Any = None
+"""`torch.distributed`, once we have joined. A group of the caller's own is none of our business."""
 
 
 @contextmanager
 def joined() -> Iterator[None]:
     """Join the processes that `torchrun` started, if it did."""
-    global _joined
+    global _group
     if not os.environ.keys() >= _FROM_TORCHRUN:
         yield
         return
+    import torch
+    from torch import distributed
+
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
     distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
-    _joined = True
+    _group = distributed
     try:
         yield
     finally:
-        _joined = False
+        _group = None
         distributed.destroy_process_group()
 
 
 def size() -> int:
-    return distributed.get_world_size() if _joined else 1
+    return _group.get_world_size() if _group else 1
 
 
 def rank() -> int:
-    return distributed.get_rank() if _joined else 0
+    return _group.get_rank() if _group else 0
 
 
 def device() -> str:
+    import torch
+
     return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
 
 
@@ -56,12 +62,14 @@ def share(rows: Ints) -> Ints:
     return rows[rank() :: size()]
 
 
-def add_up(tensors: Sequence[Tensor]) -> None:
+def add_up(tensors: Sequence["Tensor"]) -> None:
     """Replace each tensor by its sum over the processes, in one message."""
     if size() > 1:
+        import torch
+
         flat = torch.cat([tensor.flatten() for tensor in tensors])
         with _naming_a_loss():
-            distributed.all_reduce(flat)
+            _group.all_reduce(flat)
         for tensor, total in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(total.view_as(tensor))
 
@@ -71,7 +79,7 @@ def gather(value: Value) -> list[Value]:
     values = [value] * size()
     if size() > 1:
         with _naming_a_loss():
-            distributed.all_gather_object(values, value)
+            _group.all_gather_object(values, value)
     return values
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import safetensors.numpy
 from scipy import optimize, sparse, special
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.decoding import FlatScores
 from hidec.core.errors import DataError
 from hidec.core.settings import Count, Positive, Settings
 from hidec.core.taxonomy import Floats
+from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy

@@ -2,6 +2,7 @@
 
 import pkgutil
 
+from hidec.core.errors import full_install
 from hidec.models.base import Model
 
 MODELS = {
@@ -15,7 +16,8 @@ MODELS = {
 
 
 def model_class(kind: str) -> type[Model]:
-    return pkgutil.resolve_name(MODELS[kind])
+    with full_install(f"a {kind} model"):
+        return pkgutil.resolve_name(MODELS[kind])
 
 
 def kind_of(model: Model) -> str:

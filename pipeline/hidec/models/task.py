@@ -1,18 +1,19 @@
 """What a model learns from, and which of those rows can show how well it does on new ones."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
-from hidec.core.corpus import Corpus, Texts
 from hidec.core.taxonomy import Ints, NodeSets, rows_of
+from hidec.core.texts import Texts
 
 if TYPE_CHECKING:
+    from hidec.core.corpus import Corpus
     from hidec.text.lexicon import Lexicon
 
 LONGEST_NAME = 300
@@ -22,8 +23,8 @@ LONGEST_NAME = 300
 class Task:
     """Test rows are not here. Its own rows are numbered with the validation rows first."""
 
-    train: Corpus
-    val: Corpus
+    train: "Corpus"
+    val: "Corpus"
     lexicon: "Lexicon | None" = None
     """For the models that read words. `Spec.fit` makes it, unless several runs share one."""
     groups: Ints | None = None
@@ -36,8 +37,7 @@ class Task:
 
     @cached_property
     def texts(self) -> Texts:
-        chunks = [*self.val.texts.strings.chunks, *self.train.texts.strings.chunks]
-        return Texts(pa.chunked_array(chunks))
+        return Texts.of(itertools.chain(self.val.texts, self.train.texts))
 
     @cached_property
     def labels(self) -> NodeSets:

@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from hidec.core.corpus import Tokens
 from hidec.core.taxonomy import Floats
+from hidec.core.texts import Tokens
 from hidec.text.cleaning import character_ngrams
 
 _WORD = re.compile(r"\b\w\w+\b")

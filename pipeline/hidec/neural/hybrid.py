@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from hidec.core.corpus import Texts
 from hidec.core.taxonomy import Bools, Floats, Ints
+from hidec.core.texts import Texts
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
 from hidec.models.base import FitContext, Model

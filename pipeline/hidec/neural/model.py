@@ -7,16 +7,16 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from hidec.core.corpus import Texts
 from hidec.core.decoding import Scores
+from hidec.core.texts import Texts
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model
-from hidec.models.seeding import repeatable
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Reader
 from hidec.neural.network import Network, NeuralOptions
 from hidec.neural.objective import Likelihood
 from hidec.neural.prototypes import prototypes
+from hidec.neural.seeding import repeatable
 from hidec.neural.training.loop import Trainer
 
 

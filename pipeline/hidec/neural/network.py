@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from hidec.core.corpus import Tokens
 from hidec.core.settings import Settings
 from hidec.core.taxonomy import Ints, Taxonomy
+from hidec.core.texts import Tokens
 from hidec.neural.devices import has_bf16
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Context, Encoder, Reader, WordSettings

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from hidec.core import batches
-from hidec.core.corpus import Texts
 from hidec.core.decoding import Prediction
 from hidec.core.logs import log
 from hidec.core.taxonomy import Ints
+from hidec.core.texts import Texts
 from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
 from hidec.models import cluster
 from hidec.models.task import Task

@@ -8,9 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.decoding import TopDownScores
 from hidec.core.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
+from hidec.core.texts import Texts
 from hidec.io.files import read_json, write_json
 from hidec.models.base import FitContext, Model
 from hidec.models.task import Task
@@ -50,7 +51,7 @@ class PerParentModel(Model):
         return model
 
     def _tokenised(self, texts: Texts) -> Texts:
-        return Texts(texts.strings, texts.tokens or self.vocabulary.encode(texts))
+        return replace(texts, tokens=texts.tokens or self.vocabulary.encode(texts))
 
     def score(self, texts: Texts) -> TopDownScores:
         threshold = self.options.heads[self.options.head]["threshold"] if self.multi_label else None

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from hidec.core import batches
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
+from hidec.core.texts import Texts
 from hidec.neural.network import Network
 
 EXAMPLES = 10

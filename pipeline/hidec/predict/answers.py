@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from hidec.core.corpus import Texts
 from hidec.core.decoding import Prediction, Scores
 from hidec.core.errors import DataError, SettingsError, counted, listing
 from hidec.core.taxonomy import ROOT, SEPARATOR, NodeSets, rows_of
+from hidec.core.texts import Texts
 from hidec.evaluation.calibration import FEWEST_ROWS, PrecisionTarget, is_right
 from hidec.ingest.notation import find_notation
 from hidec.io.cells import PATH_JOINER
@@ -95,8 +95,17 @@ class Answerer:
             blank |= {f"predicted_{rank}": "", f"confidence_{rank}": 0.0}
         return blank
 
+    def paths(self, texts: Sequence[str]) -> list[list[str]]:
+        """Just the column `predicted` of the plainest answer, which needs no calibration."""
+        asked, paths = _filled(texts), list[list[str]]([] for _ in texts)
+        for rows, scores in self.model.batches(Texts.of(texts[row] for row in asked)):
+            found = self.model.taxonomy.paths_of(scores.decode().sets)
+            for row, own in zip(rows.tolist(), found, strict=True):
+                paths[asked[row]] = own
+        return paths
+
     def columns(self, texts: Sequence[str]) -> dict[str, list[Any]]:
-        subtree, asked = self._subtree, [row for row, text in enumerate(texts) if text.strip()]
+        subtree, asked = self._subtree, _filled(texts)
         columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
         for rows, scores in self.model.batches(filled := Texts.of(texts[row] for row in asked)):
             batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
@@ -152,3 +161,7 @@ class Answerer:
             columns[f"confidence_{rank}"] = p[best].round(4).tolist()
             p[best] = 0
         return columns
+
+
+def _filled(texts: Sequence[str]) -> list[int]:
+    return [row for row, text in enumerate(texts) if text.strip()]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hidec.core.corpus import Texts
 from hidec.core.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy, rows_of
+from hidec.core.texts import Texts
 from hidec.models.base import Model
 from hidec.text.cleaning import ANY_WORD
 

@@ -6,19 +6,25 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hidec.core.errors import DataError
-from hidec.ingest.columns import Columns
 from hidec.io.cells import as_text
 from hidec.models import folder
 from hidec.models.base import Model
 from hidec.predict.answers import Answerer
 
+if TYPE_CHECKING:
+    from hidec.ingest.columns import Columns
+
 
 @dataclass(frozen=True)
 class Predictor:
-    """Answers texts with a trained model. Threads may share one."""
+    """Answers texts with a trained model. Threads may share one, and it can be pickled.
+
+    A stack's weights are mapped from their file, so that all processes share one copy. The folder
+    may be removed or replaced meanwhile, but its files must not be written over.
+    """
 
     model: Model
 
@@ -28,13 +34,15 @@ class Predictor:
         return cls(folder.load(Path(path), device="auto"))
 
     @property
-    def columns(self) -> Columns:
+    def columns(self) -> "Columns":
         """Of the table that the model was trained from, to look for in other tables."""
+        from hidec.ingest.columns import Columns  # it imports the readers of tables
+
         return Columns.parse(self.model.columns, "the model's columns")
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""
-        return Answerer(self.model).columns(strings_of(texts))["predicted"]
+        return Answerer(self.model).paths(strings_of(texts))
 
     def answer(
         self,
@@ -71,7 +79,8 @@ def strings_of(values: Iterable[Any]) -> list[str]:
     if isinstance(values, Mapping):
         raise DataError("pass a list of texts, not a dict; for its texts, pass its .values()")
     values = list(values)
-    if not is_column or any(isinstance(value, list | tuple | Mapping) for value in values):
+    kinds = set(map(type, values))
+    if not is_column or any(issubclass(kind, list | tuple | Mapping) for kind in kinds):
         raise DataError("pass a list or a single column of strings")
     return [as_text(x) if isinstance(x, str) else "" if _is_missing(x) else str(x) for x in values]
 

@@ -51,10 +51,11 @@ class Training:
         val, train = (np.flatnonzero(corpus.split == side) for side in ("val", "train"))
         train = np.setdiff1d(train, copies)
         task = Task(corpus.take(train), corpus.take(val), groups=groups[np.r_[val, train]])
-        model = spec.fit(task, self.seed, cluster.device(), report, workspace)
+        device = cluster.device() if spec.has_network else "cpu"
+        model = spec.fit(task, self.seed, device, report, workspace)
         model.provenance["recipe"] = self.recipe
         model.near_copies = index.take(np.r_[val, train] if model.learns_from_val else train)
-        model.calibrate_copies(corpus.take(copies))
+        model.calibrate_copies(corpus.texts.take(copies), corpus.labels[copies])
         return model
 
 

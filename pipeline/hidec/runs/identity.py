@@ -61,7 +61,9 @@ def _data(corpus: Corpus) -> Iterator[bytes]:
 def _code() -> str:
     package = Path(__file__).parents[1]
     files = [file for name in LEARNING_CODE for file in sorted((package / name).rglob("*.py"))]
-    versions = " ".join(map(metadata.version, ("torch", "numpy", "scipy", "scikit-learn")))
+    libraries = ("torch", "numpy", "scipy", "scikit-learn")
+    installed = (next(iter(metadata.distributions(name=name)), None) for name in libraries)
+    versions = " ".join(found.version for found in installed if found)
     return hashlib.sha256(b"".join([versions.encode(), *map(Path.read_bytes, files)])).hexdigest()
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hidec.core.settings import override
+from hidec.runs.choices import needs_network
 from hidec.runs.profiles import ROW_KEYS, extended, model_values, read_params
 from hidec.runs.spec import Spec
 
@@ -18,7 +19,11 @@ def shipped_params() -> Path:
 
 
 def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:
-    values, train = _values(name), override({}, changes).get("train")
+    """A change that only a network can use turns the stack into the hybrid."""
+    values, changes = _values(name), override({}, changes)
+    if needs_network(changes) and not needs_network(values):
+        values = _values("hybrid")
+    train = changes.get("train")
     if isinstance(train, dict) and train.keys() & {"epochs", "min_updates"}:
         values = override(values, {"train.token_budget": None})  # who asks for epochs gets them
     return Spec.choose(override(values, changes))

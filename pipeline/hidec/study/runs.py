@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hidec.core.corpus import Corpus, Tokens
+from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError
 from hidec.core.settings import Seed, Settings
+from hidec.core.texts import Tokens
 from hidec.io.fetch import sha256
 from hidec.models import folder
 from hidec.models.base import Model

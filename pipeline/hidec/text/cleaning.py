@@ -23,6 +23,7 @@ _PAPER_WORD = rf"[a-z0-9]++(?!')|{_WITH_APOSTROPHE}"  # the common case first, w
 # Scripts that are written without spaces go character by character.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 ANY_WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.V1)
+_ASCII_WORDS = bytes(c if bytes([c]).isalnum() else 32 for c in range(256)).lower()
 _NO_LETTERS = str.maketrans("", "", string.punctuation + string.digits)
 
 
@@ -34,10 +35,12 @@ def _paper(text: str) -> list[str]:
 
 def _unicode(text: str) -> list[str]:
     """Case-folded words and numbers of any script."""
+    if text.isascii():  # the same words, several times sooner
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return ANY_WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
-def _unicode_or_symbols(text: str) -> list[str]:
+def unicode_or_symbols(text: str) -> list[str]:
     """In a text without words, each emoji or other symbol is one."""
     return _unicode(text) or regex.findall(r"\p{So}", text)
 
@@ -52,7 +55,7 @@ def _letters(text: str) -> list[str]:
 _RULES: dict[Rule, Callable[[str], list[str]]] = {
     "paper": _paper,
     "unicode": _unicode,
-    "unicode-or-symbols": _unicode_or_symbols,
+    "unicode-or-symbols": unicode_or_symbols,
     "spaces": str.split,
     "letters": _letters,
 }

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from hidec.core.corpus import Texts
 from hidec.core.settings import Count, Settings, check_choice
 from hidec.core.taxonomy import Floats
+from hidec.core.texts import Texts
 from hidec.io.fetch import Source, fetch, is_address
 from hidec.text.cleaning import Cleaner, Rule, read_stop_words
 from hidec.text.lemmas import read_lemmas

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from hidec.core.corpus import Tokens
 from hidec.core.errors import DataError
+from hidec.core.texts import Tokens
 from hidec.io.files import read_json, write_json
 from hidec.text.cleaning import Cleaner, character_ngrams
 

@@ -1,106 +1,114 @@
 """The small network that combines the base scorers. Its weights are shared by all labels, so what
-it learns from common labels serves rare ones too.
+it learns from common labels serves rare ones too. It is the mean of a few members, each of which
+corrects the logits by which the shortlist was drawn.
 
-Shapes: B texts, K labels on a shortlist, F features of each. Answer K + 1 is "some other label".
+Shapes: M members of width W, B texts, K labels on a shortlist, F features of each. Answer K + 1 is
+"some other label". It is written in NumPy, so that neither training nor prediction needs torch.
 """
 
-import math
 from collections.abc import Mapping
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
-from hidec.core.taxonomy import Bools, Floats
+from hidec.core.taxonomy import Floats
 
-WIDTH, MEMBERS = 64, 3
-BATCH_SIZE, UPDATES, EPOCHS = 128, 1500, 20
-"""Training ends at whichever limit comes first."""
-LEARNING_RATE, WEIGHT_DECAY = 5e-3, 0.1
-MOST_NOISE, NOISY_TEXTS = 0.4, 600
-"""The fewer the texts, the more noise goes on their features, lest they be learnt by heart."""
+LAYERS = ("alone", "rivals", "together", "listed", "unlisted")
 
 
-class Member(nn.Module):
-    """It corrects the logits by which the shortlist was drawn, and starts with no correction."""
+class Layer(NamedTuple):
+    """One linear layer of every member."""
 
-    def __init__(self, features: int, width: int) -> None:
-        super().__init__()
-        self.alone, self.rivals = nn.Linear(features, width), nn.Linear(2 * width, width)
-        self.together = nn.Linear(width, width)
-        self.listed, self.unlisted = nn.Linear(width, 1), nn.Linear(width, 1)
-        nn.init.zeros_(self.listed.weight)
-        nn.init.constant_(self.unlisted.bias, -4)
+    weight: Floats
+    """[M, inputs, outputs]"""
+    bias: Floats
+    """[M, 1, outputs]"""
 
-    def forward(self, features: Tensor, prior: Tensor) -> Tensor:
-        """[B, K + 1] logits, from [B, K, F] and [B, K]."""
-        alone = self.alone(features).relu()
-        rivals = self.rivals(torch.cat([alone.amax(dim=1), alone.mean(dim=1)], dim=1))
-        listed = self.listed(alone + (self.together(alone) + rivals[:, None]).relu())[..., 0]
-        return torch.cat([prior + listed, self.unlisted(rivals.relu())], dim=1)
+    def __call__(self, inputs: Floats) -> Floats:
+        outputs = inputs @ self.weight
+        outputs += self.bias
+        return outputs
 
 
-class Ranker(nn.Module):
-    centre: Tensor
-    spread: Tensor
+class Activations(NamedTuple):
+    """Labels come before texts, so that pooling over a text's labels adds up whole rows."""
 
-    def __init__(
-        self,
-        features: int,
-        multi_label: bool,
-        sharpness: float,
-        width: int = WIDTH,
-        members: int = MEMBERS,
-    ) -> None:
-        super().__init__()
-        self.multi_label, self.sharpness = multi_label, sharpness
-        self.register_buffer("centre", torch.zeros(features))
-        self.register_buffer("spread", torch.ones(features))
-        self.members = nn.ModuleList(Member(features, width) for _ in range(members))
+    alone: Floats
+    """[M, K, B, W]: from a label's own features."""
+    pooled: Floats
+    """[M, B, 2W]: the largest and the mean of those over the shortlist."""
+    rivals: Floats
+    """[M, B, W]"""
+    together: Floats
+    """[M, K, B, W]: from a label and its rivals."""
+    logits: Floats
+    """[M, K + 1, B]"""
+
+
+@dataclass(frozen=True)
+class Ranker:
+    layers: dict[str, Layer]
+    centre: Floats
+    spread: Floats
+    multi_label: bool
+    sharpness: float
+
+    def inputs(self, features: Floats) -> tuple[Floats, Floats]:
+        """From [B, K, F], the standardised [K, B, F] and the shortlist's own [K, B] logits."""
+        by_label = np.ascontiguousarray(features.swapaxes(0, 1))
+        return (by_label - self.centre) / self.spread, self.sharpness * by_label[..., 0]
+
+    def forward(self, standard: Floats, prior: Floats) -> Activations:
+        layers = self.layers
+        flat = relu(layers["alone"](standard.reshape(prior.size, -1)))
+        alone = flat.reshape(len(flat), *prior.shape, -1)
+        pooled = np.concatenate([alone.max(axis=1), alone.sum(axis=1) / len(prior)], axis=-1)
+        rivals = layers["rivals"](pooled)
+        together = layers["together"](flat).reshape(alone.shape)
+        together += rivals[:, None]
+        listed = layers["listed"](flat + relu(together).reshape(flat.shape))
+        unlisted = layers["unlisted"](relu(rivals))
+        logits = [prior + listed.reshape(alone.shape[:-1]), unlisted.swapaxes(1, 2)]
+        return Activations(alone, pooled, rivals, together, np.concatenate(logits, axis=1))
+
+    def activated(self, logits: Floats) -> Floats:
+        """The probabilities of [..., K + 1, B] logits."""
+        if self.multi_label:
+            return np.exp(-np.logaddexp(0, -logits))
+        odds = np.exp(logits - logits.max(axis=-2, keepdims=True))
+        return odds / odds.sum(axis=-2, keepdims=True)
+
+    def probabilities(self, features: Floats) -> Floats:
+        """[B, K + 1]"""
+        logits = self.forward(*self.inputs(features)).logits
+        return self.activated(logits.sum(axis=0) / len(logits)).T
+
+    def parameter_count(self) -> int:
+        return sum(x.size for layer in self.layers.values() for x in layer)
+
+    def save(self) -> dict[str, Floats]:
+        """As torch would name and shape them, which the earliest folders did."""
+        arrays = {"centre": self.centre, "spread": self.spread}
+        for name, layer in self.layers.items():
+            for member, (weight, bias) in enumerate(zip(*layer, strict=True)):
+                arrays[f"members.{member}.{name}.weight"] = weight.T.copy()
+                arrays[f"members.{member}.{name}.bias"] = bias[0]
+        return arrays
 
     @classmethod
-    def load(cls, arrays: Mapping[str, np.ndarray], multi_label: bool, sharpness: float) -> Self:
-        """Its sizes are those of the weights."""
-        first = [x for key, x in arrays.items() if key.endswith(".alone.weight")]
-        width, features = first[0].shape
-        with torch.random.fork_rng(devices=[]):
-            ranker = cls(features, multi_label, sharpness, width, len(first))
-        ranker.load_state_dict({key: torch.tensor(x) for key, x in arrays.items()})
-        return ranker
+    def load(cls, arrays: Mapping[str, Floats], multi_label: bool, sharpness: float) -> Self:
+        members = [f"members.{n}" for n in range(sum(x.endswith("alone.bias") for x in arrays))]
+        layers = {
+            name: Layer(
+                np.array([arrays[f"{member}.{name}.weight"].T for member in members]),
+                np.array([arrays[f"{member}.{name}.bias"][None] for member in members]),
+            )
+            for name in LAYERS
+        }
+        return cls(layers, arrays["centre"], arrays["spread"], multi_label, sharpness)
 
-    def forward(self, features: Tensor, noise: Tensor | float = 0) -> Tensor:
-        """[members, B, K + 1] logits."""
-        standard = (features - self.centre) / self.spread + noise
-        prior = self.sharpness * features[..., 0]
-        return torch.stack([member(standard, prior) for member in self.members])
 
-    @torch.no_grad()
-    def probabilities(self, features: Floats) -> Floats:
-        pieces = torch.from_numpy(features).split(512)
-        logits = torch.cat([self(piece).mean(dim=0) for piece in pieces])
-        return (logits.sigmoid() if self.multi_label else logits.softmax(dim=1)).numpy()
-
-    def fit(self, features: Floats, is_gold: Bools) -> None:
-        if not len(features):
-            return
-        inputs, targets = torch.from_numpy(features), torch.from_numpy(is_gold).float()
-        spread, centre = torch.std_mean(inputs, dim=(0, 1), correction=0)
-        self.centre.copy_(centre)
-        self.spread.copy_(spread.clamp(min=0.05))
-        updates = min(UPDATES, math.ceil(EPOCHS * len(inputs) / BATCH_SIZE))
-        noise = min(MOST_NOISE, NOISY_TEXTS / len(inputs))
-        optimiser = torch.optim.AdamW(self.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-        for update in range(updates):
-            rows = torch.randint(len(inputs), (BATCH_SIZE,))
-            batch, gold = inputs[rows], targets[rows].expand(len(self.members), -1, -1)
-            logits = self(batch, noise * torch.randn_like(batch))
-            if self.multi_label:
-                loss = functional.binary_cross_entropy_with_logits(logits, gold)
-            else:
-                loss = -(logits.log_softmax(dim=-1) * gold).mean()
-            loss.backward()
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - update / updates)
-            optimiser.step()
-            optimiser.zero_grad()
+def relu(x: Floats) -> Floats:
+    """In place."""
+    return np.maximum(x, 0, out=x)

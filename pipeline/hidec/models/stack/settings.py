@@ -7,10 +7,12 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from hidec.core.settings import Count, Positive, Settings, check_choice, override
 from hidec.models.legacy import SCORER_NAMES
 from hidec.models.stack.scorers import BASE_SCORERS
+from hidec.models.stack.scorers.base import BaseScorer
 
 
 class StackSettings(Settings):
-    base_scorers: list[str] = Field(default=list(BASE_SCORERS))
+    base_scorers: list[str] | None = None
+    """By default, all that are worth their time on so many rows."""
     c: Positive = 1.0
     folds: Annotated[int, Field(ge=2)] = 5
     shortlist: Count = 16
@@ -25,7 +27,9 @@ class StackSettings(Settings):
 
     @field_validator("base_scorers")
     @classmethod
-    def _has_an_svm(cls, names: list[str]) -> list[str]:
+    def _has_an_svm(cls, names: list[str] | None) -> list[str] | None:
+        if names is None:
+            return None
         names = [SCORER_NAMES.get(name, name) for name in names]
         for name in names:
             check_choice("base scorer", name, BASE_SCORERS)
@@ -33,6 +37,11 @@ class StackSettings(Settings):
             svms = (name for name, scorer in BASE_SCORERS.items() if scorer.gives_margins)
             raise ValueError(f"needs at least one of {', '.join(svms)}")
         return names
+
+    def scorers(self, rows: int) -> dict[str, type[BaseScorer]]:
+        if self.base_scorers is None:
+            return {name: x for name, x in BASE_SCORERS.items() if rows < x.most_rows}
+        return {name: x for name, x in BASE_SCORERS.items() if name in self.base_scorers}
 
 
 class StackOptions(Settings):

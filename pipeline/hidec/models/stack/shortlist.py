@@ -6,11 +6,12 @@ from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from scipy import sparse
 from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
+
+MOST_SCORES = 250_000
 
 
 class Shortlist(NamedTuple):
@@ -23,10 +24,11 @@ class Shortlist(NamedTuple):
 
     def spread(self, probabilities: Floats, sharpness: float) -> Floats:
         """From the ranker's [B, K + 1] to [B, labels]: the unlisted share its last answer."""
-        weights = np.exp(sharpness * self.mean_scores)
-        np.put_along_axis(weights, self.labels, 0, axis=1)
-        result = weights * (probabilities[:, -1] / weights.sum(axis=1).clip(min=1e-30))[:, None]
-        np.put_along_axis(result, self.labels, probabilities[:, :-1], axis=1)
+        result = np.exp(sharpness * self.mean_scores)
+        listed = np.arange(len(result))[:, None], self.labels
+        result[listed] = 0
+        result *= (probabilities[:, -1] / np.maximum(result.sum(axis=1), 1e-30))[:, None]
+        result[listed] = probabilities[:, :-1]
         return result
 
 
@@ -60,6 +62,11 @@ class LabelSpace:
         """The fields that are single numbers, to be saved."""
         return {field.name: getattr(self, field.name) for field in fields(self)[3:]}
 
+    @property
+    def batch_size(self) -> int:
+        """A batch's scores are dense, so the more labels there are, the fewer texts it has."""
+        return min(256, 1 + MOST_SCORES // len(self.endings))
+
     @cached_property
     def inner(self) -> Ints:
         return np.flatnonzero(self.taxonomy.child_count[self.taxonomy.node_of_label])
@@ -69,9 +76,38 @@ class LabelSpace:
         """Where a path may end: at every leaf, and wherever a training path does."""
         return np.setdiff1d(np.arange(len(self.endings)), self.inner[self.endings[self.inner] == 0])
 
-    @property
+    @cached_property
     def answers(self) -> Ints:
         return np.arange(len(self.endings)) if self.multi_label else self.ends
+
+    @cached_property
+    def _barred(self) -> Floats:
+        """Added to the mean scores, this keeps all but the answers off the list."""
+        barred = np.full(len(self.endings), -np.inf, np.float32)
+        barred[self.answers] = 0
+        return barred
+
+    @cached_property
+    def _ending(self) -> Ints:
+        """For each label, the column that says that a path ends there."""
+        columns = np.arange(len(self.endings))
+        columns[self.inner] = len(columns) + np.arange(len(self.inner))
+        return columns
+
+    @cached_property
+    def _relatives(self) -> Ints:
+        """Labels by four columns: the label's ending, its own, its parent's and its top label's."""
+        tree, nodes = self.taxonomy, self.taxonomy.node_of_label
+        above = (tree.lineage[nodes, level] for level in ((tree.level[nodes] - 1).clip(min=1), 1))
+        return np.column_stack([self._ending, tree.label[nodes], *(tree.label[x] for x in above)])
+
+    @cached_property
+    def _fixed_features(self) -> Floats:
+        """Labels by three: the size, the level, and whether it has children."""
+        tree, nodes = self.taxonomy, self.taxonomy.node_of_label
+        sizes = np.log(self.endings.clip(min=self.least_label_size))
+        columns = [sizes, tree.level[nodes], tree.child_count[nodes] > 0]
+        return np.stack(columns, axis=1, dtype=np.float32)
 
     def targets(self, sets: NodeSets) -> csr_array:
         """Texts by columns."""
@@ -85,25 +121,20 @@ class LabelSpace:
 
     def shortlist(self, margins: Sequence[Floats], shares: Sequence[Floats]) -> Shortlist:
         """From the SVMs' scores of all columns, and the other scorers' of all labels."""
-        tree, passing = self.taxonomy, np.arange(len(self.endings))
-        ending, answers = passing.copy(), self.answers
-        ending[self.inner] = len(passing) + np.arange(len(self.inner))
-        mean = reduce(np.add, margins).take(passing if self.multi_label else ending, axis=1)
-        mean /= len(margins)
+        total, count = reduce(np.add, margins), len(self.endings)
+        mean = (total[:, :count] if self.multi_label else total.take(self._ending, 1)) / len(
+            margins
+        )
         if shares:
             mean += self.keyword_weight / len(shares) * reduce(np.add, shares)
-        mean[:, np.setdiff1d(passing, answers)] = -np.inf
-        labels = torch.from_numpy(mean).topk(min(self.size, len(answers))).indices.numpy()
+        mean += self._barred
+        size = min(self.size, len(self.answers))
+        labels = mean.argpartition(-size, axis=1)[:, -size:]
 
-        nodes = tree.node_of_label[labels]
-        level = tree.level[nodes]
-        parents, tops = (tree.label[tree.lineage[nodes, x]] for x in ((level - 1).clip(min=1), 1))
-        asked = [
-            (mean, labels),
-            *((scores, ending[labels]) for scores in margins),
-            *((scores, x) for scores in (*margins, *shares) for x in (labels, parents, tops)),
-        ]
-        features = [np.take_along_axis(scores, columns, axis=1) for scores, columns in asked]
-        sizes = np.log(self.endings[labels].clip(min=self.least_label_size))
-        features += [sizes, level, ending[labels] != labels]
-        return Shortlist(labels, np.stack(features, axis=-1, dtype=np.float32), mean)
+        rows, relatives = np.arange(len(mean))[:, None, None], self._relatives[labels]
+        of_margins, of_shares = rows * total.shape[1] + relatives, rows * count + relatives[..., 1:]
+        taken = [scores.take(of_margins) for scores in margins]
+        features = [mean.take(of_shares[..., :1]), *(x[..., :1] for x in taken)]
+        features += [*(x[..., 1:] for x in taken), *(scores.take(of_shares) for scores in shares)]
+        features.append(self._fixed_features[labels])
+        return Shortlist(labels, np.concatenate(features, axis=-1, dtype=np.float32), mean)

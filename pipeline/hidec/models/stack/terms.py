@@ -3,40 +3,71 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from hidec.core.corpus import Tokens
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Floats, Ints
+from hidec.core.texts import Tokens
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
-from hidec.text.cleaning import Cleaner, character_ngrams
+from hidec.text.cleaning import character_ngrams, unicode_or_symbols
 
 WORD, PAIR, PIECE = range(3)
 SHORT_TEXT = 60
 """In words. Character n-grams help where texts average fewer, and drown longer ones."""
 MOST_TERMS = 400_000
 """Of each kind. Beyond that, the rarest are left out."""
+_BITS = 23
+"""Enough for a term's column, and for a word's place in its text."""
+MOST_WORDS = _LOW = 2**_BITS - 1
+WORDS_AT_ONCE = 50_000
 
 
-class Bags(NamedTuple):
-    """Texts by terms, with counts that grow logarithmically."""
+@dataclass(frozen=True)
+class Bags:
+    """Each text's distinct terms in order, end to end, with counts that grow logarithmically."""
 
-    plain: csr_array
-    position_weighted: csr_array
+    bounds: Ints
+    terms: Ints
+    counts: Floats
+    position_counts: Floats
     """Words count for less the later they come: a text tends to open with its subject."""
     kinds: Ints
-    """WORD, PAIR or PIECE, for each column."""
+    """WORD, PAIR or PIECE, for each of all the terms that there are."""
+
+    @property
+    def size(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def owners(self) -> Ints:
+        return np.arange(self.size).repeat(self.bounds[1:] - self.bounds[:-1])
+
+    @cached_property
+    def ones(self) -> Floats:
+        return np.ones_like(self.counts)
+
+    def matrix(self, values: Floats) -> csr_array:
+        """Texts by terms."""
+        return csr_array((values, self.terms, self.bounds), (self.size, len(self.kinds)))
 
     def take(self, rows: Ints) -> "Bags":
-        return Bags(self.plain[rows], self.position_weighted[rows], self.kinds)
+        plain, weighted = (self.matrix(x)[rows] for x in (self.counts, self.position_counts))
+        return Bags(plain.indptr, plain.indices, plain.data, weighted.data, self.kinds)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        lengths = np.concatenate([[0], *(np.diff(part.bounds) for part in parts)])
+        columns = zip(*((x.terms, x.counts, x.position_counts) for x in parts), strict=True)
+        terms, counts, by_position = map(np.concatenate, columns)
+        return cls(lengths.cumsum(dtype=np.int32), terms, counts, by_position, parts[0].kinds)
 
 
 class WordSequence:
@@ -44,9 +75,7 @@ class WordSequence:
 
     def __init__(self, texts: Iterable[str]) -> None:
         numbers = defaultdict[str, int](count().__next__)
-        tokens = Tokens.of(
-            map(numbers.__getitem__, x) for x in map(Cleaner("unicode-or-symbols"), texts)
-        )
+        tokens = Tokens.of(map(numbers.__getitem__, unicode_or_symbols(text)) for text in texts)
         self.words, self.size = list(numbers), len(tokens.lengths)
         self.ids = tokens.ids.astype(np.int64)
         self.owners = np.repeat(np.arange(self.size), tokens.lengths)
@@ -80,7 +109,8 @@ class Terms:
         short = (sequence.owners < texts).sum() < SHORT_TEXT * texts
         words = [sequence.words[n] for n in _commonest(uses)]
         terms = cls(words, np.empty(0, np.int64), [], bool(short))
-        keys, _ = terms._pair_keys(sequence)
+        own = np.array([terms._word_columns.get(word, -1) for word in sequence.words])
+        keys, _ = terms._pair_keys(own[sequence.ids], sequence.places)
         pairs, pair_uses = np.unique(keys, return_counts=True)
         piece_uses = defaultdict[str, int](int)
         for word, times in zip(sequence.words, uses.tolist(), strict=True):
@@ -97,52 +127,70 @@ class Terms:
 
     @cached_property
     def kinds(self) -> Ints:
-        return np.repeat([WORD, PAIR, PIECE], [len(self.words), len(self.pairs), len(self.pieces)])
+        sizes = len(self.words), len(self.pairs), len(self.pieces)
+        return np.array([WORD, PAIR, PIECE], np.int8).repeat(sizes)
 
-    def bags(self, sequence: WordSequence) -> Bags:
-        keys, places = self._pair_keys(sequence)
-        found = np.searchsorted(self.pairs, keys)
-        known = np.append(self.pairs, -1)[found] == keys
-        pairs, places = len(self.words) + found[known], places[known]
-        spelling = self._spelling(sequence.words)
+    def bags(self, texts: Iterable[str]) -> Bags:
+        parts, rows, words = [], list[list[str]](), 0
+        for text in texts:
+            if words + len(rows) > WORDS_AT_ONCE:
+                parts.append(self._bags(rows))
+                rows, words = [], 0
+            rows.append(unicode_or_symbols(text)[:MOST_WORDS])
+            words += len(rows[-1])
+        return Bags.joined([*parts, self._bags(rows)]) if parts else self._bags(rows)
 
-        def bag(weights: Floats) -> csr_array:
-            shape = sequence.size, len(sequence.words)
-            result = _sums(weights, sequence.owners, sequence.ids, shape) @ spelling
-            result += _sums(weights[places], sequence.owners[places], pairs, result.shape)
-            result.sort_indices()
-            result.data = np.log2(1 + result.data)
-            return result
+    def _bags(self, rows: list[list[str]]) -> Bags:
+        """Each use of a term is one integer, made of its text, its term and its place. One sort
+        then brings together what is to be counted."""
+        known = self._spellings
+        spelt = [known.get(word) or self._spell(word) for word in chain.from_iterable(rows)]
+        columns = np.frombuffer(b"".join(spelt), np.intc).astype(np.int64)
+        sizes = np.fromiter(map(len, spelt), np.int64, len(spelt)) // np.intc().itemsize
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        places = np.arange(len(spelt)) - (lengths.cumsum() - lengths).repeat(lengths)
+        texts = np.arange(len(rows) + 1) << _BITS
+        uses = texts[:-1].repeat(lengths) << _BITS | places
 
-        by_position = 1 / (1 + sequence.places / self.half_weight_position)
-        return Bags(bag(np.ones(len(sequence.ids))), bag(by_position), self.kinds)
+        keys, ends = self._pair_keys(columns[sizes.cumsum() - sizes], places)
+        found = self.pairs.searchsorted(keys)
+        is_pair = self._pairs_and_none[found] == keys
+        pairs = (uses[ends] | (len(self.words) + found) << _BITS)[is_pair]
+        uses = np.concatenate([(uses.repeat(sizes) | columns << _BITS)[columns >= 0], pairs])
+        uses.sort()
 
-    def _spelling(self, words: list[str]) -> csr_array:
-        """These words by terms: each one's own column, if it has one, and those of its pieces."""
-        spelt = [self._spelt.get(word) or self._spell(word) for word in words]
-        owners = np.repeat(np.arange(len(words)), [len(columns) for columns in spelt])
-        columns, shape = np.frombuffer(b"".join(spelt), np.intc), (len(words), len(self.kinds))
-        return _sums(np.ones(len(owners)), owners, columns, shape)
+        entries, is_edge = uses >> _BITS, np.ones(len(uses) + 1, bool)
+        is_edge[1:-1] = entries[1:] != entries[:-1]
+        edges = is_edge.nonzero()[0]
+        entries, half = entries[edges[:-1]], np.float32(self.half_weight_position)
+        by_position = np.add.reduceat(half / (half + np.float32(uses & _LOW)), edges[:-1])
+        counts = np.log2(1 + np.float32(edges[1:] - edges[:-1])), np.log2(1 + by_position)
+        bounds, terms = entries.searchsorted(texts), entries & _LOW
+        return Bags(bounds.astype(np.int32), terms.astype(np.int32), *counts, self.kinds)
 
-    def _spell(self, word: str) -> "array[int]":
-        own = self._word_columns.get(word)
-        found = own, *map(self._piece_columns.get, self.pieces_of(word))
-        columns = array("i", [column for column in found if column is not None])
-        if own is not None:
-            self._spelt[word] = columns
-        return columns
+    def _spell(self, word: str) -> bytes:
+        """As C integers: the word's own column or else -1, and the columns of its pieces."""
+        own = self._word_columns.get(word, -1)
+        pieces = filter(None, map(self._piece_columns.get, self.pieces_of(word)))
+        spelling = array("i", [own, *pieces]).tobytes()
+        if own >= 0:
+            self._spellings[word] = spelling
+        return spelling
 
     @cached_property
-    def _spelt(self) -> dict[str, "array[int]"]:
-        """The known words that have come up so far, as most come up in batch after batch."""
+    def _spellings(self) -> dict[str, bytes]:
+        """Of the known words that have come up so far, as most come up again and again."""
         return {}
 
-    def _pair_keys(self, sequence: WordSequence) -> tuple[Ints, Ints]:
-        """The pairs of known words, and where in the sequence each one ends."""
-        own = np.array([self._word_columns.get(word, -1) for word in sequence.words], np.int64)
-        ids, ends = own[sequence.ids], np.flatnonzero(sequence.places)
-        ends = ends[(ids[ends - 1] >= 0) & (ids[ends] >= 0)]
+    def _pair_keys(self, ids: Ints, places: Ints) -> tuple[Ints, Ints]:
+        """From words' columns and places in their texts: the pairs of known words, and where among
+        those words each one ends."""
+        ends = 1 + ((places[1:] > 0) & ((ids[:-1] | ids[1:]) >= 0)).nonzero()[0]
         return ids[ends - 1] * len(self.words) + ids[ends], ends
+
+    @cached_property
+    def _pairs_and_none(self) -> Ints:
+        return np.append(self.pairs, -1)
 
     @cached_property
     def _word_columns(self) -> dict[str, int]:
@@ -153,7 +201,8 @@ class Terms:
         return dict(zip(self.pieces, count(len(self.words) + len(self.pairs))))
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "terms.json", asdict(self) | {"pairs": self.pairs.tolist()})
+        saved = {field.name: getattr(self, field.name) for field in fields(self)}
+        write_json(folder / "terms.json", saved | {"pairs": self.pairs.tolist()}, indent=None)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -166,8 +215,3 @@ def _commonest(uses: Ints, fewest: int = 1) -> Ints:
     if len(uses) > MOST_TERMS:
         fewest = max(fewest, np.sort(uses)[-MOST_TERMS - 1] + 1)
     return np.flatnonzero(uses >= fewest)
-
-
-def _sums(values: Floats, rows: Ints, columns: Ints, shape: tuple[int, int]) -> csr_array:
-    places = rows.astype(np.int32), columns.astype(np.int32)
-    return csr_array((values.astype(np.float32), places), shape=shape)

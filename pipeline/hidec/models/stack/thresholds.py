@@ -57,11 +57,11 @@ class ThresholdedScores(FlatScores):
         thresholds, weights, bonus = self.per_label
         if self.threshold is None:
             # Labels by documents, and in place: with thousands of labels, memory sets the pace.
-            p, ancestry = self.labels.T.copy(), tree.label_ancestry
-            gains = ancestry.T @ p
+            p = self.labels.T.copy()
+            gains = tree.label_descent @ p
             gains -= thresholds[:, None]
             gains *= weights[:, None]
-            worth = ancestry[self.ends] @ gains + bonus * p[self.ends]
+            worth = (tree.label_ancestry @ gains + bonus * p).take(self.ends, axis=0)
             documents, labels = rows, self.ends[worth.argmax(axis=0)]
         else:
             # These suit the neutral overall threshold of a half, and move with any other.

@@ -15,9 +15,9 @@ import torch
 from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
-from hidec.core.corpus import Texts, Tokens
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
+from hidec.core.texts import Texts, Tokens
 from hidec.neural.devices import upload
 from hidec.text.lexicon import Lexicon
 from hidec.text.vocabulary import UNKNOWN, Vocabulary

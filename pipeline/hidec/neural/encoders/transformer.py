@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from hidec.core.corpus import Texts, Tokens
 from hidec.core.errors import MissingPackage, SettingsError, listing
 from hidec.core.settings import Positive, Settings, Share
+from hidec.core.texts import Texts, Tokens
 from hidec.neural.encoders.base import Batch, Encoder, Reader, WordSettings
 from hidec.text.lexicon import Lexicon
 

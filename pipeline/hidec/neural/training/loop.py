@@ -21,7 +21,7 @@ from hidec.core.logs import log
 from hidec.core.taxonomy import Ints
 from hidec.models import cluster
 from hidec.models.base import FitContext
-from hidec.models.checkpoints import Checkpoint
+from hidec.neural.training.checkpoint import TorchCheckpoint
 from hidec.neural.training.optimisers import Optimiser, rate_factor
 from hidec.neural.training.settings import TrainSettings
 
@@ -51,7 +51,7 @@ class Trainer:
     def __init__(self, objective: Objective, settings: TrainSettings, fitting: FitContext) -> None:
         self.objective, self.settings, self.fitting = objective, settings, fitting
         self.optimiser = Optimiser(objective, settings)
-        self.checkpoint = Checkpoint(fitting.checkpoints)
+        self.checkpoint = TorchCheckpoint(fitting.checkpoints)
         self.per_epoch = math.ceil(objective.size / settings.batch_size)
         self.epochs = max(settings.epochs, math.ceil(settings.min_updates / self.per_epoch))
         if settings.token_budget and fitting.device == "cpu":

@@ -9,9 +9,9 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 
-from hidec.core.corpus import Tokens
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
+from hidec.core.texts import Tokens
 from hidec.models import cluster
 from hidec.neural.devices import upload
 from hidec.text.vocabulary import UNKNOWN

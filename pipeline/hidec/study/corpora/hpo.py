@@ -10,8 +10,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import TOP, Label, Taxonomy, rows_of
+from hidec.core.texts import Texts
 
 PHENOTYPIC_ABNORMALITY = "HP:0000118"
 MAX_LABEL_DEPTH = 4

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from hidec.core.corpus import EXTRA, UNASSIGNED, Corpus, Texts
+from hidec.core.corpus import EXTRA, UNASSIGNED, Corpus
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Taxonomy
+from hidec.core.texts import Texts
 from hidec.io.text_file import TextFile
 
 # Titles hold inch marks, so quotes mean nothing here.

@@ -14,11 +14,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-import pyarrow as pa
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError, listing
 from hidec.core.taxonomy import TOP, Label, Taxonomy
+from hidec.core.texts import Texts
 from hidec.io.text_file import TextFile
 
 LAST_TRAINING_ID = 26150
@@ -46,22 +46,24 @@ def _assemble(
     taxonomy, assigned = _read_hierarchy(hierarchy), _read_topics(topics)
     if unknown := set().union(*assigned.values()) - set(taxonomy.label_index):
         raise DataError(f"{topics} has topics that {hierarchy} lacks: {listing(sorted(unknown))}")
-    # Version 2 dropped some stories. Packing the rest as they come keeps one copy in memory.
-    wanted = (document for document in documents if document[0] in assigned)
-    found, chunks = [], []
-    while chunk := list(itertools.islice(wanted, 10_000)):
-        found += [number for number, _ in chunk]
-        chunks.append(pa.array([text for _, text in chunk], pa.large_string()))
+    found = []
+
+    def wanted() -> Iterator[str]:
+        for number, text in documents:
+            if number in assigned:  # version 2 dropped some stories
+                found.append(number)
+                yield text
+
+    texts = Texts.of(wanted())  # packed as they come, which keeps one copy in memory
     if missing := assigned.keys() - set(found):
         raise DataError(
             f"{len(missing):,} of the {len(assigned):,} labelled stories are not in {origin},"
             f" among them {listing(sorted(missing), 3)}; is the copy complete?"
         )
     ids, rows = np.unique(found, return_index=True)
-    texts = Texts(pa.chunked_array(chunks, pa.large_string())).take(rows)
     labels = taxonomy.sets_of_ids(assigned[number] for number in ids.tolist())
     split = np.where(ids <= LAST_TRAINING_ID, "train", "test")
-    return Corpus.of(taxonomy, ids, texts, labels, split)
+    return Corpus.of(taxonomy, ids, texts.take(rows), labels, split)
 
 
 @contextmanager

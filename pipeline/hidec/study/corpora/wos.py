@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Taxonomy
+from hidec.core.texts import Texts
 
 DOCUMENTS, LABELS = 46_985, 141
 SHEET = "Meta-data/Data.xlsx"

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from hidec.core.errors import SettingsError
 from hidec.core.settings import Settings, check_choice, override
+from hidec.runs.network_choices import block_at
 from hidec.runs.profiles import ROW_KEYS, extended
 from hidec.runs.spec import Spec
 from hidec.runs.tuning import TuningSettings
@@ -116,5 +117,5 @@ def _check_searchable(key: str, where: str) -> None:
     *blocks, name = key.split(".")
     if blocks[:1] == ["text"]:
         raise SettingsError(f"{where}: {key} cannot be tuned, as the embed stage comes first")
-    if name not in Spec.block_at(blocks, f"{where}: {key}").model_fields:
+    if name not in block_at(blocks, f"{where}: {key}").model_fields:
         raise SettingsError(f"{where}: {key} is not a setting")

@@ -1,6 +1,7 @@
-"""The base scorer interface, and what several scorers share."""
+"""The base scorer interface, and what the scorers learn from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import ClassVar, Self
@@ -9,12 +10,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from hidec.core.corpus import Texts
-from hidec.core.taxonomy import Bools, Floats
-from hidec.models.stack.terms import PAIR, Bags
+from hidec.core.taxonomy import Bools, Floats, Ints
+from hidec.core.texts import Texts
+from hidec.models.stack.negatives import rows_of_blocks
+from hidec.models.stack.terms import PAIR, WORD, Bags
+from hidec.models.stack.weight_table import WeightTable
 
 Arrays = dict[str, np.ndarray]
-_CSR = ("data", "indices", "indptr")
 SMOOTHING = 2
 """A label's share of a term's texts is counted as if there were so many more, without the label."""
 
@@ -27,19 +29,19 @@ class TrainingSet:
     """Texts by the columns of a `LabelSpace`, of which the first are the labels."""
     only_names: Bools
     """The texts that stand in for a label without rows."""
-    names: csr_array
-    """Labels by terms: the words of each label's name."""
+    names: Bags
+    """Of each label's name."""
     c: float
     seed: int
 
     @cached_property
     def labels(self) -> csr_array:
-        return self.targets[:, : self.names.shape[0]].astype(np.float32)
+        return self.targets[:, : self.names.size].astype(np.float32)
 
     @cached_property
     def _frequencies(self) -> tuple[np.ndarray, np.ndarray]:
         """How many texts have each term, and whether those are enough to use it."""
-        counts = np.bincount(self.bags.plain.indices, minlength=len(self.bags.kinds))
+        counts = np.bincount(self.bags.terms, minlength=len(self.bags.kinds))
         return counts, counts >= np.where(self.bags.kinds == PAIR, 2, 1)
 
     @cached_property
@@ -47,20 +49,30 @@ class TrainingSet:
         counts, known = self._frequencies
         return (known * (1 + np.log((1 + len(self.texts)) / (1 + counts)))).astype(np.float32)
 
+    def label_shares(self, terms: int) -> csr_array:
+        """The first so many terms by labels: P(label | term)."""
+        counts, known = (x[:terms] for x in self._frequencies)
+        together = self.bags.matrix(self.bags.ones)[:, :terms].T @ self.labels
+        return scaled_rows(together, known / (counts + SMOOTHING))
+
     @cached_property
-    def label_shares(self) -> csr_array:
-        """Terms by labels: P(label | term)."""
-        counts, known = self._frequencies
-        return scaled_rows(binary(self.bags.plain).T @ self.labels, known / (counts + SMOOTHING))
+    def block_rows(self) -> list[Ints]:
+        """Those that each block of an SVM's labels learns from."""
+        from hidec.models.stack.svm import LANES
+
+        words = self.bags.matrix(self.bags.counts)[:, : (self.bags.kinds == WORD).sum()]
+        return list(rows_of_blocks(words, self.targets, self.only_names, LANES, self.seed))
 
 
 @dataclass(frozen=True)
 class BaseScorer(ABC):
-    """Its fields are arrays, or sparse tables with a row for each term."""
+    """Its fields are arrays, or tables of weights."""
 
     gives_margins: ClassVar[bool] = False
     """Margins are for every column of the targets. Other scores lie between 0 and 1, and are for
     the labels alone."""
+    most_rows: ClassVar[float] = np.inf
+    """With so many rows or more, it is left out unless it is asked for."""
 
     @classmethod
     @abstractmethod
@@ -71,36 +83,31 @@ class BaseScorer(ABC):
         """One or more scores, each with a row for each text."""
 
     def parameter_count(self) -> int:
-        return sum(x.nnz for x in vars(self).values() if sparse.issparse(x))
+        return sum(len(x.data) for x in vars(self).values() if isinstance(x, WeightTable))
 
     def save(self) -> Arrays:
         arrays: Arrays = {}
         for name, value in vars(self).items():
-            if sparse.issparse(value):
-                arrays |= {f"{name}.{part}": getattr(value, part) for part in _CSR}
-                arrays[f"{name}.columns"] = np.array(value.shape[1:])
-            else:
-                arrays[name] = value
+            arrays |= named(name, value.save()) if isinstance(value, WeightTable) else {name: value}
         return arrays
 
     @classmethod
-    def load(cls, arrays: Arrays, terms: int) -> Self:
-        def table(name: str) -> csr_array:
-            shape = terms, arrays[f"{name}.columns"].item()
-            found = csr_array(tuple(arrays[f"{name}.{part}"] for part in _CSR), shape)
-            found.check_format()  # the kernel trusts every index
-            return found
-
-        return cls(*(arrays[x.name] if x.name in arrays else table(x.name) for x in fields(cls)))
+    def load(cls, arrays: Arrays) -> Self:
+        names = (field.name for field in fields(cls))
+        return cls(
+            *(arrays[x] if x in arrays else WeightTable.load(part(x, arrays)) for x in names)
+        )
 
 
-def binary(bag: csr_array) -> csr_array:
-    return with_values(bag, np.ones_like(bag.data))
+def named(name: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Each key under this name."""
+    return {f"{name}.{key}": value for key, value in arrays.items()}
 
 
-def with_values(matrix: csr_array, values: Floats) -> csr_array:
-    values = values.astype(np.float32, copy=False)
-    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+def part(name: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The inverse of `named`."""
+    own = (key for key in arrays if key.startswith(f"{name}."))
+    return {key.removeprefix(f"{name}."): arrays[key] for key in own}
 
 
 def scaled_rows(matrix: csr_array, factors: np.ndarray) -> csr_array:

@@ -4,21 +4,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from hidec.core.corpus import Texts
 from hidec.core.taxonomy import Floats
-from hidec.models.stack.scorers.base import (
-    BaseScorer,
-    TrainingSet,
-    with_values,
-)
-from hidec.models.stack.sparse_product import product
-from hidec.models.stack.svm import one_against_rest
+from hidec.core.texts import Texts
+from hidec.models.stack.scorers.base import BaseScorer, TrainingSet
 from hidec.models.stack.terms import PIECE, Bags
+from hidec.models.stack.weight_table import WeightTable
 
-MOST_WEIGHTS = 10_000_000
+MOST_WEIGHTS = 4_000_000
 """Of one SVM. This bounds the model folder and the time of a prediction."""
+L1, L1_FROM = 0.1, 10_000
+"""The penalty that keeps an SVM small, and the rows from which it applies in full. With few rows
+all weights are small, and the SVM is small anyway."""
 
 
 @dataclass(frozen=True)
@@ -28,49 +25,53 @@ class SVM(BaseScorer):
     gives_margins = True
     scale: Floats
     """Each term's weight in a text."""
-    table: csr_array
+    table: WeightTable
     bias: Floats
 
     @staticmethod
-    def counts(bags: Bags) -> csr_array:
-        return bags.plain
+    def counts(bags: Bags) -> Floats:
+        return bags.counts
 
     @staticmethod
     def term_weights(data: TrainingSet) -> Floats:
         return data.idf
 
     @classmethod
-    def features(cls, bags: Bags, scale: Floats) -> csr_array:
-        """Pieces would outnumber the words and pairs, so each of the two gets a length of 1."""
-        bag = cls.counts(bags)
-        values = bag.data * scale[bag.indices]
-        parts = np.repeat(2 * np.arange(bag.shape[0], dtype=np.int32), np.diff(bag.indptr))
-        parts += (bags.kinds == PIECE)[bag.indices]
-        lengths = np.sqrt(np.bincount(parts, values**2)).clip(min=1e-9).astype(np.float32)
-        return with_values(bag, values / lengths[parts])
+    def features(cls, bags: Bags, scale: Floats) -> Floats:
+        """A value for each of the bags' terms. Pieces would outnumber the words and pairs, so each
+        of the two gets a length of 1."""
+        values = cls.counts(bags) * scale.take(bags.terms)
+        parts = 2 * bags.owners + (bags.kinds.take(bags.terms) == PIECE)
+        lengths = np.sqrt(np.bincount(parts, values**2) + 1e-18).astype(np.float32)
+        return values / lengths.take(parts)
 
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
-        rows = cls.features(data.bags, scale := cls.term_weights(data))
-        svms = one_against_rest(
-            rows, data.targets, data.c, MOST_WEIGHTS, data.seed, data.only_names
+        from hidec.models.stack.svm import one_against_rest  # only training needs Numba
+
+        rows = data.bags.matrix(cls.features(data.bags, scale := cls.term_weights(data)))
+        l1 = L1 * min(1, (~data.only_names).sum() / L1_FROM)
+        weights, bias = one_against_rest(
+            rows, data.targets, data.c, MOST_WEIGHTS, data.seed, l1, data.block_rows
         )
-        return cls(scale, *svms)
+        return cls(scale, WeightTable.of(weights), bias)
 
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:
-        return [product(self.features(bags, self.scale), self.table) + self.bias]
+        return [self.table.product(bags, self.features(bags, self.scale)) + self.bias]
 
 
 class PositionWeightedSVM(SVM):
     @staticmethod
-    def counts(bags: Bags) -> csr_array:
-        return bags.position_weighted
+    def counts(bags: Bags) -> Floats:
+        return bags.position_counts
 
 
 class SupervisedTermWeights(SVM):
+    most_rows = 5_000  # it helps where examples are few, and takes a third of the time
+
     @staticmethod
     def term_weights(data: TrainingSet) -> Floats:
         """In place of IDF: how far the labels that a term favours exceed their priors."""
-        shares, priors = data.label_shares, data.labels.mean(axis=0)
-        gains = shares.data * np.log(shares.data / priors[shares.indices]).clip(min=0)
-        return with_values(shares, gains).sum(axis=1) ** 0.5
+        gains, priors = data.label_shares(len(data.bags.kinds)), data.labels.mean(axis=0)
+        gains.data *= np.log(gains.data / priors[gains.indices]).clip(min=0)
+        return gains.sum(axis=1) ** 0.5

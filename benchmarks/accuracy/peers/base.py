@@ -52,7 +52,7 @@ class Features(ABC):
 class Peer(ABC):
     features: ClassVar[Sequence[type[Features]]]
     grid: ClassVar[dict[str, Sequence[Any]]]
-    """For each setting, the value to start from, and then one on either side of it."""
+    """For each setting, the value to start from, and then at most one on either side of it."""
     takes_several_paths: ClassVar[bool] = True
 
     @classmethod

@@ -51,16 +51,15 @@ class FastText(Peer):
             _trained(data, folder, **settings | {"lr": 0.3 * settings["lr"]})
 
     @classmethod
-    def autotune(cls, data: Examples, val: Examples, folder: Path, seconds: int) -> Settings:
-        with _as_file(val) as file:
-            model = _trained(
-                data,
-                folder,
-                autotuneValidationFile=file,
-                autotuneDuration=seconds,
-                autotunePredictions=round(data.targets.sum(axis=1).mean()),
-                **PINNED,
-            )
+    def autotune(cls, data: Examples, val: Examples, folder: Path, seconds: int) -> Settings | None:
+        top_k = round(data.targets.sum(axis=1).mean())
+        options = PINNED | {"autotuneDuration": seconds, "autotunePredictions": top_k}
+        try:
+            with _as_file(val) as file:
+                model = _trained(data, folder, autotuneValidationFile=file, **options)
+        except RuntimeError as error:  # no trial ended in time, or the best one diverged
+            warnings.warn(f"fastText's autotune failed: {error}", stacklevel=1)
+            return None
         return {name: getattr(model.f.getArgs(), name) for name in AUTOTUNED}
 
     def __init__(self, folder: Path, labels: int) -> None:

@@ -18,7 +18,8 @@ UNLIKELY = 0.01
 
 class HiClass(Peer):
     features = (TfIdf,)
-    grid: ClassVar[dict[str, Sequence[Any]]] = {"C": (30, 300)}
+    grid: ClassVar[dict[str, Sequence[Any]]] = {"C": (300,)}
+    """It is too slow for a search."""
     takes_several_paths = False
 
     @classmethod

@@ -50,7 +50,7 @@ class MiniLm(Features):
 
 class SvmWithMiniLm(Svm):
     features = (TfIdf, MiniLm)
-    grid: ClassVar[dict[str, Sequence[Any]]] = {"weight": (0.5, 1, 0.25), "c": (1, 3, 0.3)}
+    grid: ClassVar[dict[str, Sequence[Any]]] = {"c": (1,), "weight": (0.5, 1, 0.25)}
 
     @classmethod
     def scale(cls, width: int, settings: Settings) -> Floats:

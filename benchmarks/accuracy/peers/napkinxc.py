@@ -15,7 +15,7 @@ class NapkinXc(Peer):
     grid: ClassVar[dict[str, Sequence[Any]]] = {
         "loss": ("l2",),
         "weights_threshold": (0.02,),
-        "liblinear_c": (3, 10, 1),
+        "liblinear_c": (3, 1),
     }
     """The defaults, a logistic loss and pruning at 0.1, are slower and score less."""
 

@@ -16,7 +16,7 @@ class Omikuji(Peer):
     features = (TfIdf,)
     grid: ClassVar[dict[str, Sequence[Any]]] = {
         "linear_weight_threshold": (0.02,),
-        "linear_c": (3, 10, 1),
+        "linear_c": (3, 1),
     }
 
     @classmethod

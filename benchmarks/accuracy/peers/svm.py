@@ -17,7 +17,7 @@ SMALLEST_WEIGHT = 0.01
 
 class Svm(Peer):
     features: ClassVar[Sequence[type[Features]]] = (TfIdf,)
-    grid: ClassVar[dict[str, Sequence[Any]]] = {"c": (1, 3, 0.3)}
+    grid: ClassVar[dict[str, Sequence[Any]]] = {"c": (1, 0.3, 3)}
 
     @classmethod
     def scale(cls, width: int, settings: Settings) -> Floats:

@@ -1,7 +1,7 @@
 """The time, memory and folder size of `hidec train` on a generated catalogue of 200,000 titles
-under 3,000 nodes, and the speed of `hidec predict`.
+under 3,000 nodes or as many as are given, and the speed of `hidec predict`.
 
-    python benchmarks/auto_size.py
+    python benchmarks/auto_size.py [NODES]
 """
 
 import string
@@ -19,18 +19,18 @@ TITLES, NEW_TITLES, NODES, ROOTS, DEPTH = 200_000, 50_000, 3_000, 20, 5
 WORDS, WORDS_OF_A_NODE, NOISE = 150_000, 12, 0.55
 
 
-def catalogue() -> pd.DataFrame:
+def catalogue(nodes: int) -> pd.DataFrame:
     """Titles of about nine words: common ones, and some of those of the nodes on their path. Labels
     and words have Zipf's frequencies, and a title in three ends with a model number."""
     rng, letters = np.random.default_rng(0), list(string.ascii_lowercase)
     words = np.array(["".join(rng.choice(letters, n)) for n in rng.integers(3, 11, WORDS)])
-    own = rng.integers(WORDS // 4, size=(NODES, WORDS_OF_A_NODE))
+    own = rng.integers(WORDS // 4, size=(nodes, WORDS_OF_A_NODE))
     paths = [[root] for root in range(ROOTS)]
-    while len(paths) < NODES:
+    while len(paths) < nodes:
         if len(parent := paths[rng.integers(len(paths))]) < DEPTH:
             paths.append([*parent, len(paths)])
     size = TITLES + NEW_TITLES
-    labels = np.r_[:NODES, rng.permutation(NODES)[zipf(rng, NODES, size - NODES)]]
+    labels = np.r_[:nodes, rng.permutation(nodes)[zipf(rng, nodes, size - nodes)]]
     common, places = zipf(rng, WORDS, (size, 12)), zipf(rng, WORDS_OF_A_NODE, (size, 12))
     rows = []
     for row, label in enumerate(labels):
@@ -43,7 +43,7 @@ def catalogue() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["text", "labels"])
 
 
-def main() -> None:
+def main(nodes: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
 
         def hidec(*arguments: str) -> float:
@@ -53,7 +53,7 @@ def main() -> None:
             print(f"{arguments[0]}: {seconds:.0f} s, {peak / 1e9:.1f} GB", flush=True)
             return seconds
 
-        table = catalogue()
+        table = catalogue(nodes)
         table[:TITLES].to_csv(Path(folder, "known.csv"), index=False)
         table[TITLES:].to_csv(Path(folder, "new.csv"), index=False)
         hidec("train", "known.csv", "--out", "model")
@@ -68,4 +68,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else NODES)

@@ -82,8 +82,7 @@ def test_an_interruption_says_how_to_go_on(table, monkeypatch):
 
 
 def test_kernels_work_where_numba_can_keep_no_cache(table):
-    code = "import sys; from hidec.models.stack.sparse_product import product as p; import scipy"
-    code += "; x = scipy.sparse.csr_array([[2.0]]); sys.exit(int(p(x, x)[0, 0]))"
+    code = "import sys; from hidec.models.stack.svm import _shrunk; sys.exit(_shrunk(5, 1))"
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     assert subprocess.run([sys.executable, "-c", code], cwd=PIPELINE, env=nowhere).returncode == 4
 

@@ -1,8 +1,7 @@
 """The cores that there are, and work on threads."""
 
-import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -19,15 +18,15 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def prefetching_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def prefetching_map(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map` on threads, which stay only a few results ahead of the caller."""
-    rest = iter(items)
-    if len(first := list(itertools.islice(rest, 2))) < 2:  # a thread would take longer to start
-        yield from map(work, first)
+    threads = min(cores(), MOST_THREADS) if len(items) > 1 else 1
+    if threads == 1:
+        yield from map(work, items)
         return
-    with ThreadPoolExecutor(threads := min(cores(), MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         waiting: deque[Future[Result]] = deque()
-        for item in itertools.chain(first, rest):
+        for item in items:
             waiting.append(pool.submit(work, item))
             if len(waiting) > threads:
                 yield waiting.popleft().result()

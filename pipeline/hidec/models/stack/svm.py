@@ -24,7 +24,7 @@ PASSES = 10
 FULL_PASSES = (0, 2, 6)
 """The others visit only the rows that had a dual above SMALLEST_DUAL at their last visit."""
 SMALLEST_DUAL = 0.02
-SMALLEST_STEP = 0.01
+SMALLEST_STEP = 0.015
 """Most rows lie just at a rare label's margin. Their many tiny steps would be most of the work."""
 SMALLEST_WEIGHT = 0.005
 
@@ -67,7 +67,7 @@ def one_against_rest(
 def _largest(sums: Floats, l1: float, terms: Ints, width: int, most: int) -> csr_array:
     """From the sums of these terms by labels, to the weights of labels by all terms."""
     least = l1 + max(SMALLEST_WEIGHT, l1 / 5)
-    places, labels = np.divmod(np.flatnonzero(abs(sums) > least), sums.shape[1])
+    places, labels = np.divmod(np.flatnonzero((sums > least) | (sums < -least)), sums.shape[1])
     values, kept = sums[places, labels], slice(None)
     values -= np.copysign(float32(l1), values)
     if len(values) > most:

@@ -233,6 +233,30 @@ def explain(
 
 
 @app.command()
+def serve(
+    model: Folder,
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines connect.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    workers: Annotated[int, Option(min=1, help="Processes; at most one for each core.")] = 1,
+    token: Annotated[
+        str,
+        Option(envvar="HIDEC_TOKEN", show_default=False, help="A bearer token to ask clients for."),
+    ] = "",
+    max_rows: Annotated[int, Option(min=1, help="The most texts in a request.")] = 1_000,
+    max_bytes: Annotated[int, Option(min=1, help="The largest body of a request.")] = 2_000_000,
+) -> None:
+    """Answer over HTTP, with a page to try the model on.
+
+    A model that is replaced on disk is taken up without a restart.
+    """
+    with command_line():
+        from hidec.cli.serve import run
+        from hidec.server.policy import Policy
+
+        run(model, host, port, workers, Policy(max_rows, max_bytes, token.strip()))
+
+
+@app.command()
 def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
     """Make a DVC project with the whole pipeline."""
     with command_line():

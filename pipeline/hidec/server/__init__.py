@@ -1,0 +1,1 @@
+"""`hidec serve`: a `Predictor` behind HTTP."""

@@ -1,0 +1,54 @@
+"""Prometheus metrics, and the middleware that feeds them."""
+
+import os
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+"""If a process starts with this variable, it keeps its counts in a file there."""
+BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._own = own = CollectorRegistry()
+        self.texts = Counter("hidec_texts", "Texts that /predict has answered.", registry=own)
+        self.requests = Counter("hidec_requests", "Requests.", ["route", "status"], registry=own)
+        self.seconds = Histogram(
+            "hidec_request_seconds", "Time to reply.", ["route"], registry=own, buckets=BUCKETS
+        )
+
+    def report(self) -> Response:
+        collector = MultiProcessCollector(None) if SHARED_FOLDER in os.environ else self._own
+        return Response(generate_latest(collector), media_type="text/plain; version=0.0.4")
+
+
+@dataclass(frozen=True)
+class Meter:
+    app: ASGIApp
+    metrics: Metrics
+    routes: Collection[str]
+    """All other paths share one label, or every mistyped URL would add a series for good."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        route = scope["path"] if scope["path"] in self.routes else "other"
+        started, status = time.perf_counter(), 500
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            return await self.app(scope, receive, noting)
+        finally:
+            self.metrics.requests.labels(route, status).inc()
+            self.metrics.seconds.labels(route).observe(time.perf_counter() - started)

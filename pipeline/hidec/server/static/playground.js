@@ -1,0 +1,95 @@
+// Shows the answer to a text as it is typed. Strings only ever become text nodes, never markup.
+
+const TOP_K = 5;
+const SHOWN_WORDS = 6;
+const LEAST_CHANCE = 0.0005;
+const PAUSE_MS = 120;
+const SEPARATOR = " > ";
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const percent = (p) => (p < 0.01 ? "<1%" : p > 0.99 ? ">99%" : `${Math.round(100 * p)}%`);
+const nameOf = (choice) => choice.name ?? "(stops here)";
+const muted = (text) => element("span", { className: "muted" }, text);
+
+function chance(p) {
+  const bar = element("progress", { value: p, ariaHidden: "true" });
+  return element("span", { className: "chance" }, bar, element("span", {}, percent(p)));
+}
+
+function path(names) {
+  const above = names.slice(0, -1).map((name) => `${name} › `);
+  return element("span", {}, ...above, element("strong", {}, names.at(-1)));
+}
+
+function alternatives(answer) {
+  const ranks = Array.from({ length: TOP_K - 1 }, (_, index) => index + 2);
+  return ranks
+    .map((rank) => [answer[`predicted_${rank}`], answer[`confidence_${rank}`]])
+    .filter(([, p]) => p >= LEAST_CHANCE)
+    .map(([names, p]) => element("li", {}, path(names.split(SEPARATOR)), chance(p)));
+}
+
+function step({ parent, choice, runner_up: next, words }) {
+  const marks = words
+    .slice(0, SHOWN_WORDS)
+    .map(([word, effect]) => element("mark", {}, `${word} `, muted(`+${effect.toFixed(1)}`)));
+  const reasons = marks.length ? marks : [muted("No single word decides it.")];
+  if (next) reasons.push(muted(`Next best: ${nameOf(next)}, ${percent(next.chance)}`));
+  const why = element("div", { className: "words" }, ...reasons);
+  return element("li", {}, path([...parent, nameOf(choice)]), chance(choice.chance), why);
+}
+
+function show({ answers: [answer], warning = "" }, { steps }) {
+  const paths = answer.predicted.map((names) => element("li", {}, path(names.split(SEPARATOR))));
+  byId("paths").replaceChildren(...paths);
+  byId("confidence").replaceChildren("Confidence", chance(answer.confidence));
+  byId("warning").textContent = warning && `Warning: ${warning}.`;
+  byId("alternatives").replaceChildren(...alternatives(answer));
+  byId("steps").replaceChildren(...steps.map(step));
+}
+
+async function post(route, body) {
+  const token = byId("token").value.trim();
+  const headers = { "Content-Type": "application/json" };
+  if (token) headers.Authorization = `Bearer ${token}`;
+  const response = await fetch(route, { method: "POST", headers, body: JSON.stringify(body) });
+  if (response.ok) return response.json();
+  if (response.status === 401) throw new Error("enter the server's token above");
+  const { detail } = await response.json().catch(() => ({}));
+  throw new Error(detail ?? `the server replied with status ${response.status}`);
+}
+
+async function update(text) {
+  let problem = "";
+  try {
+    if (text) {
+      const asked = [post("predict", { texts: [text], top_k: TOP_K }), post("explain", { text })];
+      show(...(await Promise.all(asked)));
+    }
+  } catch (error) {
+    problem = `No answer: ${error.message}.`;
+  }
+  byId("error").textContent = problem;
+  byId("result").hidden = !text || Boolean(problem);
+}
+
+// One update at a time, so that replies cannot cross and fast typing cannot queue up work.
+let latest = Promise.resolve();
+let isWaiting = false;
+
+document.addEventListener("input", () => {
+  if (isWaiting) return;
+  isWaiting = true;
+  const pause = new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+  latest = Promise.all([latest, pause]).then(() => {
+    isWaiting = false;
+    return update(byId("text").value.trim());
+  });
+});

@@ -16,8 +16,9 @@ import gpu
 import serving
 import workbench
 from clock import Clock
-from hidec.core.corpus import Corpus, Texts
+from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Taxonomy, rows_of
+from hidec.core.texts import Texts
 from hidec.ingest.plain import read_corpus
 from hidec.models.task import Task
 from peers.svm import Svm

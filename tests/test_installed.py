@@ -6,12 +6,16 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib import metadata
 
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from imports import ROOT
-from samples import workbook
+from samples import RELEASED, workbook
 
 PIP = f"{sys.executable} -m pip --disable-pip-version-check"
 OFFLINE = "--no-deps --no-index --no-build-isolation"
@@ -83,3 +87,42 @@ def test_an_install_from_git_trains_predicts_and_starts_a_project(user, tmp_path
     user("hidec init study; cd study; dvc repro plan")
     scripts = [{x.name for x in top.glob("pipeline/*.py")} for top in (ROOT, tmp_path / "study")]
     assert scripts[0] == scripts[1]
+
+
+def requirements(folder):
+    return set(tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"])
+
+
+def only_slims_packages():
+    """A sitecustomize.py that hides every package that hidec-slim would not have installed."""
+    found, waiting = {"hidec-slim", "pip"}, list(requirements(ROOT / "slim"))
+    while waiting:
+        wanted = Requirement(waiting.pop())
+        name = canonicalize_name(wanted.name)
+        if name not in found and (not wanted.marker or wanted.marker.evaluate()):
+            found.add(name)
+            waiting += metadata.requires(name) or []
+    owners = metadata.packages_distributions()
+    hidden = {x for x in owners if found.isdisjoint(map(canonicalize_name, owners[x]))} - {"hidec"}
+    assert hidden > {"torch", "dvc", "gensim", "nltk"}
+    return f"import sys; sys.modules.update(dict.fromkeys({hidden} - set(sys.modules)))"
+
+
+def test_slim_asks_for_the_versions_that_the_plain_install_does():
+    assert requirements(ROOT / "slim") < requirements(ROOT)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs git's list of files")
+def test_slim_does_all_that_auto_needs_and_names_what_else_to_install(user, tmp_path):
+    address = f"git+{(tmp_path / 'source').as_uri()}#subdirectory=slim"
+    user(f"{PIP} wheel {OFFLINE} '{address}'; {PIP} install {OFFLINE} --target site hidec_slim*")
+    (tmp_path / "site/sitecustomize.py").write_text(only_slims_packages())
+    check_is_installed(user, tmp_path)
+    user("hidec check products.xlsx; hidec train products.xlsx --out model")
+    user("hidec evaluate model products.xlsx --out page.html; hidec explain model saw")
+    user("hidec predict model new.xlsx --out labelled.xlsx --precision 0.9")
+    assert pd.read_excel(tmp_path / "labelled.xlsx").best_guess.tolist() == list(KINDS.values())
+    user("python -c 'import hidec.cli.serve; hidec.Classifier.load(\"model\")'")
+    hybrid = RELEASED / "format-6/auto"
+    for wish in ("init x", f"explain {hybrid} saw", "train products.xlsx --out x --set head=flat"):
+        assert "uninstall hidec-slim, and install hidec" in user(f"! hidec {wish} 2>&1")

@@ -96,8 +96,8 @@ def test_a_block_learns_as_if_there_were_only_its_rows():
 
 
 def test_in_a_large_problem_a_block_gets_its_rows_their_likes_and_a_sample(monkeypatch):
-    monkeypatch.setattr(negatives, "SAMPLED", 20)
-    monkeypatch.setattr(negatives, "NEAREST", 20)
+    for name in ("FEW_ROWS", "FEW_LABELS", "SAMPLED", "NEAREST"):
+        monkeypatch.setattr(negatives, name, 20)
     labels = np.arange(1000) // 5
     targets = sparse.csr_array(labels[:, None] == np.arange(200))
     words = sparse.csr_array(labels[:, None] % 100 == np.arange(100), dtype=np.float32)

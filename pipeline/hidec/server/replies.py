@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hidec.core.corpus import Texts
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Taxonomy
+from hidec.core.texts import Texts
 from hidec.predict import explanation
 from hidec.predict.answers import Answerer
 from hidec.predict.predictor import Predictor

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Bools, Ints
 
-FEW_BLOCKS = 16
-"""With so few, every row serves every block."""
-NEAREST, SAMPLED = 6_000, 4_000
+FEW_ROWS, FEW_LABELS = 15_000, 1_000
+"""With no more than either, every row serves every block."""
+NEAREST, SAMPLED = 2_000, 2_000
 """A block gets as many more of the nearest as it has rows of its own."""
 SAMPLED_NAMES = 256
 """Of the texts that stand in for labels without rows, only so many serve other labels."""
@@ -26,7 +26,7 @@ def rows_of_blocks(
     rng, size = np.random.default_rng(seed), len(only_names)
     by_label, starts = csr_array(targets.T), range(0, targets.shape[1], block_size)
     real = rng.permutation(np.flatnonzero(~only_names))
-    is_large = len(starts) > FEW_BLOCKS and len(real) > NEAREST + SAMPLED
+    is_large = len(real) > FEW_ROWS and targets.shape[1] > FEW_LABELS
     serves_all = np.zeros(size, bool)
     serves_all[rng.permutation(np.flatnonzero(only_names))[:SAMPLED_NAMES]] = True
     serves_all[real[: SAMPLED if is_large else None]] = True

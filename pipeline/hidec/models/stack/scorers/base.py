@@ -52,13 +52,13 @@ class TrainingSet:
     def label_shares(self, terms: int) -> csr_array:
         """The first so many terms by labels: P(label | term)."""
         counts, known = (x[:terms] for x in self._frequencies)
-        together = self.bags.matrix(self.bags.ones)[:, :terms].T @ self.labels
+        together = self.bags.matrix(self.bags.counts)[:, :terms].astype(bool).T @ self.labels
         return scaled_rows(together, known / (counts + SMOOTHING))
 
     @cached_property
     def block_rows(self) -> list[Ints]:
         """Those that each block of an SVM's labels learns from."""
-        from hidec.models.stack.svm import LANES
+        from hidec.models.stack.lanes import LANES  # only training needs Numba
 
         words = self.bags.matrix(self.bags.counts)[:, : (self.bags.kinds == WORD).sum()]
         return list(rows_of_blocks(words, self.targets, self.only_names, LANES, self.seed))

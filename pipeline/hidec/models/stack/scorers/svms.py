@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from hidec.core import batches
 from hidec.core.taxonomy import Floats
 from hidec.core.texts import Texts
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet
 from hidec.models.stack.terms import PIECE, Bags
 from hidec.models.stack.weight_table import WeightTable
 
-MOST_WEIGHTS = 4_000_000
-"""Of one SVM. This bounds the model folder and the time of a prediction."""
+MOST_WEIGHTS, WEIGHTS_A_LABEL = 3_000_000, 300
+"""Of one SVM, whichever allows more. This bounds the model folder and the time of a prediction."""
 L1, L1_FROM = 0.1, 10_000
 """The penalty that keeps an SVM small, and the rows from which it applies in full. With few rows
 all weights are small, and the SVM is small anyway."""
@@ -49,11 +50,13 @@ class SVM(BaseScorer):
     def fit(cls, data: TrainingSet) -> Self:
         from hidec.models.stack.svm import one_against_rest  # only training needs Numba
 
-        rows = data.bags.matrix(cls.features(data.bags, scale := cls.term_weights(data)))
+        scale, bags = cls.term_weights(data), data.bags
+        chunks = batches.chunks(np.arange(bags.size), 4096)  # which bounds the memory
+        rows = bags.matrix(np.concatenate([cls.features(bags.take(x), scale) for x in chunks]))
+        most = max(MOST_WEIGHTS, WEIGHTS_A_LABEL * data.targets.shape[1])
         l1 = L1 * min(1, (~data.only_names).sum() / L1_FROM)
-        weights, bias = one_against_rest(
-            rows, data.targets, data.c, MOST_WEIGHTS, data.seed, l1, data.block_rows
-        )
+        problem = rows, data.targets, data.c
+        weights, bias = one_against_rest(*problem, most, data.seed, l1, data.block_rows)
         return cls(scale, WeightTable.of(weights), bias)
 
     def score(self, texts: Texts, bags: Bags) -> list[Floats]:

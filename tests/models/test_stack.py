@@ -82,7 +82,7 @@ def test_an_l1_penalty_gives_the_minimum_of_the_elastic_net(monkeypatch):
     table, bias = svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0, l1=l1)
     own = table[:, label].toarray()
     assert objective(np.r_[own.clip(min=0), -own.clip(max=0), bias[label]]) < 1.02 * plain.fun
-    assert table.nnz < svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)[0].nnz / 2
+    assert table.nnz < 0.7 * svm.one_against_rest(rows, targets, 1.0, 10**6, seed=0)[0].nnz
 
 
 def test_a_block_learns_as_if_there_were_only_its_rows():

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 import compare
+import costs
 import gpu
-import serving
 import workbench
 from clock import Clock
 from hidec.core.corpus import Corpus
@@ -62,7 +62,7 @@ def shop_table(folder, multi_label):
 @on_linux
 @pytest.mark.parametrize("multi_label", [True, False])
 def test_the_comparison_keeps_one_row_for_each_system(multi_label, tmp_path, monkeypatch):
-    monkeypatch.setattr(serving, "REPEATS", 1)
+    monkeypatch.setattr(costs, "REPEATS", 1)
     monkeypatch.setattr(workbench, "cores", lambda: 1)
     shop_table(tmp_path, multi_label)
     results = tmp_path / "out/accuracy.csv"

@@ -105,7 +105,11 @@ def only_slims_packages():
     owners = metadata.packages_distributions()
     hidden = {x for x in owners if found.isdisjoint(map(canonicalize_name, owners[x]))} - {"hidec"}
     assert hidden > {"torch", "dvc", "gensim", "nltk"}
-    return f"import sys; sys.modules.update(dict.fromkeys({hidden} - set(sys.modules)))"
+    return (
+        "from importlib.machinery import PathFinder\n"
+        "find = PathFinder.find_spec\n"
+        f"PathFinder.find_spec = lambda x, *rest: None if x in {hidden} else find(x, *rest)"
+    )
 
 
 def test_slim_asks_for_the_versions_that_the_plain_install_does():

@@ -1,4 +1,4 @@
-"""The fresh process in which `serving` times a saved model. It needs Linux.
+"""The fresh process in which `costs` times a saved model. It needs Linux.
 
     python probe.py ENTRY FOLDER TEXTS RESULT
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from clock import Clock
+from costs import megabytes, serving_costs
 from hidec import Predictor
 from hidec.core.corpus import Corpus
 from hidec.core.progress import single_bar
@@ -21,7 +22,6 @@ from hidec.neural.hybrid import HybridModel
 from hidec.runs.recipes import recipe_spec
 from peers.base import Peer
 from peers.deployed import Deployed
-from serving import megabytes, serving_costs
 from workbench import Workbench
 
 SCORES = ("micro_f1", "macro_f1_present", "exact_match")

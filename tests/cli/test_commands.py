@@ -228,3 +228,9 @@ def test_check_names_the_rows_of_each_finding(tmp_path):
 def test_check_passes_a_clean_table(shop):
     result = command("check", shop / "shop.xlsx")
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "nothing to report")
+
+
+def test_check_does_not_call_a_table_clean_after_a_warning(tmp_path):
+    rows = [f"item{n * 7919},Home > Mugs;Sale" for n in range(9)]
+    (tmp_path / "data.csv").write_text("\n".join(["text,labels", *rows]))
+    assert command("check", tmp_path / "data.csv").stdout.endswith("report but 1 warning\n")

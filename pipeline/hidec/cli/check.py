@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hidec.cli.terminal import show
 from hidec.core.errors import DataError, counted, listing
-from hidec.core.logs import log
+from hidec.core.logs import log, noting_warnings
 from hidec.ingest.audit import FATAL, LEFT_OUT, audit
 from hidec.ingest.columns import Columns
 from hidec.ingest.groups import group_findings
@@ -30,8 +30,9 @@ def run(
     if out:
         format_of(out)
         check_not_an_input(out, *files.values(), *known)
-    tree = known.read(columns.encoding)
-    rows = read_splits(files, columns, tree, group_column).rows
+    with noting_warnings() as warnings:
+        tree = known.read(columns.encoding)
+        rows = read_splits(files, columns, tree, group_column).rows
     kinds = defaultdict(list)
     for finding in [*audit(rows, tree), *group_findings(rows)]:
         kinds[finding.kind].append(finding)
@@ -46,7 +47,7 @@ def run(
         if len(findings) > SHOWN:
             show(f"  and {len(findings) - SHOWN:,} more" + "; --out FILE lists all" * (not out))
     if not kinds:
-        show("nothing to report")
+        show("nothing to report" + f" but {counted(len(warnings), 'warning')}" * bool(warnings))
     if out:
         listed = [x for findings in kinds.values() for x in findings]
         cells = [[x.kind, x.subject, place] for x in listed for place in x.places or [""]]

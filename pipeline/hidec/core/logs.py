@@ -42,6 +42,23 @@ def verbose() -> Iterator[None]:
 
 
 @contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Yield the list of those that have been given so far. They are shown as usual."""
+    noted: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            noted.append(record.getMessage())
+        return True
+
+    log.addFilter(note)
+    try:
+        yield noted
+    finally:
+        log.removeFilter(note)
+
+
+@contextmanager
 def command_line() -> Iterator[None]:
     """Show every message, and end a failure that is no bug with one more and a non-zero exit."""
     with verbose():

@@ -11,21 +11,15 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numpy import float32, ndarray
+from numpy import float32
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from hidec.core.jit import jit
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.threads import cores
-from hidec.models.stack.lanes import LANES, add_outputs
+from hidec.models.stack.svm_kernels import LANES, descend, renumbered
 
 PASSES = 10
-FULL_PASSES = (0, 2, 6)
-"""The others visit only the rows that had a dual above SMALLEST_DUAL at their last visit."""
-SMALLEST_DUAL = 0.02
-SMALLEST_STEP = 0.015
-"""Most rows lie just at a rare label's margin. Their many tiny steps would be most of the work."""
 SMALLEST_WEIGHT = 0.005
 MOST_SHARES = 4
 """A block keeps at most so many times its share of the weights, which bounds the memory."""
@@ -51,13 +45,13 @@ def one_against_rest(
         used = np.arange(rows.shape[1])
         if block_rows and len(chosen := block_rows[start // LANES]) < rows.shape[0]:
             own, block = rows[chosen], block.tocsr()[chosen]
-            used, terms = _renumbered(own.indices, rows.shape[1])
+            used, terms = renumbered(own.indices, rows.shape[1])
         signs = np.full((own.shape[0], LANES), -1, np.int8)
         signs[block.nonzero()] = 1
         rng = np.random.default_rng(seed)
         orders = rng.permuted(np.tile(np.arange(len(signs)), (PASSES, 1)), axis=1)
         sums, bias = np.zeros((len(used), LANES), float32), np.zeros(LANES, float32)
-        _descend(own.indptr, terms, own.data, signs, orders, float32(c), float32(l1), sums, bias)
+        descend(own.indptr, terms, own.data, signs, orders, float32(c), float32(l1), sums, bias)
         weights = _shrunk(sums[:, : block.shape[1]], l1, used, rows.shape[1])
         return _largest(weights, MOST_SHARES * most_weights // len(starts)), bias[: block.shape[1]]
 
@@ -82,62 +76,3 @@ def _largest(weights: csr_array, most: int) -> csr_array:
         weights.data[sizes <= np.partition(sizes, -most - 1)[-most - 1]] = 0
         weights.eliminate_zeros()
     return weights
-
-
-_kernel = jit(fastmath=True, error_model="numpy")
-
-
-@_kernel
-def _descend(
-    bounds: ndarray,
-    terms: ndarray,
-    values: ndarray,
-    signs: ndarray,
-    orders: ndarray,
-    c: float32,
-    l1: float32,
-    sums: ndarray,
-    bias: ndarray,
-) -> None:
-    """The bias is the weight of a term that every row has once."""
-    duals, active = np.zeros(signs.shape, float32), np.ones(len(signs), np.bool_)
-    outputs, ridge = np.empty_like(bias), float32(0.5) / c
-    curvatures = np.full(len(signs), float32(1) + ridge)
-    for row in range(len(signs)):
-        for value in values[bounds[row] : bounds[row + 1]]:
-            curvatures[row] += value * value
-    for number in range(len(orders)):
-        if number in FULL_PASSES:
-            active[:] = True
-        for row in orders[number]:
-            if not active[row]:
-                continue
-            own = slice(bounds[row], bounds[row + 1])
-            row_terms, row_values = terms[own], values[own]
-            for lane in range(LANES):
-                outputs[lane] = bias[lane]
-            add_outputs(sums, l1, row_terms, row_values, outputs)
-            curvature, active[row] = curvatures[row], False
-            for lane in range(LANES):
-                sign, dual = float32(signs[row, lane]), duals[row, lane]
-                step = max((float32(1) - sign * outputs[lane] - ridge * dual) / curvature, -dual)
-                if abs(step) >= SMALLEST_STEP:
-                    duals[row, lane] += step
-                    bias[lane] += sign * step
-                    for at in range(len(row_terms)):
-                        sums[row_terms[at], lane] += sign * step * row_values[at]
-                active[row] |= duals[row, lane] > SMALLEST_DUAL
-
-
-@_kernel
-def _renumbered(terms: ndarray, count: int) -> tuple[ndarray, ndarray]:
-    """The terms that occur, in the order in which they first do, and each one's place among them.
-    A row's rare terms then lie together in memory."""
-    places, used, found = np.full(count, -1, np.int32), np.empty(count, np.int64), 0
-    result = np.empty(len(terms), np.uint32)
-    for at, term in enumerate(terms):
-        if places[term] < 0:
-            places[term], used[found] = found, term
-            found += 1
-        result[at] = places[term]
-    return used[:found], result

@@ -58,7 +58,7 @@ class TrainingSet:
     @cached_property
     def block_rows(self) -> list[Ints]:
         """Those that each block of an SVM's labels learns from."""
-        from hidec.models.stack.lanes import LANES  # only training needs Numba
+        from hidec.models.stack.svm_kernels import LANES  # only training needs Numba
 
         words = self.bags.matrix(self.bags.counts)[:, : (self.bags.kinds == WORD).sum()]
         return list(rows_of_blocks(words, self.targets, self.only_names, LANES, self.seed))

@@ -19,8 +19,8 @@ import probe
 from hidec.io.files import read_json, write_json
 
 BATCH = 1000
-REPEATS = 3
-ENOUGH_SECONDS = 6
+REPEATS = 5
+ENOUGH_SECONDS = 8
 """No repeat starts after this: a slow system's figures are steady already."""
 ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")}
 
@@ -29,7 +29,8 @@ def serving_costs(entry: str, folder: Path, texts: Iterable[str]) -> dict[str, f
     """The medians of the repeats. `entry` is as in `probe.loaded`."""
     distinct, runs = list(dict.fromkeys(texts)), list[dict[str, float]]()
     # At random, as a table often has near copies side by side.
-    rows = np.random.default_rng(0).permutation(len(distinct))[: 1 + probe.SINGLES + BATCH]
+    most = 1 + probe.SINGLES + probe.FIRST_BATCH + BATCH
+    rows = np.random.default_rng(0).permutation(len(distinct))[:most]
     with tempfile.TemporaryDirectory() as scratch:
         asked, result = Path(scratch, "texts.json"), Path(scratch, "result.json")
         write_json(asked, [distinct[row] for row in rows])

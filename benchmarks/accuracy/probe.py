@@ -2,8 +2,9 @@
 
     python probe.py ENTRY FOLDER TEXTS RESULT
 
-It answers one text, then the next SINGLES one at a time, then the rest as one batch. No text comes
-twice, so a cache holds only what earlier texts have put there.
+It answers one text, then the next SINGLES one at a time, then two batches, of which only the second
+is timed, as a first batch may import and start things. No text comes twice, so a cache holds only
+what earlier texts have put there.
 """
 
 import json
@@ -13,7 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-SINGLES = 100
+SINGLES, FIRST_BATCH = 100, 300
 Answer = Callable[[list[str]], object]
 
 
@@ -50,9 +51,11 @@ def main(entry: str, folder: str, texts: str, result: str) -> None:
     answer([first])
     figures = {"start_cpu_seconds": time.process_time(), "start_mb": peak_megabytes()}
     if entry != "imports":
-        singles = min(SINGLES, len(others) // 2)
-        each, batch = sorted(seconds(answer, [x]) for x in others[:singles]), others[singles:]
+        singles, untimed = min(SINGLES, len(others) // 3), min(FIRST_BATCH, len(others) // 2)
+        each = sorted(seconds(answer, [x]) for x in others[:singles])
         figures["row_ms"] = 1000 * each[singles // 2]
+        answer(others[singles : singles + untimed])
+        batch = others[singles + untimed :]
         figures["rows_per_second"] = len(batch) / seconds(answer, batch)
     Path(result).write_text(json.dumps(figures))
 

@@ -108,7 +108,7 @@ def _paths(model: Model, run: Run) -> list[list[str]]:
     return run.test.taxonomy.paths_of(model.predict(run.test.texts).sets)
 
 
-# Each adds one ingredient to the one before. With the last, the stack is `auto`.
+# Each adds one ingredient to the one before. `auto` has the last only where rows are few.
 ADDED = ("label-name-match", "keyword-rules", "position-weighted-svm", "supervised-term-weights")
 SYSTEMS: dict[str, Callable[[Run], Iterator[Row]]] = {
     "numpy+scipy": imports,

@@ -38,12 +38,11 @@ class Words(Features):
 
 class FastText(Peer):
     features = (Words,)
-    grid: ClassVar[dict[str, Sequence[Any]]] = {"epoch": (50,)}
+    grid: ClassVar[dict[str, Sequence[Any]]] = {"epoch": (50,), "wordNgrams": (2, 1), "lr": (0.3, 1)}
     """In a short time, autotune may not get as far from its start of 5 epochs."""
 
     @classmethod
     def fit(cls, data: Examples, folder: Path, settings: Settings) -> None:
-        settings = {"lr": 0.3 if data.multi_label else 1.0} | settings
         try:
             _trained(data, folder, **settings)
         except RuntimeError as error:  # whether a high rate diverges is a matter of chance

@@ -23,6 +23,7 @@ from hidec.models.stack import negatives, svm, terms
 from hidec.models.stack.folds import folds_of
 from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
 from hidec.models.stack.scorers.base import TrainingSet
+from hidec.models.stack.shortlist import LabelSpace
 from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
 from hidec.models.stack.weight_table import FEW_TERMS, WeightTable
@@ -338,3 +339,13 @@ def test_labels_without_rows_are_found_by_name_when_they_are_too_many_to_be_all_
     rows = [(f"{how} {texts[n]}", paths[n]) for n in range(5) for how in ("one", "two", "old")]
     model = hidec.Classifier(settings=STACK, taxonomy=tmp_path / "tree.txt")
     assert model.fit(*zip(*rows, strict=True)).predict(texts) == [[path] for path in paths]
+
+
+def test_a_shortlist_keeps_no_array_of_all_labels_alive():
+    """Training keeps every held-out row's list, so a view would be dense in rows and labels."""
+    corpus = shop_corpus(20, multi_label=False)
+    space = LabelSpace.of(corpus.taxonomy, False, corpus.labels, size=2)
+    margins = np.random.default_rng(0).random(space.targets(corpus.labels).shape, np.float32)
+    found = space.shortlist([margins], [])
+    assert found.labels.shape == (20, 2)
+    assert found.labels.flags.owndata and found.features.flags.owndata

@@ -2,9 +2,9 @@ import json
 import shutil
 
 import pytest
+from serving import LINEAR, copy_over, live_model, save_model
 
 from hidec.core.errors import DataError
-from serving import LINEAR, copy_over, live_model, save_model
 
 
 def train_again(new, path):

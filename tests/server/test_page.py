@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-
 from serving import running, save_model
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

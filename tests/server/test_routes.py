@@ -3,11 +3,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from serving import LINEAR, SAW, client_of
 
 from hidec import Predictor
 from hidec.server import replies
 from samples import RELEASED
-from serving import LINEAR, SAW, client_of
 
 TEXTS = ["toolssaw", " ", "noise1 fruitapple", "ünheard 東京"]
 JSON = {"Content-Type": "application/json"}

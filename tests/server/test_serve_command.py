@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 import requests
+from serving import LINEAR, SAW, copy_over, running, save_model, wait_until
 
 from hidec.cli import serve
 from imports import PIPELINE
 from samples import command
-from serving import LINEAR, SAW, copy_over, running, save_model, wait_until
 
 
 @pytest.fixture(autouse=True)

@@ -38,7 +38,11 @@ class Words(Features):
 
 class FastText(Peer):
     features = (Words,)
-    grid: ClassVar[dict[str, Sequence[Any]]] = {"epoch": (50,), "wordNgrams": (2, 1), "lr": (0.3, 1)}
+    grid: ClassVar[dict[str, Sequence[Any]]] = {
+        "epoch": (50,),
+        "wordNgrams": (2, 1),
+        "lr": (0.3, 1),
+    }
     """In a short time, autotune may not get as far from its start of 5 epochs."""
 
     @classmethod

@@ -10,7 +10,7 @@ from hidec.core.split import duplicates
 from hidec.core.taxonomy import Ints
 from hidec.models.task import Task
 
-ENOUGH_HELD_OUT = 5_000
+ENOUGH_HELD_OUT = 7_500
 """Once the ranker has so many texts to learn from, the other folds are skipped."""
 
 

@@ -129,7 +129,7 @@ class LabelSpace:
             mean += self.keyword_weight / len(shares) * reduce(np.add, shares)
         mean += self._barred
         size = min(self.size, len(self.answers))
-        labels = mean.argpartition(-size, axis=1)[:, -size:]
+        labels = mean.argpartition(-size, axis=1)[:, -size:].copy()  # a view would keep them all
 
         rows, relatives = np.arange(len(mean))[:, None, None], self._relatives[labels]
         of_margins, of_shares = rows * total.shape[1] + relatives, rows * count + relatives[..., 1:]

@@ -14,7 +14,7 @@ from hidec.models.stack.weight_table import WeightTable
 
 MOST_WEIGHTS, WEIGHTS_A_LABEL = 2_400_000, 300
 """Of one SVM, whichever allows more. This bounds the model folder and the time of a prediction."""
-L1, L1_FROM = 0.1, 10_000
+L1, L1_FROM = 0.1, 25_000
 """The penalty that keeps an SVM small, and the rows from which it applies in full. With few rows
 all weights are small, and the SVM is small anyway."""
 

@@ -134,24 +134,43 @@ def test_the_ablation_of_hidec_plus_is_the_benchmarks():
         assert points == pytest.approx(list(100 * measured.loc[name].dropna()), abs=0.051)
 
 
-def test_each_cell_of_the_accuracy_page_has_its_own_systems_scores():
-    page = PAGES[ROOT / "docs/reference/accuracy.md"]
-    systems = {
-        "SVM, refitted": "svm-refitted",
-        "the ranker over svm": "ranker",
-        "+ per-label thresholds": "+macro-weight",
-        "+ supervised-term-weights: the whole stack": "auto: stack",
-        **{f"{name}'s network alone": f"{name}: network" for name in ("auto", "pretrained")},
-    }
-    shown = {}
-    for title, *cells in rows_of(page, "Results") + rows_of(page, "What each ingredient adds"):
-        title = re.sub("[`*]", "", title)
-        system = systems.get(title, title.lower().replace(" ", ""))
-        corpora = zip(("hpo", "flipkart", "wos-sample", "arxiv"), cells, strict=True)
-        shown |= {(corpus, system): cell for corpus, cell in corpora if cell != "one path only"}
-    assert shown == {
-        (row.corpus, row.system): f"{100 * row.micro_f1:.1f} / {100 * row.macro_f1_present:.1f}"
-        + f", {row.seconds:,.0f} s" * pd.notna(row.seconds)
-        for row in pd.read_csv(ROOT / "reports/accuracy.csv").itertuples()
-        if row.system != "pretrained: stack"  # the same model as auto's
-    }
+ACCURACY = PAGES[ROOT / "docs/reference/accuracy.md"]
+SYSTEMS = {
+    "the ranker over svm": "ranker",
+    "+ per-label thresholds": "+macro-weight",
+    "their stack alone": "hybrid: stack",
+    "import numpy, scipy.sparse": "numpy+scipy",
+    **{f"{name}'s network alone": f"{name}: network" for name in ("hybrid", "pretrained")},
+}
+
+
+def benchmarked(corpus, title):
+    title = re.sub("[`*]", "", title)
+    results = pd.read_csv(ROOT / "reports/accuracy.csv", index_col=["corpus", "system"])
+    return results.T.get((corpus, SYSTEMS.get(title, title.lower().replace(" ", ""))))
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["Results", "With thresholds for Macro-F1", "What each ingredient adds", "What a network adds"],
+)
+def test_the_accuracy_page_has_the_benchmarks_scores(heading):
+    for title, *cells in rows_of(ACCURACY, heading):
+        prefix = "balanced_" if "thresholds" in heading and "auto" not in title else ""
+        for corpus, cell in zip(("hpo", "flipkart", "wos-sample", "arxiv"), cells, strict=True):
+            if (row := benchmarked(corpus, title)) is None:
+                assert cell == "one path only"
+            else:
+                scores = row[[f"{prefix}micro_f1", f"{prefix}macro_f1_present"]]
+                assert cell == " / ".join(f"{100 * x:.1f}" for x in scores)
+
+
+@pytest.mark.parametrize(
+    ("heading", "corpus"), [("On titles", "flipkart"), ("On abstracts", "arxiv")]
+)
+def test_the_accuracy_page_has_the_benchmarks_costs(heading, corpus):
+    training = ["search_seconds", "fit_seconds"]
+    prediction = ["start_cpu_seconds", "start_mb", "rows_per_second", "row_ms", "disk_mb"]
+    for title, *cells in rows_of(ACCURACY, heading):
+        costs = benchmarked(corpus, title)[training + prediction]
+        assert cells == ["" if pd.isna(x) else f"{x:,g}" for x in costs]

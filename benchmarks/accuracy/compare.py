@@ -32,7 +32,7 @@ from hidec.neural.devices import has_bf16
 from systems import SCORES, SYSTEMS, Row, Run
 from workbench import Workbench
 
-AUTOTUNE_SECONDS = 120
+AUTOTUNE_SECONDS = 60
 COLUMNS = (
     *("corpus", "system", *SCORES, *(f"balanced_{name}" for name in SCORES), "network_share"),
     *("search_seconds", "search_cpu_seconds", "fit_seconds", "fit_cpu_seconds"),

@@ -99,7 +99,7 @@ def test_the_listed_defaults_are_the_classes():
         f"{name}.{key}": field.get_default(call_default_factory=True)
         for name, block in BLOCKS.items()
         for key, field in block.model_fields.items()
-        if not field.is_required() and key != "base_scorers"
+        if not field.is_required()
     }
 
 

@@ -135,6 +135,13 @@ def test_the_ablation_of_hidec_plus_is_the_benchmarks():
 
 
 ACCURACY = PAGES[ROOT / "docs/reference/accuracy.md"]
+RESULTS = pd.read_csv(ROOT / "reports/accuracy.csv", index_col=["corpus", "system"])
+SCORE_TABLES = (
+    "Results",
+    "With thresholds for Macro-F1",
+    "What each ingredient adds",
+    "What a network adds",
+)
 SYSTEMS = {
     "the ranker over svm": "ranker",
     "+ per-label thresholds": "+macro-weight",
@@ -144,16 +151,22 @@ SYSTEMS = {
 }
 
 
-def benchmarked(corpus, title):
+def system_of(title):
     title = re.sub("[`*]", "", title)
-    results = pd.read_csv(ROOT / "reports/accuracy.csv", index_col=["corpus", "system"])
-    return results.T.get((corpus, SYSTEMS.get(title, title.lower().replace(" ", ""))))
+    return SYSTEMS.get(title, title.lower().replace(" ", ""))
 
 
-@pytest.mark.parametrize(
-    "heading",
-    ["Results", "With thresholds for Macro-F1", "What each ingredient adds", "What a network adds"],
-)
+def benchmarked(corpus, title):
+    return RESULTS.T.get((corpus, system_of(title)))
+
+
+def test_the_accuracy_page_leaves_out_no_system_that_was_scored():
+    shown = {system_of(row[0]) for heading in SCORE_TABLES for row in rows_of(ACCURACY, heading)}
+    scored = {system for _, system in RESULTS.micro_f1.dropna().index}
+    assert shown == scored - {"pretrained: stack"}  # the same model as the hybrid's
+
+
+@pytest.mark.parametrize("heading", SCORE_TABLES)
 def test_the_accuracy_page_has_the_benchmarks_scores(heading):
     for title, *cells in rows_of(ACCURACY, heading):
         prefix = "balanced_" if "thresholds" in heading and "auto" not in title else ""

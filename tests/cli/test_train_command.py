@@ -82,7 +82,7 @@ def test_an_interruption_says_how_to_go_on(table, monkeypatch):
 
 
 def test_kernels_work_where_numba_can_keep_no_cache(table):
-    code = "import sys, numpy; from hidec.models.stack.svm import renumbered as kernel"
+    code = "import sys, numpy; from hidec.models.stack.svm_kernels import renumbered as kernel"
     code += "; sys.exit(len(kernel(numpy.arange(4), 9)[0]))"
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     assert subprocess.run([sys.executable, "-c", code], cwd=PIPELINE, env=nowhere).returncode == 4

@@ -13,7 +13,7 @@ from imports import PIPELINE, ROOT, imported_by, needed_by
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 LAYERS = [
     *("core", "io", "ingest", "text", "evaluation", "models", "neural", "predict", "server"),
-    *("runs", "classifier", "render", "study", "cli", "__main__"),
+    *("runs", "classifier", "review", "render", "study", "cli", "__main__"),
 ]
 
 

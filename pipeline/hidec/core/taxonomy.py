@@ -5,6 +5,7 @@ label, so a label with two parents has two nodes. Decoders walk nodes; embedding
 count labels. Nodes are numbered level by level from ROOT, so parents come before children.
 """
 
+import copy
 import graphlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -45,6 +46,13 @@ class Label(NamedTuple):
     parents: Sequence[str] = (TOP,)
 
 
+class Gloss(NamedTuple):
+    """What a taxonomy file says of a label, besides its name."""
+
+    description: str = ""
+    synonyms: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class Candidates:
     """The choices under some parents, flat: each parent's children, then its [END]."""
@@ -65,6 +73,8 @@ class Taxonomy:
         """A stored model must always open, so MAX_PATHS and MAX_COPIES do not hold for one."""
         self.labels = [Label(i, name, tuple(dict.fromkeys(up)) or (TOP,)) for i, name, up in labels]
         self.label_index = {label.id: index for index, label in enumerate(self.labels)}
+        self.glosses: dict[str, Gloss] = {}
+        """By id, of the labels that have one."""
         self.paths: list[Steps] = [()]
         parents, owners = [ROOT], [-1]
         below = self._checked_children()
@@ -127,14 +137,24 @@ class Taxonomy:
                 else:
                     key = f"{parent}\n{name}"  # no id has a line break
                     new[key], parent = Label(key, name, [parent]), key
-        return Taxonomy([*self.labels, *new.values()], is_stored=True) if new else self
+        if not new:
+            return self
+        return Taxonomy([*self.labels, *new.values()], is_stored=True).glossed(self.glosses)
+
+    def glossed(self, glosses: Mapping[str, Gloss]) -> Self:
+        """With these, by id. Empty ones, and those of labels that it lacks, are left out."""
+        tree = copy.copy(self)
+        tree.glosses = {key: x for key, x in glosses.items() if any(x) and key in self.label_index}
+        return tree
 
     @classmethod
     def from_json(cls, labels: list[dict[str, Any]]) -> Self:
-        return cls((Label(**label) for label in labels), is_stored=True)
+        tree = cls((Label(x["id"], x["name"], x["parents"]) for x in labels), is_stored=True)
+        return tree.glossed({x["id"]: Gloss(**x["gloss"]) for x in labels if "gloss" in x})
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [label._asdict() for label in self.labels]
+        glosses = {key: {"gloss": gloss._asdict()} for key, gloss in self.glosses.items()}
+        return [label._asdict() | glosses.get(label.id, {}) for label in self.labels]
 
     def __len__(self) -> int:
         """The number of nodes, the root included."""

@@ -40,6 +40,8 @@ class Row:
     """Why its labels or its split cannot be read."""
     group: str = ""
     """The user's name for the rows that belong with it."""
+    is_correction: bool = False
+    """Whether it overrides an earlier row's labels, so that the model must give its answer."""
 
     @property
     def is_usable(self) -> bool:

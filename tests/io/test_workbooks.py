@@ -231,3 +231,38 @@ def test_a_code_with_a_point_is_read_as_it_is_shown(tmp_path):
         book.active.cell(row, 1, value).number_format = pattern
     book.save(path := tmp_path / "a.xlsx")
     assert read_table(path).column("text") == ["01.1", "10.20", "01.0", 1.25, 2.5]
+
+
+PATHS = ["=A > B", "01.10", "Category", *(f"Home > Kitchen > Shelf {n}" for n in range(2000))]
+
+
+@pytest.fixture
+def form(tmp_path):
+    """Its sheet has the name that the lists' sheet would have."""
+    choices = {"labels": PATHS, "note": [], "sure": ["yes", "no"]}
+    table = Table(tmp_path, ["item", "sure", "labels", "note"], sheet="Choices", choices=choices)
+    rows = [(2, ["mug", "", "01.10", ""]), (3, ["pan", "", "", ""])]
+    write_table([table.holding(rows[:1]), table.holding(rows[1:])], tmp_path / "form.xlsx")
+    return tmp_path / "form.xlsx"
+
+
+def test_choices_become_drop_down_lists_on_a_hidden_sheet(form):
+    sheet, hidden = openpyxl.load_workbook(form).worksheets
+    rules, lists = sheet.data_validations.dataValidation, {}
+    for rule in rules:
+        cells = hidden[rule.formula1.removeprefix(f"'{hidden.title}'!")]
+        assert {cell.data_type for (cell,) in cells} == {"s"}
+        lists[str(rule.sqref)] = [cell.value for (cell,) in cells]
+    assert lists == {"C2:C1048576": PATHS, "B2:B1048576": ["yes", "no"]}
+    assert hidden.sheet_state == "hidden"
+    assert {(x.type, x.showErrorMessage, x.showDropDown) for x in rules} == {("list", False, False)}
+    assert sheet.column_dimensions["C"].width > len(PATHS[-1])
+    assert sheet.column_dimensions["C"].number_format == sheet["C2"].number_format == "@"
+
+
+def test_a_filled_form_is_read_from_its_visible_sheet(form):
+    book = openpyxl.load_workbook(form)
+    book.active["C3"] = "A > B | C"
+    book.move_sheet(book.active, 1)
+    table = read_table(saved(book, form.parent), Hints("category".__eq__))
+    assert table.strings("labels") == ["01.10", "A > B | C"]

@@ -52,6 +52,8 @@ class Table:
     """Parquet's types of the columns."""
     source: Source | None = field(default=None, repr=False)
     """The workbook around it."""
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
+    """By a column's title, the values of its drop-down list in a new workbook."""
 
     @property
     def places(self) -> list[str]:

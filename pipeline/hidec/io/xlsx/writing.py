@@ -1,10 +1,11 @@
-"""A new workbook of one sheet."""
+"""A new workbook, with the table on its only visible sheet."""
 
 import datetime
 import math
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from decimal import Decimal
+from itertools import zip_longest
 from typing import IO, Any
 
 from hidec.core.errors import DataError
@@ -14,12 +15,12 @@ from hidec.io.xlsx.package import EXACT_DIGITS, LONGEST_CELL, MOST_ROWS, spelt
 
 FIRST_YEAR = 1900
 """Excel shows an earlier date as ####."""
+_AS_TYPED = "@"
+"""The number format under which an entry such as `=A` or `01.10` stays text."""
 
 
 def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
     import openpyxl
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
 
     book, written = openpyxl.Workbook(write_only=True), 1
     with ExitStack() as on_failure:
@@ -27,22 +28,67 @@ def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
             if not book.worksheets:
                 sheet = book.create_sheet(table.sheet)
                 on_failure.callback(sheet.close)
-                sheet.freeze_panes = "A2"
-                for column, width in enumerate(widths(table), 1):
-                    sheet.column_dimensions[get_column_letter(column)].width = width
-                sheet.append([_cell(sheet, x, "the header", Font(b=True)) for x in table.header])
+                _write_header(sheet, table)
+                _add_drop_downs(sheet, table)
             if (written := written + len(table.rows)) > MOST_ROWS:
                 raise DataError(f"a sheet holds {MOST_ROWS:,} rows; write CSV or Parquet")
             for where, row in zip(table.places, table.rows, strict=True):
-                sheet.append([_cell(sheet, cell, where) for cell in row])
+                cells = zip(table.header, row, strict=True)
+                sheet.append([_cell(sheet, x, where, title in table.choices) for title, x in cells])
         on_failure.pop_all()
     book.save(file)
 
 
+def _write_header(sheet: Any, table: Table) -> None:
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    sheet.freeze_panes = "A2"
+    for number, (title, width) in enumerate(zip(table.header, widths(table), strict=True), 1):
+        column = sheet.column_dimensions[get_column_letter(number)]
+        column.width = width
+        if title in table.choices:
+            column.number_format = _AS_TYPED
+    cells = [_cell(sheet, title, "the header") for title in table.header]
+    for cell in filter(None, cells):
+        cell.font = Font(b=True)
+    sheet.append(cells)
+
+
+def _add_drop_downs(sheet: Any, table: Table) -> None:
+    """A list within the rule holds 255 characters, so the values stand on a hidden sheet."""
+    from openpyxl.utils import get_column_letter, quote_sheetname
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    if not (choices := {title: values for title, values in table.choices.items() if values}):
+        return
+    hidden = sheet.parent.create_sheet("choices")
+    hidden.sheet_state = "hidden"
+    with closing(hidden):
+        for row in zip_longest(*choices.values()):
+            hidden.append([_cell(hidden, value, "a drop-down list") for value in row])
+    for number, (title, values) in enumerate(choices.items(), 1):
+        source, target = map(get_column_letter, (number, table.header.index(title) + 1))
+        rule = DataValidation(
+            "list",
+            formula1=f"{quote_sheetname(hidden.title)}!${source}$1:${source}${len(values)}",
+            sqref=f"{target}2:{target}{MOST_ROWS}",
+            allow_blank=True,
+            showErrorMessage=False,  # so that other values may be typed
+        )
+        sheet.data_validations.append(rule)
+
+
 def widths(table: Table) -> list[int]:
-    """Of the columns, in characters."""
-    columns = zip(table.header, *table.rows[:200], strict=True)
-    return [min(max(len(flattened(cell)) for cell in column), 60) + 3 for column in columns]
+    """Of the columns, in characters. Excel's drop-down list is only as wide as its column."""
+
+    def longest(cells: Iterable[Any], at_most: int) -> int:
+        return min(max((len(flattened(cell)) for cell in cells), default=0), at_most)
+
+    return [
+        3 + max(longest([title, *cells], 60), longest(table.choices.get(title, ()), 150))
+        for title, *cells in zip(table.header, *table.rows[:200], strict=True)
+    ]
 
 
 def stored_text(cell: Any, where: str) -> str:
@@ -51,7 +97,7 @@ def stored_text(cell: Any, where: str) -> str:
     return text
 
 
-def _cell(sheet: Any, content: Any, where: str, font: Any = None) -> Any:
+def _cell(sheet: Any, content: Any, where: str, has_choices: bool = False) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
     if isinstance(content, Formatted) and not _is_early(content.value):
@@ -64,8 +110,8 @@ def _cell(sheet: Any, content: Any, where: str, font: Any = None) -> Any:
         return None
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # whatever it starts with
-    if font:
-        cell.font = font
+    if has_choices:
+        cell.number_format = _AS_TYPED
     return cell
 
 

@@ -73,7 +73,7 @@ def test_an_unwritable_output_is_named_before_training(table, monkeypatch):
 
 
 def test_an_interruption_says_how_to_go_on(table, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("hidec.runs.fit.Training.fit", interrupt)

@@ -1,12 +1,28 @@
 """The `hidec` command's arguments. Imports wait inside the commands, so that --help is instant."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from hidec import __version__
+from hidec.cli.options import (
+    TABLES_HELP,
+    AsJson,
+    Data,
+    Folder,
+    GroupColumn,
+    IdColumn,
+    NamesFile,
+    Port,
+    Relabel,
+    TaxonomyFile,
+    ValFile,
+    of_labelled_rows,
+    of_texts,
+    with_columns,
+)
 from hidec.core.logs import command_line, log
 
 if TYPE_CHECKING:
@@ -35,95 +51,49 @@ def _main(
     """Classify text into a taxonomy."""
 
 
-def _titles(flag: str, holds: str) -> Any:
-    return Option(flag, metavar="TITLE", help=f"A column of {holds} Found if left out.")
-
-
-Data = Annotated[Path, Argument(help="A table: CSV, TSV, JSONL, JSON, Parquet or xlsx.")]
-Folder = Annotated[Path, Argument(help="A model folder.")]
-TextColumns = Annotated[list[str] | None, _titles("--text-column", "text; repeat it to join.")]
-LabelColumns = Annotated[list[str] | None, _titles("--label-column", "paths or ids; may repeat.")]
-LevelColumns = Annotated[list[str] | None, _titles("--level-column", "one level; repeat it.")]
-Separator = Annotated[str | None, Option(help="What stands between the levels of a path.")]
-Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
-DropLabels = Annotated[
-    list[str] | None,
-    Option(
-        "--drop-label", metavar="NAME", help="A name, such as N/A, that is no label; may repeat."
-    ),
-]
-MergeSpellings = Annotated[
-    bool,
-    Option("--merge-spellings", help="Join names that differ only in case, apostrophes or dashes."),
-]
-Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
-Encoding = Annotated[
-    str | None, Option(help="A text table's encoding, such as cp1250. Unicode needs none.")
-]
-TaxonomyFile = Annotated[
-    Path | None, Option(help="A file of paths, parents or codes; or OBO or SKOS.")
-]
-NamesFile = Annotated[Path | None, Option(help="A file with the names of labels that are numbers.")]
-ValFile = Annotated[Path | None, Option(help="A table of the validation rows.")]
-GroupColumn = Annotated[
-    str | None,
-    Option(metavar="TITLE", help="A column, such as a product's id, whose rows no split may part."),
-]
-
-
-def _columns(*values: list[str] | str | bool | None) -> "Columns":
-    """In the order of its fields."""
-    from hidec.ingest.columns import Columns
-
-    return Columns.parse(dict(zip(Columns.model_fields, values, strict=True)))
-
-
 @app.command()
+@with_columns(of_labelled_rows)
 def check(
-    data: Data,
+    columns: "Columns",
+    data: Annotated[list[Path], Argument(help=TABLES_HELP)],
     val: ValFile = None,
     test: Annotated[Path | None, Option(help="A table of the test rows.")] = None,
     taxonomy: TaxonomyFile = None,
     label_names: NamesFile = None,
+    relabel: Relabel = None,
     out: Annotated[Path | None, Option(help="A table to write, with every finding.")] = None,
+    id_column: IdColumn = None,
     group_column: GroupColumn = None,
-    text: TextColumns = None,
-    labels: LabelColumns = None,
-    levels: LevelColumns = None,
-    separator: Separator = None,
-    joiner: Joiner = None,
-    drop: DropLabels = None,
-    merge: MergeSpellings = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
 ) -> None:
-    """Audit a labelled table before training."""
-    with command_line():
-        from hidec.cli.check import run
-        from hidec.ingest.taxonomy_files import TaxonomyFiles
+    """Audit labelled tables before training."""
+    from hidec.cli.check import run
+    from hidec.ingest.taxonomy_files import TaxonomyFiles
 
-        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding, drop, merge)
-        run(
-            {"train": data, "val": val, "test": test},
-            columns,
-            TaxonomyFiles(taxonomy, label_names),
-            out,
-            group_column,
-        )
+    files = {"train": data[0], "val": val, "test": test}
+    run(files, columns, TaxonomyFiles(taxonomy, label_names), out, group_column)
 
 
 @app.command()
+@with_columns(of_labelled_rows)
 def train(
-    data: Data,
+    columns: "Columns",
     out: Annotated[Path, Option(help="The model folder to write.")],
+    data: Annotated[list[Path] | None, Argument(help=TABLES_HELP)] = None,
     val: ValFile = None,
     recipe: Annotated[
         str,
-        Option(help="auto, hybrid, hidec-plus or bilstm; or pretrained or paper, which download."),
+        Option(
+            help="auto, hybrid, hidec-plus or bilstm; or semantic, pretrained or paper, which"
+            " download."
+        ),
     ] = "auto",
     seed: Annotated[int, Option(help="Fixes the validation rows and the training.")] = 1,
     taxonomy: TaxonomyFile = None,
     label_names: NamesFile = None,
+    relabel: Relabel = None,
+    unlabelled: Annotated[
+        Path | None, Option(help="A table of texts without labels, for the recipe semantic.")
+    ] = None,
     changes: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a setting, such as stack.c=2."),
@@ -132,61 +102,75 @@ def train(
         Path | None,
         Option(help="Keep a tenth of the rows out, and write them here to evaluate on."),
     ] = None,
+    id_column: IdColumn = None,
     group_column: GroupColumn = None,
-    text: TextColumns = None,
-    labels: LabelColumns = None,
-    levels: LevelColumns = None,
-    separator: Separator = None,
-    joiner: Joiner = None,
-    drop: DropLabels = None,
-    merge: MergeSpellings = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
 ) -> None:
-    """Train on a table and write a model folder.
+    """Train on tables and write a model folder.
 
-    If it is interrupted, the same command resumes.
+    With --recipe semantic, --taxonomy alone is enough. If it is interrupted, the same command
+    resumes.
     """
-    with command_line():
-        from hidec.cli.train import assignment, run
-        from hidec.ingest.taxonomy_files import TaxonomyFiles
-        from hidec.runs.fit import Training
+    from hidec.cli.train import assignment, run
+    from hidec.ingest.taxonomy_files import TaxonomyFiles
+    from hidec.runs.fit import Training
 
-        training = Training(recipe, seed, dict(map(assignment, changes or [])))
-        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding, drop, merge)
-        known = TaxonomyFiles(taxonomy, label_names)
-        run(data, val, columns, known, training, out, hold_out, group_column)
+    training = Training(recipe, seed, dict(map(assignment, changes or [])))
+    known = TaxonomyFiles(taxonomy, label_names)
+    run(
+        data[0] if data else None,
+        val,
+        columns,
+        known,
+        training,
+        out,
+        hold_out,
+        group_column,
+        unlabelled,
+    )
 
 
 @app.command()
+@with_columns(of_labelled_rows)
 def evaluate(
+    columns: "Columns",
     model: Folder,
     data: Data,
     out: Annotated[Path | None, Option(help="An HTML page to write, with the details.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
-    text: TextColumns = None,
-    labels: LabelColumns = None,
-    levels: LevelColumns = None,
-    separator: Separator = None,
-    joiner: Joiner = None,
-    drop: DropLabels = None,
-    merge: MergeSpellings = False,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    as_json: AsJson = False,
+    relabel: Relabel = None,
 ) -> None:
     """Score a model on labelled rows.
 
     If a split column marks some rows as test, only those count.
     """
-    with command_line():
-        from hidec.cli.evaluate import run
+    from hidec.cli.evaluate import run
 
-        columns = _columns(text, labels, levels, separator, joiner, sheet, encoding, drop, merge)
-        run(model, data, columns, out, as_json)
+    run(model, data, columns, out, as_json)
 
 
 @app.command()
+@with_columns(of_labelled_rows)
+def compare(
+    columns: "Columns",
+    first: Annotated[Path, Argument(metavar="A", help="A model folder, such as the one in use.")],
+    second: Annotated[Path, Argument(metavar="B", help="Another, such as its successor.")],
+    data: Data,
+    out: Annotated[
+        Path | None, Option(help="A table to write, with the rows whose answer changed.")
+    ] = None,
+    as_json: AsJson = False,
+    relabel: Relabel = None,
+) -> None:
+    """Score two models on the same rows, and show what changed."""
+    from hidec.cli.compare import run
+
+    run(first, second, data, columns, out, as_json, relabel)
+
+
+@app.command()
+@with_columns(of_texts)
 def predict(
+    columns: "Columns",
     model: Folder,
     data: Annotated[
         Path | None, Argument(help="A table. Without it, --text or standard input is one text.")
@@ -207,17 +191,50 @@ def predict(
     ] = None,
     ids: Annotated[bool, Option("--ids", help="Add the ids of the taxonomy file.")] = False,
     by_level: Annotated[bool, Option("--by-level", help="Add a column for each level.")] = False,
-    titles: TextColumns = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
 ) -> None:
     """Add `predicted` and `confidence` to every row of a table."""
-    with command_line():
-        from hidec.cli.predict import run
+    from hidec.cli.predict import run
 
-        columns = _columns(titles, None, None, None, None, sheet, encoding, None, False)
-        asked = {"precision": precision, "top_k": top_k, "under": under}
-        run(model, data, text, out, columns, **asked, ids=ids, by_level=by_level)
+    asked = {"precision": precision, "top_k": top_k, "under": under}
+    run(model, data, text, out, columns, **asked, ids=ids, by_level=by_level)
+
+
+@app.command()
+@with_columns(of_texts)
+def suggest(
+    columns: "Columns",
+    model: Folder,
+    data: Data,
+    out: Annotated[Path, Option(help="The table to write.")],
+    rows: Annotated[int, Option(min=1, help="How many rows to choose.")] = 100,
+    skip: Annotated[
+        list[Path] | None,
+        Option(metavar="TABLE", help="A table of rows that are labelled already; may repeat."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Fixes the choice.")] = 1,
+) -> None:
+    """Choose the rows that are most worth labelling."""
+    from hidec.cli.suggest import run
+
+    run(model, data, out, columns, rows, skip or [], seed)
+
+
+@app.command()
+@with_columns(of_labelled_rows)
+def review(
+    columns: "Columns",
+    model: Folder,
+    data: Data,
+    out: Annotated[Path, Option(help="The table of your decisions, which `hidec train` reads.")],
+    port: Port = 8001,
+    mislabelled: Annotated[
+        bool, Option("--mislabelled", help="Walk the rows whose labels are most likely wrong.")
+    ] = False,
+) -> None:
+    """Accept or correct answers, row by row, on a local page."""
+    from hidec.cli.review import run
+
+    run(model, data, out, columns, port, mislabelled)
 
 
 @app.command()
@@ -236,7 +253,7 @@ def explain(
 def serve(
     model: Folder,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines connect.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    port: Port = 8000,
     workers: Annotated[int, Option(min=1, help="Processes; at most one for each core.")] = 1,
     token: Annotated[
         str,

@@ -15,12 +15,13 @@ from hidec.core.split import draw
 from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
 from hidec.ingest.columns import Columns
 from hidec.ingest.groups import groups_of
-from hidec.ingest.plain import Labelled, Row
+from hidec.ingest.plain import UNSET, Labelled, Row, read_texts
 from hidec.ingest.splits import read_splits
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.io.atomic import check_writable
 from hidec.io.files import check_not_an_input
 from hidec.io.formats import format_of, write_table
+from hidec.io.table import Table
 from hidec.models import cluster, folder
 from hidec.models.ownership import model_files
 from hidec.runs import identity
@@ -28,7 +29,7 @@ from hidec.runs.fit import HELD_OUT_SHARE, Training
 
 
 def run(
-    data: Path,
+    data: Path | None,
     val: Path | None,
     columns: Columns,
     known: TaxonomyFiles,
@@ -36,7 +37,10 @@ def run(
     out: Path,
     hold_out: Path | None,
     group_column: str | None,
+    unlabelled: Path | None,
 ) -> None:
+    if not data and (val or hold_out):
+        raise SettingsError("--val and --hold-out need a table of rows to train on")
     # What cannot be written is refused now, and not after the training.
     check_writable(out, as_folder=True)
     model_files(out)
@@ -45,13 +49,22 @@ def run(
         check_writable(hold_out)
         check_not_an_input(hold_out, data, val, *known)
     taxonomy = known.read(columns.encoding)
-    labelled = read_splits({"train": data, "val": val}, columns, taxonomy, group_column)
+    labelled = Labelled(Table(out, []), UNSET, [])
+    if data:
+        labelled = read_splits({"train": data, "val": val}, columns, taxonomy, group_column)
     rows = _with_test_rows(labelled, training.seed) if hold_out else labelled.rows
+    texts = read_texts(unlabelled, columns, labelled.columns) if unlabelled else []
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
         leads = cluster.rank() == 0
         try:
-            model = training.fit(rows, taxonomy, report if leads else silent, workspace)
+            model = training.fit(
+                rows,
+                taxonomy,
+                report if leads else silent,
+                workspace,
+                **({"unlabelled": texts} if texts else {}),
+            )
         except KeyboardInterrupt:
             log.info(f"{out} is unchanged; run the same command to go on from the last checkpoint")
             raise
@@ -62,7 +75,12 @@ def run(
     identity.clear(workspace)
     kind = "several paths" if model.multi_label else "one path"
     log.info(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
-    if model.calibration:
+    if not rows:
+        log.warning(
+            "warning: without labelled rows there is no calibration, so confidence is a rough"
+            " guide, and --precision is refused"
+        )
+    elif model.calibration:
         _show_calibration(model.calibration)
     if hold_out:
         table = labelled.table

@@ -138,6 +138,15 @@ def shape_of(paths: Sequence[Steps]) -> str:
     return f"{counted(len(nodes), 'node')} on {counted(len(deepest), 'level')}, such as {example}"
 
 
+def read_texts(path: Path, given: Columns, earlier: Columns) -> list[str]:
+    """Those of a table without labels, less the blank ones."""
+    given = Columns(text=given.text, sheet=given.sheet, encoding=given.encoding)
+    table = read_table(path, given.hints(earlier))
+    columns = find_columns(table, given, earlier, labelled=False)
+    announce(table, columns)
+    return [text for text in texts_of(table, columns) if text.strip()]
+
+
 def texts_of(table: Table, columns: Columns) -> list[str]:
     parts = zip(*(table.strings(title, joins_tokens=True) for title in columns.text), strict=True)
     return ["\n".join(filter(None, row)) for row in parts]

@@ -1,0 +1,111 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Signature, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from hidec.core.logs import command_line
+
+if TYPE_CHECKING:
+    from hidec.ingest.columns import Columns
+
+Command = Callable[..., None]
+
+Data = Annotated[Path, Argument(help="A table: CSV, TSV, JSONL, JSON, Parquet or xlsx.")]
+Folder = Annotated[Path, Argument(help="A model folder.")]
+TABLES_HELP = "Tables: CSV, TSV, JSONL, JSON, Parquet or xlsx. Later ones correct earlier ones."
+TaxonomyFile = Annotated[
+    Path | None, Option(help="A file of paths, parents or codes; or OBO or SKOS.")
+]
+NamesFile = Annotated[Path | None, Option(help="A file with the names of labels that are numbers.")]
+ValFile = Annotated[Path | None, Option(help="A table of the validation rows.")]
+GroupColumn = Annotated[
+    str | None,
+    Option(metavar="TITLE", help="A column, such as a product's id, whose rows no split may part."),
+]
+IdColumn = Annotated[
+    str | None,
+    Option(metavar="TITLE", help="A column by which a later table's row replaces an earlier one."),
+]
+Relabel = Annotated[
+    Path | None,
+    Option(
+        metavar="MAPPING",
+        help="A table of old and new labels; or the old taxonomy or model, if both have ids.",
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print the scores as JSON.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
+
+
+def _titles(flag: str, holds: str) -> Any:
+    return Option(flag, metavar="TITLE", help=f"A column of {holds} Found if left out.")
+
+
+TextColumns = Annotated[list[str] | None, _titles("--text-column", "text; repeat it to join.")]
+LabelColumns = Annotated[list[str] | None, _titles("--label-column", "paths or ids; may repeat.")]
+LevelColumns = Annotated[list[str] | None, _titles("--level-column", "one level; repeat it.")]
+Separator = Annotated[str | None, Option(help="What stands between the levels of a path.")]
+Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
+DropLabels = Annotated[
+    list[str] | None,
+    Option(
+        "--drop-label", metavar="NAME", help="A name, such as N/A, that is no label; may repeat."
+    ),
+]
+MergeSpellings = Annotated[
+    bool,
+    Option("--merge-spellings", help="Join names that differ only in case, apostrophes or dashes."),
+]
+Sheet = Annotated[str | None, Option(help="The workbook's sheet.")]
+Encoding = Annotated[
+    str | None, Option(help="A text table's encoding, such as cp1250. Unicode needs none.")
+]
+
+
+def of_texts(
+    text_columns: TextColumns = None, sheet: Sheet = None, encoding: Encoding = None
+) -> "Columns":
+    return of_labelled_rows(text_columns, sheet=sheet, encoding=encoding)
+
+
+def of_labelled_rows(
+    text: TextColumns = None,
+    labels: LabelColumns = None,
+    levels: LevelColumns = None,
+    separator: Separator = None,
+    joiner: Joiner = None,
+    drop_labels: DropLabels = None,
+    merge_spellings: MergeSpellings = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> "Columns":
+    given = dict(locals())
+    from hidec.ingest.columns import Columns
+
+    return Columns.parse(given)
+
+
+def with_columns(read: Callable[..., "Columns"]) -> Callable[[Command], Command]:
+    """Offer the parameters of `read` as options, and pass its result as the command's `columns`.
+    Typer has no groups of options, and five commands would otherwise each list the same nine."""
+    shared = signature(read).parameters
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            with command_line():
+                columns = read(**{name: values.pop(name) for name in shared})
+                command(columns=columns, **values)
+
+        own = [x for x in signature(command).parameters.values() if x.name != "columns"]
+        parameters = [*own, *shared.values()]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {x.name: x.annotation for x in parameters}
+        return run
+
+    return decorate

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.columns import is_usual_title
@@ -17,7 +17,7 @@ from hidec.io.table import Hints
 from hidec.io.text_file import TextFile
 
 _HINTS = Hints(
-    lambda key: is_usual_title(key) or titles.is_title(key),
+    lambda key: is_usual_title(key) or titles.is_title(key) or titles.is_gloss(key),
     likely_sheet="taxonom|hierarch|categories|tree",
 )
 
@@ -57,8 +57,15 @@ def read_taxonomy(path: Path, code_page: str | None = None) -> Taxonomy:
         tree, origin = _read(path, code_page)
     except DataError as error:
         raise DataError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-    log.info(f"{path}: {'; '.join(filter(None, [origin, shape_of(tree.paths)]))}")
+    log.info(f"{path}: {'; '.join(filter(None, [origin, shape_of(tree.paths), _glosses(tree)]))}")
     return tree
+
+
+def _glosses(tree: Taxonomy) -> str:
+    described = sum(bool(gloss.description) for gloss in tree.glosses.values())
+    aliased = sum(bool(gloss.synonyms) for gloss in tree.glosses.values())
+    counts = f"{counted(described, 'label')} with a description, {aliased:,} with synonyms"
+    return counts if tree.glosses else ""
 
 
 def _read(path: Path, code_page: str | None) -> tuple[Taxonomy, str]:

@@ -102,6 +102,11 @@ class Table:
     def listed_columns(self) -> str:
         return f"its columns are: {listing((title[:60] for title in self.header if title), 40)}"
 
+    def without(self, titles: Collection[str]) -> "Table":
+        kept = [n for n, title in enumerate(self.header) if title not in titles]
+        header, *rows = ([row[n] for n in kept] for row in [self.header, *self.rows])
+        return replace(self, header=header, rows=rows)
+
     def with_columns(self, columns: Mapping[str, Sequence[Any]]) -> "Table":
         """A new column whose title is taken gets a number."""
         rows = [[*row, *new] for row, *new in zip(self.rows, *columns.values(), strict=True)]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 from hidec.core.errors import DataError
-from hidec.core.taxonomy import SEPARATOR, Taxonomy
+from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest.hierarchies import titles
 from hidec.ingest.hierarchies.building import (
     ROOT_NAME,
@@ -49,7 +49,7 @@ def read(lines: Lines) -> Taxonomy:
     if any("\t" in line.lstrip() for line in lines.values()):
         return _from_tabbed(lines)
     if is_outline(lines.values()):
-        return from_outline(lines.values())
+        return Taxonomy.from_paths(outline_paths(lines.values()))
     return _from_plain(list(lines), [line.strip() for line in lines.values()])
 
 
@@ -89,14 +89,14 @@ def is_outline(lines: Collection[str]) -> bool:
     return is_indented and not any(SEPARATOR in line for line in lines)
 
 
-def from_outline(lines: Iterable[str]) -> Taxonomy:
+def outline_paths(lines: Iterable[str]) -> list[Steps]:
     """A name is the child of the last one that is indented less."""
     paths, above = [], list[tuple[int, str]]()
     for line in map(str.expandtabs, lines):
         indent = len(line) - len(line.lstrip())
         above = [*(x for x in above if x[0] < indent - 1), (indent, tidy(line))]
-        paths.append([name for _, name in above])
-    return Taxonomy.from_paths(paths)
+        paths.append(tuple(name for _, name in above))
+    return paths
 
 
 def _from_plain(places: list[str], lines: list[str]) -> Taxonomy:

@@ -7,11 +7,13 @@ from typing import Any
 
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import Label, Taxonomy
+from hidec.core.taxonomy import Gloss, Label, Taxonomy
 from hidec.ingest.hierarchies.building import from_labels
+from hidec.ingest.hierarchies.glosses import gloss_of
 from hidec.ingest.notation import tidy
 
 _OBO = re.compile(r"^\[Term\]\s*^id:", re.M)
+_OBO_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _XML = re.compile(r"\s*<(?:\?xml|!DOCTYPE|!--|html|[\w:]+\s+xmlns)", re.I)
 _TURTLE = re.compile(r"^(?:@?prefix\s+\S*\s*<|@base\s|<[^>\s]+>\s+<[^>\s]+>\s+[<\"_])", re.M | re.I)
 _REMEDY = "export a table with the columns id, parent and name"
@@ -39,6 +41,8 @@ def _from_obo(text: str) -> Taxonomy:
     # obonet wants a header, and a blank line before each stanza and nowhere else.
     lines = ["format-version: 1.2"]
     for line in filter(None, map(str.strip, text.split("\n"))):
+        if line.startswith(("def:", "synonym:")):  # it sees a comment even within quotes
+            line = line.replace(" !", r" \!")
         lines += ["", line] if line.startswith("[") else [line]
     try:
         terms = get_sections(iter(lines))[1]
@@ -50,7 +54,17 @@ def _from_obo(text: str) -> Taxonomy:
         Label(x["id"], re.sub(r"\\(.)", r"\1", x.get("name", x["id"])), x.get("is_a", []))
         for x in terms
         if x.get("is_obsolete") != "true"
-    )
+    ).glossed({term["id"]: _obo_gloss(term) for term in terms})
+
+
+def _obo_gloss(term: dict[str, Any]) -> Gloss:
+    """Sources and a synonym's scope follow the text, which stands in quotes."""
+
+    def text(value: str) -> str:
+        quoted = found[1] if (found := _OBO_QUOTED.match(value)) else value
+        return re.sub(r"\\(.)", lambda x: " " if x[1] in "ntW" else x[1], quoted)
+
+    return gloss_of([text(term.get("def", ""))], map(text, term.get("synonym", [])))
 
 
 def _from_skos(text: str, syntax: str) -> Taxonomy:
@@ -76,12 +90,29 @@ def _from_skos(text: str, syntax: str) -> Taxonomy:
         language = name.language or ""
         return language.split("-")[0] != "en", -languages[name.language], language, str(name)
 
-    def label(concept: Any) -> Label:
-        name = min(graph[concept : SKOS.prefLabel], key=rank, default=concept)
-        above = {*graph[concept : SKOS.broader], *graph[: SKOS.narrower : concept]}
-        return Label(str(concept), str(name), sorted(map(str, above)))
+    names = {x: min(graph[x : SKOS.prefLabel], key=rank, default=x) for x in concepts}
 
-    return _self_contained(sorted(map(label, concepts)))
+    def label(concept: Any) -> Label:
+        above = {*graph[concept : SKOS.broader], *graph[: SKOS.narrower : concept]}
+        return Label(str(concept), str(names[concept]), sorted(map(str, above)))
+
+    glosses = {str(concept): _skos_gloss(graph, concept, name) for concept, name in names.items()}
+    return _self_contained(sorted(map(label, concepts))).glossed(glosses)
+
+
+def _skos_gloss(graph: Any, concept: Any, name: Any) -> Gloss:
+    """From the texts that are in the name's language, or that state none."""
+    from rdflib import RDF, SKOS, Literal
+
+    def language(text: Any) -> str:
+        return (getattr(text, "language", None) or "").split("-")[0].lower()
+
+    def texts(predicate: Any) -> list[str]:
+        notes = (graph.value(x, RDF.value, default=x) for x in graph[concept:predicate])
+        wanted = "", language(name) or "en"
+        return sorted(str(x) for x in notes if isinstance(x, Literal) and language(x) in wanted)
+
+    return gloss_of(texts(SKOS.definition) + texts(SKOS.scopeNote), texts(SKOS.altLabel))
 
 
 def _self_contained(labels: Iterable[Label]) -> Taxonomy:

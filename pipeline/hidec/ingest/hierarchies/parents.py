@@ -9,6 +9,7 @@ from hidec.core.taxonomy import SEPARATOR, TOP, Steps, Taxonomy
 from hidec.ingest.hierarchies import titles
 from hidec.ingest.hierarchies.building import NO_PARENT, Entry, from_edges, from_entries, identifier
 from hidec.ingest.hierarchies.codes import are_ids
+from hidec.ingest.hierarchies.glosses import glossed, glossed_entries
 from hidec.ingest.notation import ARROW, LONG_ARROWS, OTHER_SEPARATORS, tidy
 from hidec.io.cells import flattened
 from hidec.io.table import Table
@@ -23,12 +24,12 @@ def read(table: Table, parent: str) -> Taxonomy:
     key, child, name = (next(iter(titles.usual(header, x)), None) for x in ("id", "child", "name"))
     above = tidied(table, parent)
     if child and not (key and name):
-        return _from_names(above, tidied(table, child))
+        return _from_names(table, above, child)
     own = _referred_to(table, above, [key, name, *titles.likely(header, "id")], header)
     if name and own in (name, None) and (tree := from_their_paths(table, parent, name, key, 2)):
         return tree
     if not (key := key if own in (name, None) else own) and name:
-        return _from_names(above, tidied(table, name))
+        return _from_names(table, above, name)
     if not (key := key or titles.first(header, "id")):
         raise DataError(
             f"no column holds the values of {parent!r}; title the labels' own column id or child;"
@@ -41,9 +42,8 @@ def read(table: Table, parent: str) -> Taxonomy:
     if own and own == name:
         entries = _by_names(entries)
     if levels:
-        columns = zip(*(tidied(table, title) for title in levels), strict=True)
-        return _beside_levels(entries, [tuple(filter(None, row)) for row in columns])
-    return from_entries([entry for entry in entries if any(entry[1:])])
+        return _beside_levels(table, entries, levels)
+    return glossed_entries(table, [entry for entry in entries if any(entry[1:])])
 
 
 def _referred_to(
@@ -60,10 +60,13 @@ def _referred_to(
     return next((title for title, count in found.items() if 2 * count > most), None)
 
 
-def _from_names(above: list[str], names: list[str]) -> Taxonomy:
+def _from_names(table: Table, above: list[str], title: str) -> Taxonomy:
+    names = tidied(table, title)
     floats = {f"{name}.0": name for name in names if name.isdecimal()} | {x: x for x in names}
     above = [floats.get(parent, parent) for parent in above]
-    return from_edges([edge for edge in zip(above, names, strict=True) if edge[1]], above)
+    tree = from_edges([edge for edge in zip(above, names, strict=True) if edge[1]], above)
+    rows = zip(table.places, above, names, strict=True)
+    return glossed(tree, table, {place: name or parent for place, parent, name in rows})
 
 
 def _by_names(entries: list[Entry]) -> list[Entry]:
@@ -76,8 +79,10 @@ def _by_names(entries: list[Entry]) -> list[Entry]:
     return [entry._replace(parent=min(ids.get(entry.parent, [entry.parent]))) for entry in entries]
 
 
-def _beside_levels(entries: list[Entry], paths: list[Steps]) -> Taxonomy:
+def _beside_levels(table: Table, entries: list[Entry], levels: list[str]) -> Taxonomy:
     """The tree is given twice. The parents count, unless they have a fault that the levels mend."""
+    columns = zip(*(tidied(table, title) for title in levels), strict=True)
+    paths = [tuple(filter(None, row)) for row in columns]
     rows = [
         (entry._replace(name=entry.name or "".join(path[-1:])), path)
         for entry, path in zip(entries, paths, strict=True)
@@ -119,7 +124,8 @@ def _beside_levels(entries: list[Entry], paths: list[Steps]) -> Taxonomy:
             f"warning: ids that stand for several labels cannot be used: {listing(shared)};"
             " give those labels by their paths"
         )
-    return tree or from_entries(mended)
+    owners = {entry.place: entry.id for entry in (entries if tree else mended)}
+    return glossed(tree or from_entries(mended), table, owners, levels)
 
 
 def from_their_paths(
@@ -147,4 +153,5 @@ def from_their_paths(
     unlisted = {path[:n] for *_, path in own for n in range(1, len(path))} - {*paths}
     own += [("a path", SEPARATOR.join(path), path) for path in sorted(unlisted)]
     ids = {path: key for _, key, path in reversed(own)}
-    return from_entries([Entry(at, key, x[-1], ids.get(x[:-1], TOP)) for at, key, x in own])
+    entries = [Entry(at, key, x[-1], ids.get(x[:-1], TOP)) for at, key, x in own]
+    return glossed_entries(table.without([column]), entries)

@@ -1,4 +1,4 @@
-"""A table with a header: of parents, of paths, of levels, or of codes and names."""
+"""A table with a header: of parents, of paths, of levels, of codes and names, or of names."""
 
 import re
 from contextlib import suppress
@@ -7,17 +7,12 @@ from typing import Any
 
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import SEPARATOR, Taxonomy
+from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest.columns import Columns, bare, label_columns
 from hidec.ingest.hierarchies import lines, parents, titles
-from hidec.ingest.hierarchies.building import (
-    Entry,
-    are_names,
-    from_entries,
-    from_paths,
-    from_written,
-)
+from hidec.ingest.hierarchies.building import Entry, are_names, from_paths, from_written
 from hidec.ingest.hierarchies.codes import are_ids, with_parents
+from hidec.ingest.hierarchies.glosses import glossed, glossed_entries
 from hidec.ingest.hierarchies.parents import tidied
 from hidec.ingest.notation import attempt, tidy
 from hidec.ingest.plain import label_cells
@@ -28,6 +23,7 @@ from hidec.io.table import Table
 def read(table: Table) -> Taxonomy:
     table = _entries_only(table)
     header = table.header
+    plain = [title for title in header if title and title not in titles.of_glosses(header)]
     if tree := _without_header(table):
         return tree
     keys = titles.usual(header, "id")[:1] or titles.likely(header, "id")
@@ -45,18 +41,20 @@ def read(table: Table) -> Taxonomy:
     entries = _coded(table, key, name) if key and name and not has_paths else []
     if any(entry.parent for entry in entries):
         log.info(f"the parents come from the codes in {key!r}, and the names from {name!r}")
-        return from_entries(entries)
-    if columns and len(header) == 1 and lines.is_outline(cells := _written(table)):
-        return lines.from_outline(cells)
+        return glossed_entries(table, entries)
+    if columns and len(header) == 1 and (tree := _from_outline(table, header[0])):
+        return tree
     if columns:
         return _from_paths(table, columns, name)
     if entries:
-        (log.warning if len(header) > 2 else log.info)(
+        (log.warning if {*plain} - {key, name} else log.info)(
             f"the taxonomy is read as flat, with ids from {key!r} and names from {name!r};"
             " if it has levels, give each row's parent in a column titled parent"
         )
-        return from_entries(entries)
+        return glossed_entries(table, entries)
     if tree := _untitled_codes(table):
+        return tree
+    if len(keys) < 2 and (tree := _from_names(table, key, [x for x in plain if x != key])):
         return tree
     doubt = f"the id could be {listing(map(repr, keys))}, so title one id; " * (len(keys) > 1)
     raise DataError(
@@ -65,8 +63,34 @@ def read(table: Table) -> Taxonomy:
     )
 
 
-def _written(table: Table) -> list[str]:
-    return [flattened(cell) for (cell,) in table.rows]
+def _from_names(table: Table, key: str | None, others: list[str]) -> Taxonomy | None:
+    """Beside descriptions or synonyms, the only other column holds them whatever its title."""
+    has_glosses, named = titles.of_glosses(table.header), titles.usual(others, "name")
+    name, *rivals = named[:1] or others or [key]
+    if not name or rivals or not (has_glosses or named == table.header):
+        return None
+    if unread := [title for title in others if title != name]:
+        log.warning(
+            f"warning: the taxonomy comes from {name!r}, and not from {listing(map(repr, unread))};"
+            " if it has levels, give each row's parent in a column titled parent"
+        )
+    if key:
+        return glossed_entries(table, _coded(table, key, name))
+    return _from_outline(table, name) or _from_paths(table, Columns(labels=[name]), None)
+
+
+def _from_outline(table: Table, title: str) -> Taxonomy | None:
+    cells = zip(table.places, map(flattened, table.column(title)), strict=True)
+    written = {place: cell for place, cell in cells if cell.strip()}
+    if not lines.is_outline(written.values()):
+        return None
+    paths = dict(zip(written, lines.outline_paths(written.values()), strict=True))
+    tree = Taxonomy.from_paths(paths.values())
+    return glossed(tree, table, _owners(tree, paths))
+
+
+def _owners(tree: Taxonomy, paths: dict[str, Steps]) -> dict[str, str]:
+    return {at: tree.labels[tree.label[tree.node_index[path]]].id for at, path in paths.items()}
 
 
 def _filled_down(table: Table, levels: list[str]) -> Table:
@@ -153,7 +177,7 @@ def _untitled_codes(table: Table) -> Taxonomy | None:
     if not any(entry.parent for entry in coded):
         return None
     log.info("the parents come from the codes in the first column, and the names from the second")
-    return from_entries(coded)
+    return glossed_entries(table, coded)
 
 
 def _path_columns(table: Table, key: str | None) -> Columns | None:
@@ -173,11 +197,12 @@ def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
     beside = name if len(columns.labels) == 1 and columns.labels != [name] else None
     if beside and (tree := parents.from_their_paths(table, columns.labels[0], beside, key)):
         return tree
-    tree = from_paths(table.places, tidied(table, key), *label_cells(table, columns)[1:])
+    _, cells, parse = label_cells(table, columns)
+    tree = from_paths(table.places, tidied(table, key), cells, parse)
     if any(SEPARATOR in x and tree.find((x.partition(SEPARATOR)[0],)) for x in columns.labels):
         raise DataError("its first line is a path; add a header, or end the file's name in .txt")
     if not key and columns.levels:
-        return _with_level_ids(table, columns.levels) or tree
+        tree = _with_level_ids(table, columns.levels) or tree
     if beside in titles.usual(table.header, "name"):
         names = {"", *(label.name for label in tree.labels)}
         if not names.issuperset(tidied(table, beside)):
@@ -185,7 +210,10 @@ def _from_paths(table: Table, columns: Columns, name: str | None) -> Taxonomy:
                 f"warning: the taxonomy comes from {columns.labels[0]!r} alone, whose paths do not"
                 f" end in the names of {name!r}. If they are the parents', title that column parent"
             )
-    return tree
+    # Of several paths in a row, such as one in each level's column, it describes the deepest.
+    rows = zip(table.places, map(parse, cells), strict=True)
+    owners = _owners(tree, {place: max(paths, key=len) for place, paths in rows if paths})
+    return glossed(tree, table.without(columns.labels), owners, columns.levels)
 
 
 def _with_level_ids(table: Table, levels: list[str]) -> Taxonomy | None:

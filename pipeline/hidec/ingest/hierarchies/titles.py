@@ -21,6 +21,12 @@ _WORDS = {
     "name": [r"(?:title|name|label)\b|\bcategory$", r"\b(?:description|desc|text|term|heading)\b"],
 }
 """Words in a title such as `ISCO 08 Code` or `Description_EN`, the surest first."""
+_GLOSSES = {
+    "description": "desc|descriptions?|definitions?|scope ?notes?",
+    "synonyms": "synonyms?|alias(?:es)?|key ?words?|alt(?:ernate|ernative)? ?(?:label|name|term)s?",
+}
+"""The words that end a title, but for a language, as in `Category keywords (en)`."""
+_OF_OTHERS = re.compile(r"\b(?:parent|broader|negative|exclu)|\bid$")
 
 
 def usual(header: Sequence[str], role: str) -> list[str]:
@@ -42,10 +48,27 @@ def first(header: Sequence[str], role: str) -> str | None:
     return next(iter(usual(header, role) or likely(header, role)), None)
 
 
+def of_glosses(header: Sequence[str], *kinds: str) -> list[str]:
+    """Those of descriptions, of synonyms, or by default of both."""
+    pattern = rf"\b(?:{'|'.join(_GLOSSES[x] for x in kinds or _GLOSSES)})(?: s)?(?: [a-z][a-z])?$"
+    fitting = [x for x in dict.fromkeys(header) if re.search(pattern, _words(x))]
+    return [title for title in fitting if not _OF_OTHERS.search(_words(title))]
+
+
+def is_gloss(cell: str) -> bool:
+    """Only as a whole title: a label's name or description may well end in `keywords`."""
+    return any(re.fullmatch(words, _words(cell)) for words in _GLOSSES.values())
+
+
+def level_glossed(title: str, levels: Sequence[str]) -> int | None:
+    """`Class definition` goes with `Class` or `Class name`. Levels count from 1."""
+    own = re.sub(f"(?:{'|'.join(_GLOSSES.values())}).*", "", bare(title))
+    return next((n for n, level in enumerate(levels, 1) if own and own == _stem(level)), None)
+
+
 def code_beside(header: Sequence[str], title: str) -> str | None:
     """`Class code`, or else `Class`, goes with `Class name`."""
-    stem = re.sub("(?:name|title|desc|description)$", "", bare(title))
-    others = {bare(x): x for x in header if x != title}
+    stem, others = _stem(title), {bare(x): x for x in header if x != title}
     return next(filter(None, (others.get(stem + end) for end in ("code", "id", ""))), None)
 
 
@@ -56,7 +79,7 @@ def is_title(cell: str) -> bool:
 def is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     paths = any(re.fullmatch(r"(?:level|l|category)1|(?:category)?path", bare(x)) for x in row)
     is_sure = usual(row, "parent") or paths or [*map(bare, row[:2])] == ["tier1", "tier2"]
-    return len(row) > 1 and bool(is_sure or heads_ids(row, below))
+    return len(row) > 1 and bool(is_sure or heads_ids(row, below) or _heads_glosses(row, below))
 
 
 def heads_ids(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -67,6 +90,18 @@ def heads_ids(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     ids = [x[row.index(key)] for x in below if len(x) > max(row.index(key), 1)]
     are_codes = bool(usual(row, "id")) or are_ids(ids) or all(map(str.isupper, ids))
     return are_codes and 2 * len(ids) > len(below)
+
+
+def _heads_glosses(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    glosses = of_glosses(row)
+    others = [title for title in row if title not in glosses]
+    has_names = usual(row, "name") or usual(row, "id") or "term" in map(bare, row)
+    has_gloss = any(is_gloss(title) or level_glossed(title, others) for title in glosses)
+    return bool(has_names) and has_gloss and any(len(x) > 1 for x in below)
+
+
+def _stem(title: str) -> str:
+    return re.sub("(?:name|title|desc|description)$", "", bare(title))
 
 
 def _is_parents_name(title: str) -> bool:

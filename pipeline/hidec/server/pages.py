@@ -11,7 +11,6 @@ from hidec.server.policy import Policy
 from hidec.server.schemas import LONGEST_EXPLAINED
 
 HERE = Path(__file__).parent
-TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(HERE / "templates"), autoescape=True)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -21,19 +20,25 @@ HEADERS = {
 }
 
 
+def templates(*folders: Path) -> jinja2.Environment:
+    """The server's own, which the templates in these folders may extend."""
+    loader = jinja2.FileSystemLoader([*folders, HERE / "templates"])
+    return jinja2.Environment(loader=loader, autoescape=True)
+
+
+def page(source: jinja2.Environment, name: str, **values: object) -> Response:
+    return HTMLResponse(source.get_template(f"{name}.html.jinja").render(values), headers=HEADERS)
+
+
 def add_pages(app: FastAPI, policy: Policy) -> None:
-    def page(name: str) -> Response:
-        html = TEMPLATES.get_template(f"{name}.html.jinja").render(
-            api=app.openapi(), needs_token=bool(policy.token), longest=LONGEST_EXPLAINED
-        )
-        return HTMLResponse(html, headers=HEADERS)
+    source = templates()
 
     @app.get("/", include_in_schema=False)
     def playground() -> Response:
-        return page("playground")
+        return page(source, "playground", needs_token=bool(policy.token), longest=LONGEST_EXPLAINED)
 
     @app.get("/docs", include_in_schema=False)
     def docs() -> Response:
-        return page("docs")
+        return page(source, "docs", api=app.openapi())
 
     app.mount("/static", StaticFiles(directory=HERE / "static"))

@@ -1,32 +1,13 @@
-// Shows the answer to a text as it is typed. Strings only ever become text nodes, never markup.
+// Shows the answer to a text as it is typed.
+
+import { SEPARATOR, bodyOf, byId, chance, element, muted, path, percent, postJson } from "./shared.js";
 
 const TOP_K = 5;
 const SHOWN_WORDS = 6;
 const LEAST_CHANCE = 0.0005;
 const PAUSE_MS = 120;
-const SEPARATOR = " > ";
 
-const byId = (id) => document.getElementById(id);
-
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const percent = (p) => (p < 0.01 ? "<1%" : p > 0.99 ? ">99%" : `${Math.round(100 * p)}%`);
 const nameOf = (choice) => choice.name ?? "(stops here)";
-const muted = (text) => element("span", { className: "muted" }, text);
-
-function chance(p) {
-  const bar = element("progress", { value: p, ariaHidden: "true" });
-  return element("span", { className: "chance" }, bar, element("span", {}, percent(p)));
-}
-
-function path(names) {
-  const above = names.slice(0, -1).map((name) => `${name} › `);
-  return element("span", {}, ...above, element("strong", {}, names.at(-1)));
-}
 
 function alternatives(answer) {
   const ranks = Array.from({ length: TOP_K - 1 }, (_, index) => index + 2);
@@ -57,13 +38,9 @@ function show({ answers: [answer], warning = "" }, { steps }) {
 
 async function post(route, body) {
   const token = byId("token").value.trim();
-  const headers = { "Content-Type": "application/json" };
-  if (token) headers.Authorization = `Bearer ${token}`;
-  const response = await fetch(route, { method: "POST", headers, body: JSON.stringify(body) });
-  if (response.ok) return response.json();
+  const response = await postJson(route, body, token ? { Authorization: `Bearer ${token}` } : {});
   if (response.status === 401) throw new Error("enter the server's token above");
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Error(detail ?? `the server replied with status ${response.status}`);
+  return bodyOf(response);
 }
 
 async function update(text) {

@@ -1,0 +1,69 @@
+"""hidec review."""
+
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from hidec.core.errors import counted
+from hidec.core.logs import log
+from hidec.core.progress import single_bar
+from hidec.evaluation.calibration import FEWEST_ROWS
+from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.plain import announce, read_labelled
+from hidec.io.atomic import check_writable
+from hidec.io.files import check_not_an_input
+from hidec.io.formats import format_of, read_table
+from hidec.predict.predictor import Predictor
+from hidec.review.app import Review, create_app
+from hidec.review.decisions import Decisions, sole_use
+from hidec.review.questions import by_doubt, in_order
+from hidec.server.workers import listen
+
+HOST = "127.0.0.1"
+
+
+def run(model: Path, data: Path, out: Path, columns: Columns, port: int, mislabelled: bool) -> None:
+    format_of(out)
+    check_not_an_input(out, data)
+    check_writable(out)
+    with sole_use(out), listen(HOST, port) as listener:
+        review = prepared(model, data, out, columns, mislabelled)
+        if not review.questions:
+            log.info("no row looks mislabelled")
+            return
+        decided = sum(bool(review.decisions.paths(x.key)) for x in review.questions)
+        log.info(
+            f"{counted(len(review.questions), 'row')}, {decided:,} decided already; review them at"
+            f" http://{HOST}:{listener.getsockname()[1]} and stop with Ctrl+C"
+        )
+        config = uvicorn.Config(create_app(review), ws="none", log_level="warning")
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+    if rows := len(review.decisions):
+        log.info(f"{out} holds {counted(rows, 'row')}; to learn from them: {review.next_command}")
+
+
+def prepared(folder: Path, data: Path, out: Path, given: Columns, mislabelled: bool) -> Review:
+    predictor = Predictor.load(folder)
+    model, earlier = predictor.model, predictor.columns
+    if mislabelled:
+        labelled = read_labelled(data, given, model.taxonomy, earlier)
+        decisions = Decisions(out, labelled.table, labelled.columns)
+        with single_bar("looking for mislabelled rows") as report:
+            questions = by_doubt(model.taxonomy, labelled, decisions, report)
+    else:
+        table = read_table(data, given.hints(earlier))
+        columns = find_columns(table, given, earlier, labelled=False)
+        announce(table, columns)
+        decisions = Decisions(out, table, columns)
+        questions = in_order(model, table, columns, decisions)
+
+    command = ["hidec", "train", str(data) if mislabelled else "ROWS", str(out)]
+    command += [word for title in given.text for word in ("--text-column", title)]
+    if (recipe := model.provenance.get("recipe")) not in (None, "auto"):
+        command += ["--recipe", recipe]
+    command += ["--out", str(folder)]
+    is_calibrated = mislabelled or bool(model.calibration and model.calibration.rows >= FEWEST_ROWS)
+    return Review(model.taxonomy, questions, decisions, shlex.join(command), is_calibrated)

@@ -1,0 +1,196 @@
+// The review page. A key acts at once on the row in view, and no reply ever changes that row, so
+// however fast the keys come, none can label another.
+
+import { Outbox } from "./outbox.js";
+import { searcher } from "./search.js";
+import { SEPARATOR, bodyOf, byId, chance, element, muted, path } from "./shared.js";
+import { Walk } from "./walk.js";
+
+const LONG_TEXT = 200;
+const MOST_OPTIONS = 6; // as many as fit a laptop's window
+const AND = "  +  ";
+
+const { rows, labels } = await bodyOf(await fetch("review"));
+const descriptions = new Map(labels.map((label) => [label.path, label.description]));
+const search = searcher(labels);
+const outbox = new Outbox((problem) => {
+  byId("error").textContent = problem && `Not saved yet: ${problem}.`;
+});
+const walk = new Walk(rows, (key, paths) => outbox.send(key, paths));
+const query = byId("query");
+
+let options = []; // what the list shows: { paths, key?, confidence? }
+let cursor = -1; // the option that Enter takes
+let picked = []; // the paths so far, of a row that gets several
+let lastStep = [];
+
+const lastNames = (paths) => element("strong", {}, paths.map((x) => x.split(SEPARATOR).at(-1)).join(AND));
+const briefly = (paths) => (paths.length > 1 ? lastNames(paths) : path(paths[0].split(SEPARATOR)));
+const excerpt = (row) => element("q", {}, row.text.slice(0, LONG_TEXT));
+const areSame = (a, b) => a.length === b.length && a.every((x) => b.includes(x));
+const isPicked = ({ paths }) => paths.every((x) => picked.includes(x));
+
+// Showing
+
+function guesses({ present, guesses }) {
+  const others = guesses.filter((x) => !areSame(x.paths, present)).map((x, n) => ({ ...x, key: `${n + 1}` }));
+  if (!present.length) return others;
+  return [{ paths: present, key: "0" }, ...others].slice(0, MOST_OPTIONS);
+}
+
+function optionItem(option, index) {
+  const { paths, key, confidence } = option;
+  const above = paths.map((x) => x.split(SEPARATOR).slice(0, -1).join(" › ") || "Top level").join(AND);
+  const about = (paths.length === 1 && descriptions.get(paths[0])) || "";
+  const lines = [element("div", {}, lastNames(paths), muted(about)), element("div", { className: "muted" }, above)];
+  const item = element(
+    "li",
+    { id: `option-${index}`, role: "option", title: [...paths, about].join("\n").trim() },
+    element("kbd", {}, isPicked(option) ? "✓" : (key ?? "↵")),
+    element("div", {}, ...lines),
+    key === "0" ? element("mark", {}, "Keep", element("span", {}, " the present label")) : "",
+    confidence == null ? "" : chance(confidence),
+  );
+  // The second click of a double click would land on the next row.
+  item.onclick = (event) => event.detail < 2 && choose(option, event.shiftKey);
+  item.classList.toggle("picked", isPicked(option));
+  item.classList.toggle("found", !key);
+  return item;
+}
+
+function showCursor(index) {
+  cursor = index;
+  const items = [...byId("options").children];
+  items.forEach((item, n) => (item.ariaSelected = n === cursor));
+  items[Math.max(cursor, 0)]?.scrollIntoView({ block: "nearest" });
+  query.setAttribute("aria-activedescendant", items[cursor]?.id ?? "");
+}
+
+function showOptions() {
+  const words = query.value.trim();
+  options = words ? search(words).map((x) => ({ paths: [x] })) : walk.row ? guesses(walk.row) : [];
+  byId("options").replaceChildren(...options.map(optionItem));
+  showCursor(words ? 0 : -1);
+}
+
+function showRow({ text, context }) {
+  byId("text").textContent = text;
+  const cells = context.map(([title, value]) => element("span", {}, element("i", {}, title), ` ${value}`));
+  byId("context").replaceChildren(...cells);
+  byId("row").scrollTop = 0;
+}
+
+function show() {
+  const [decided, skipped] = [walk.decided.length, walk.skipped.size];
+  const count = `${decided.toLocaleString()} of ${rows.length.toLocaleString()}`;
+  const rest = skipped ? `, ${skipped.toLocaleString()} skipped` : "";
+  byId("progress").value = decided / rows.length;
+  byId("count").textContent = count;
+  byId("summary").textContent = `${count} rows decided${rest}`;
+  byId("status").replaceChildren(...(picked.length ? ["Picked: ", lastNames(picked)] : lastStep));
+  byId("asking").hidden = byId("skip").hidden = !walk.row;
+  byId("finished").hidden = Boolean(walk.row);
+  byId("revisit").hidden = !skipped;
+  byId("undo").disabled = !walk.history.length;
+  byId("save").hidden = !picked.length;
+  byId("hint").hidden = !walk.row || picked.length > 0;
+  if (walk.row) showRow(walk.row);
+  endSearch();
+}
+
+function endSearch() {
+  query.value = "";
+  query.blur();
+  showOptions();
+}
+
+// Acting
+
+function stepped(...said) {
+  [picked, lastStep] = [[], said];
+  show();
+}
+
+// While saving fails, more decisions would only be more to lose.
+function decide(paths) {
+  if (outbox.problem || !paths.length) return;
+  const { row } = walk;
+  walk.decide(paths);
+  stepped(excerpt(row), " → ", briefly(paths));
+}
+
+function choose(option, isOneOfSeveral) {
+  if (!option) return;
+  const all = [...new Set([...picked, ...option.paths])];
+  if (!isOneOfSeveral) return decide(all);
+  picked = isPicked(option) ? picked.filter((x) => !option.paths.includes(x)) : all;
+  show();
+}
+
+function skip() {
+  const { row } = walk;
+  if (!row) return;
+  walk.skip();
+  stepped(excerpt(row), " → skipped");
+}
+
+function undo() {
+  if (picked.length) return stepped(...lastStep);
+  if (!walk.history.length) return;
+  const paths = walk.undo();
+  stepped("Undone: ", paths.length ? briefly(paths) : "the skip");
+}
+
+function revisit() {
+  walk.revisit();
+  stepped();
+}
+
+function enter(isOneOfSeveral) {
+  if (!walk.row) revisit();
+  else if (cursor >= 0) choose(options[cursor], isOneOfSeveral);
+  else decide(picked);
+}
+
+const move = (by) => showCursor(Math.max(0, Math.min(cursor + by, options.length - 1)));
+const scroll = (pages) => byId("row").scrollBy(0, 0.8 * pages * byId("row").clientHeight);
+
+// No command is a letter or Backspace, so a word that is typed or erased can only ever search.
+function actionOf({ key, code, shiftKey, ctrlKey, metaKey, altKey, target }) {
+  const always = {
+    ArrowDown: () => move(1),
+    ArrowUp: () => move(-1),
+    PageDown: () => scroll(1),
+    PageUp: () => scroll(-1),
+    Escape: () => (target === query ? endSearch() : stepped(...lastStep)),
+    Enter: target.tagName === "BUTTON" ? null : () => enter(shiftKey),
+  };
+  if (ctrlKey || metaKey || altKey) return key === "z" && target !== query ? undo : null;
+  if (key in always || target === query) return always[key];
+  const own = { ArrowLeft: undo, ArrowRight: skip, "/": () => query.focus() };
+  // By the key's place, as Shift and some layouts make another character of it.
+  const digit = code.match(/^(?:Digit|Numpad)(\d)$/)?.[1];
+  return own[key] ?? (digit && (() => choose(options.find((x) => x.key === digit), shiftKey)));
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.isComposing) return;
+  const action = actionOf(event);
+  if (action) {
+    event.preventDefault();
+    // A key that is held down would run through rows that nobody has read.
+    if (!event.repeat || /Up|Down/.test(event.key)) action();
+  } else if (/^\p{L}$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
+    query.focus(); // the letter then lands there
+  }
+});
+query.oninput = () => (query.value ? showOptions() : endSearch());
+for (const [id, action] of Object.entries({ undo, skip, revisit, save: () => decide(picked) })) {
+  byId(id).onclick = action;
+  byId(id).onmousedown = (event) => event.preventDefault(); // with the focus, it would take Enter
+}
+
+// One height for all rows, so that the guesses never move.
+const longOnes = rows.filter((row) => row.text.length > LONG_TEXT).length;
+document.body.classList.toggle("long-texts", longOnes > rows.length / 10);
+show();

@@ -67,10 +67,11 @@ def check(
 ) -> None:
     """Audit labelled tables before training."""
     from hidec.cli.check import run
+    from hidec.ingest.sources import Sources
     from hidec.ingest.taxonomy_files import TaxonomyFiles
 
-    files = {"train": data[0], "val": val, "test": test}
-    run(files, columns, TaxonomyFiles(taxonomy, label_names), out, group_column)
+    sources = Sources(data, val, test, id_column, group_column)
+    run(sources, columns, TaxonomyFiles(taxonomy, label_names), relabel, out)
 
 
 @app.command()
@@ -111,22 +112,14 @@ def train(
     resumes.
     """
     from hidec.cli.train import assignment, run
+    from hidec.ingest.sources import Sources
     from hidec.ingest.taxonomy_files import TaxonomyFiles
     from hidec.runs.fit import Training
 
     training = Training(recipe, seed, dict(map(assignment, changes or [])))
+    sources = Sources(data or [], val, None, id_column, group_column)
     known = TaxonomyFiles(taxonomy, label_names)
-    run(
-        data[0] if data else None,
-        val,
-        columns,
-        known,
-        training,
-        out,
-        hold_out,
-        group_column,
-        unlabelled,
-    )
+    run(sources, columns, known, relabel, unlabelled, training, out, hold_out)
 
 
 @app.command()
@@ -145,7 +138,7 @@ def evaluate(
     """
     from hidec.cli.evaluate import run
 
-    run(model, data, columns, out, as_json)
+    run(model, data, columns, out, as_json, relabel)
 
 
 @app.command()

@@ -1,46 +1,48 @@
 """hidec check."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from hidec.cli.terminal import show
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log, noting_warnings
-from hidec.ingest.audit import FATAL, LEFT_OUT, audit
+from hidec.ingest.audit import FATAL, LEFT_OUT, UNKNOWN, Finding, audit
 from hidec.ingest.columns import Columns
+from hidec.ingest.entries import written
 from hidec.ingest.groups import group_findings
-from hidec.ingest.splits import read_splits
+from hidec.ingest.plain import RELABEL_ADVICE
+from hidec.ingest.relabelling import read_relabelling
+from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.io.files import check_not_an_input
 from hidec.io.formats import format_of, write_table
 from hidec.io.table import Table
 
 SHOWN = 10
+UNDECIDED = "rows that need a new label, which training lists for review"
 
 
 def run(
-    files: Mapping[str, Path | None],
-    columns: Columns,
-    known: TaxonomyFiles,
-    out: Path | None,
-    group_column: str | None,
+    sources: Sources, columns: Columns, known: TaxonomyFiles, relabel: Path | None, out: Path | None
 ) -> None:
-    """`files` are the tables, by their split."""
     if out:
         format_of(out)
-        check_not_an_input(out, *files.values(), *known)
+        check_not_an_input(out, *sources.files, *known, relabel)
     with noting_warnings() as warnings:
         tree = known.read(columns.encoding)
-        rows = read_splits(files, columns, tree, group_column).rows
-    kinds = defaultdict(list)
-    for finding in [*audit(rows, tree), *group_findings(rows)]:
+        relabelling = read_relabelling(relabel, tree, columns.encoding) if relabel else None
+        gathered = sources.read(columns, tree, relabelling)
+    rows, kinds = gathered.rows, defaultdict(list)
+    for finding in [*audit(rows, tree), *_changes(gathered), *group_findings(rows)]:
         kinds[finding.kind].append(finding)
     usable = [row for row in rows if row.is_usable]
     show(f"{counted(len(rows), 'row')}, {len(usable):,} with a text and a label")
     for kind, findings in kinds.items():
         show()
-        count = sum(len(x.places) for x in findings) if kind == LEFT_OUT else len(findings)
+        count = (
+            sum(len(x.places) for x in findings) if kind in (LEFT_OUT, UNDECIDED) else len(findings)
+        )
         show(f"{kind}: {count:,}" + " (these stop training)" * (kind in FATAL))
         for _, subject, places in findings[:SHOWN]:
             show(f"  {subject}: {listing(places, 6)}" if places else f"  {subject}")
@@ -53,8 +55,19 @@ def run(
         cells = [[x.kind, x.subject, place] for x in listed for place in x.places or [""]]
         write_table([Table(out, ["finding", "about", "where"]).holding([*enumerate(cells)])], out)
         log.info(f"wrote {out}")
-    data = " + ".join(str(path) for path in files.values() if path)
+    data = " + ".join(map(str, sources.files))
     if fatal := [kind for kind in FATAL if kind in kinds]:
-        raise DataError(f"{data} has {' and '.join(fatal)}")
+        advice = f". {RELABEL_ADVICE}" * (UNKNOWN in fatal)
+        raise DataError(f"{data} has {' and '.join(fatal)}{advice}")
     if not usable:
         raise DataError(f"{data} has no row with both a text and a label")
+
+
+def _changes(gathered: Gathered) -> Iterator[Finding]:
+    for override in gathered.overrides:
+        places = [entry.row.place for entry in override]
+        yield Finding("rows whose labels a later table changes", str(override), places)
+    undecided = defaultdict(list)
+    for entry in gathered.undecided:
+        undecided[written(entry.former)].append(entry.row.place)
+    yield from (Finding(UNDECIDED, *item) for item in undecided.items())

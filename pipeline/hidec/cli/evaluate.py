@@ -16,23 +16,36 @@ from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.diagnosis import Diagnosis
 from hidec.ingest.columns import Columns
-from hidec.ingest.plain import Row, check_readable, corpus_of, read_labelled, usable
+from hidec.ingest.plain import RELABEL_ADVICE, Row, check_readable, corpus_of, usable
+from hidec.ingest.relabelling import Relabelling, read_relabelling
+from hidec.ingest.sources import Sources
 from hidec.io.atomic import check_writable
 from hidec.io.cells import as_json
 from hidec.io.files import write_text
 from hidec.predict.predictor import Predictor
 
 
-def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json: bool) -> None:
+def run(
+    folder: Path,
+    data: Path,
+    columns: Columns,
+    out: Path | None,
+    only_json: bool,
+    relabel: Path | None,
+) -> None:
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"the name {out} must end in .html")
     if out:
         check_writable(out)
     predictor = Predictor.load(folder)
     model = predictor.model
-    rows = _test_rows(read_labelled(data, columns, model.taxonomy, predictor.columns).rows)
+    relabelling = read_relabelling(relabel, model.taxonomy, columns.encoding) if relabel else None
+    rows = read_test_rows(data, columns, predictor, relabel=relabelling)
     if strays := [row.place for row in rows if not all(map(model.taxonomy.find, row.paths))]:
-        log.warning(f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}")
+        log.warning(
+            f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}"
+            f". {RELABEL_ADVICE}"
+        )
     tree = model.taxonomy.extended(path for row in rows for path in row.paths)
     corpus = corpus_of(rows, tree)
     with single_bar("predicting") as report:
@@ -54,11 +67,19 @@ def run(folder: Path, data: Path, columns: Columns, out: Path | None, only_json:
         log.info(f"wrote {out}")
 
 
-def _test_rows(rows: list[Row]) -> list[Row]:
+def read_test_rows(
+    data: Path, columns: Columns, predictor: Predictor, relabel: Relabelling | None = None
+) -> list[Row]:
+    """The rows to score, read as the model's own were. `relabel` brings old labels up to date,
+    and leaves out the rows of dropped and split nodes."""
+    gathered = Sources([data]).read(columns, predictor.model.taxonomy, relabel, predictor.columns)
+    rows = gathered.rows
     check_readable(rows)
-    if test := [row for row in rows if row.split == "test"]:
-        log.info(f"scoring the {counted(len(test), 'row')} marked test, of {len(rows):,}")
-    return usable(test or rows)
+    if any(entry.row.split == "test" for entry in gathered.entries):
+        rows = [row for row in rows if row.split == "test"]
+        size = len(gathered.entries)
+        log.info(f"scoring the {counted(len(rows), 'row')} marked test, of {size:,}")
+    return usable(rows)
 
 
 def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Prediction:

@@ -1,59 +1,65 @@
 """hidec train."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
+from hidec.cli import hold_out as holding_out
+from hidec.cli import undecided
 from hidec.core.errors import DataError, SettingsError, counted
-from hidec.core.groups import splittable
 from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
-from hidec.core.split import draw
+from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
 from hidec.ingest.columns import Columns
-from hidec.ingest.groups import groups_of
-from hidec.ingest.plain import UNSET, Labelled, Row, read_texts
-from hidec.ingest.splits import read_splits
+from hidec.ingest.later_tables import read_texts
+from hidec.ingest.overriding import warn_of_conflicts
+from hidec.ingest.relabelling import read_relabelling
+from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.io.atomic import check_writable
 from hidec.io.files import check_not_an_input
-from hidec.io.formats import format_of, write_table
-from hidec.io.table import Table
+from hidec.io.formats import format_of
 from hidec.models import cluster, folder
 from hidec.models.ownership import model_files
 from hidec.runs import identity
-from hidec.runs.fit import HELD_OUT_SHARE, Training
+from hidec.runs.fit import Training
 
 
 def run(
-    data: Path | None,
-    val: Path | None,
+    sources: Sources,
     columns: Columns,
     known: TaxonomyFiles,
+    relabel: Path | None,
+    unlabelled: Path | None,
     training: Training,
     out: Path,
     hold_out: Path | None,
-    group_column: str | None,
-    unlabelled: Path | None,
 ) -> None:
-    if not data and (val or hold_out):
-        raise SettingsError("--val and --hold-out need a table of rows to train on")
+    if not sources.data and (sources.val or hold_out or relabel):
+        raise SettingsError("--val, --hold-out and --relabel need a table of rows to train on")
     # What cannot be written is refused now, and not after the training.
     check_writable(out, as_folder=True)
     model_files(out)
+    inputs = [path for path in (*sources.files, *known, relabel, unlabelled) if path]
     if hold_out:
         format_of(hold_out)
         check_writable(hold_out)
-        check_not_an_input(hold_out, data, val, *known)
+        check_not_an_input(hold_out, *inputs)
+    to_decide = undecided.path_beside(out, inputs) if relabel else None
+
     taxonomy = known.read(columns.encoding)
-    labelled = Labelled(Table(out, []), UNSET, [])
-    if data:
-        labelled = read_splits({"train": data, "val": val}, columns, taxonomy, group_column)
-    rows = _with_test_rows(labelled, training.seed) if hold_out else labelled.rows
-    texts = read_texts(unlabelled, columns, labelled.columns) if unlabelled else []
+    relabelling = read_relabelling(relabel, taxonomy, columns.encoding) if relabel else None
+    gathered = sources.read(columns, taxonomy, relabelling)
+    warn_of_conflicts(gathered.entries, taxonomy)
+    if hold_out:
+        gathered = holding_out.with_test_rows(gathered, training.seed)
+    texts = read_texts(unlabelled, gathered.tables, columns) if unlabelled else []
+    rows, taxonomy = gathered.rows, taxonomy or _with_choices(gathered)
+    if sources.data and not rows:
+        raise DataError("the corpus has no row with both a text and a label")
+
     workspace = Path(f"{out.resolve()}.unfinished")
     with cluster.joined(), single_bar("training") as report:
         leads = cluster.rank() == 0
@@ -70,9 +76,10 @@ def run(
             raise
     if not leads:
         return
-    model.columns = labelled.columns.model_dump(exclude_defaults=True)
+    model.columns = gathered.columns.model_dump(exclude_defaults=True)
     folder.save(model, out)
     identity.clear(workspace)
+
     kind = "several paths" if model.multi_label else "one path"
     log.info(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
     if not rows:
@@ -83,13 +90,20 @@ def run(
     elif model.calibration:
         _show_calibration(model.calibration)
     if hold_out:
-        table = labelled.table
-        records = zip(table.numbers, table.rows, rows, strict=False)  # --val's come last
-        held = table.holding([(n, cells) for n, cells, row in records if row.split == "test"])
-        write_table([held], hold_out)
-        log.info(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
+        holding_out.write(gathered, hold_out)
+    if to_decide:
+        undecided.write(gathered.undecided, to_decide, out)
     if hint := model.advice():
         log.info(hint)
+
+
+def _with_choices(gathered: Gathered) -> Taxonomy | None:
+    """The parts of a split node have no rows yet, but a review can offer only the model's nodes."""
+    choices = [path for entry in gathered.undecided for path in entry.choices or []]
+    rows = (row for row in gathered.rows if row.is_usable and row.split != "test")
+    return (
+        Taxonomy.from_paths(choices + [x for row in rows for x in row.paths]) if choices else None
+    )
 
 
 def _show_calibration(found: Calibration) -> None:
@@ -103,21 +117,6 @@ def _show_calibration(found: Calibration) -> None:
             " how good the model is or to calibrate its confidence. A group of near copies counts"
             " once, and a text that repeats its label's name not at all"
         )
-
-
-def _with_test_rows(labelled: Labelled, seed: int) -> list[Row]:
-    """Near copies stay on one side."""
-    if labelled.table.has("split"):
-        raise DataError("--hold-out is for a table without a split column; mark test rows there")
-    rows = list(labelled.rows)
-    if usable := [
-        number for number, row in enumerate(rows) if row.is_usable and row.split != "val"
-    ]:
-        own, rng = [rows[n] for n in usable], np.random.default_rng(abs(seed))
-        groups = splittable(groups_of(own), (row.text for row in own))
-        for number in np.array(usable)[draw(groups, round(HELD_OUT_SHARE * len(usable)), rng)]:
-            rows[number] = replace(rows[number], split="test")
-    return rows
 
 
 def assignment(change: str) -> tuple[str, Any]:

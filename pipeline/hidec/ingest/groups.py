@@ -2,19 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from hidec.core.near_copies import NearCopyIndex
 from hidec.core.taxonomy import Ints
 from hidec.ingest.audit import Finding
-from hidec.ingest.plain import Labelled, Row
-
-
-def with_groups(labelled: Labelled, title: str | None) -> Labelled:
-    if not title:
-        return labelled
-    named = zip(labelled.rows, labelled.table.strings(title), strict=True)
-    return labelled._replace(rows=[replace(row, group=name.strip()) for row, name in named])
+from hidec.ingest.plain import Row
 
 
 def groups_of(rows: Sequence[Row]) -> Ints:

@@ -11,6 +11,7 @@ from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest.columns import Columns, bare
 from hidec.ingest.lists import are_levels, is_array, keep_positions, refuse_vectors
 from hidec.ingest.notation import (
+    ARROW,
     OTHER_SEPARATORS,
     Notation,
     attempt,
@@ -36,6 +37,8 @@ def label_cells(
     others = (*OTHER_SEPARATORS, likely) if likely else OTHER_SEPARATORS
     every = [cell for row in cells for cell in row]
     notation = find_notation(every, columns.separator, columns.joiner, known, others)
+    if likely and not columns.separator and _is_overlooked(likely, notation, every):
+        notation = find_notation(every, likely, columns.joiner, known)
     if not (columns.separator or columns.joiner):
         notation = _with_blank_separator(notation, every, likely)
     written = [[x for cell in row for x in attempt(notation.written, cell)] for row in cells]
@@ -44,6 +47,14 @@ def label_cells(
         update={"separator": notation.separator, "joiner": notation.joiner}
     )
     return columns, cells, lambda row: [path for cell in row for path in notation.paths(cell)]
+
+
+def _is_overlooked(separator: str, found: Notation, cells: list[Any]) -> bool:
+    """A few rows may be too little to show the separator that an earlier table had."""
+    if found.separator != ARROW or separator.isspace():
+        return False
+    strings = [cell for cell in cells if isinstance(cell, str)]
+    return any(separator in x for x in strings) and not any(ARROW in x for x in strings)
 
 
 def _with_blank_separator(notation: Notation, cells: list[Any], likely: str | None) -> Notation:

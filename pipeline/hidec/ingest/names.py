@@ -6,7 +6,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from hidec.core.taxonomy import Steps, Taxonomy
+from hidec.core.errors import listing
+from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 
 TYPO_RARITY = 4
 """A name that is one letter from a sibling's is suspect if it is so many times rarer."""
@@ -48,6 +49,22 @@ def placeholders(paths: Iterable[Steps], known: Taxonomy | None) -> set[str]:
 def cut(path: Steps, dropped: Collection[str]) -> Steps:
     """Up to the first name that is dropped, as what stands below that has no place in the tree."""
     return tuple(itertools.takewhile(lambda name: folded(name) not in dropped, path))
+
+
+def lineage(path: Steps) -> Iterator[Steps]:
+    """The path, and then each one above it."""
+    return (path[:level] for level in range(len(path), 0, -1))
+
+
+def deepest(paths: Iterable[Steps]) -> set[Steps]:
+    """A path beside one below it adds nothing."""
+    paths = set(paths)
+    return paths.difference(above for path in paths for above in lineage(path[:-1]))
+
+
+def listed(paths: Iterable[Steps]) -> str:
+    """The first few, for a message."""
+    return listing((repr(SEPARATOR.join(path)) for path in sorted(paths)), 4)
 
 
 def node_sizes(rows: Iterable[Iterable[Steps]]) -> Counter[Steps]:

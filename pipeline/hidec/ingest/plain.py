@@ -11,14 +11,16 @@ from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.core.texts import Texts
 from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.corrections import as_decided, check_not_unchecked
 from hidec.ingest.doubts import warn_of_joined, warn_of_names
 from hidec.ingest.label_cells import label_cells as label_cells
 from hidec.ingest.label_cells import python_parser, with_levels_found
-from hidec.ingest.names import cut, folded, node_sizes, respellings
+from hidec.ingest.names import cut, deepest, folded, node_sizes, respellings
 from hidec.ingest.notation import ARROW, tidy
 from hidec.ingest.numbered import NAMES_OPTION
-from hidec.io.formats import read_table
+from hidec.io.formats import format_of, read_table
 from hidec.io.table import Table
+from hidec.io.text_file import TextFile
 
 SPLIT_NAMES = {
     **{name: name for name in (UNASSIGNED, *SPLITS)},
@@ -27,6 +29,7 @@ SPLIT_NAMES = {
     "testing": "test",
 }
 UNSET = Columns()
+RELABEL_ADVICE = "If the taxonomy has changed, --relabel maps the old labels to the new"
 
 
 @dataclass(frozen=True)
@@ -58,38 +61,53 @@ def read_labelled(
     path: Path, given: Columns = UNSET, known: Taxonomy | None = None, earlier: Columns = UNSET
 ) -> Labelled:
     """Says which columns it reads, and what labels it finds in them."""
-    return finished(read_rows(path, given, known, earlier), known)
+    table, columns, rows = read_rows(path, given, known, earlier)
+    describe(rows := cleaned(rows, columns, known), columns, known)
+    return Labelled(table, columns, rows)
 
 
 def read_rows(
     path: Path, given: Columns, known: Taxonomy | None, earlier: Columns = UNSET
 ) -> Labelled:
+    return rows_in(read_table(path, given.hints(earlier)), given, known, earlier)
+
+
+def encoding_of(path: Path, code_page: str | None) -> str | None:
+    """For a file beside the one that --encoding is meant for, which may well be Unicode."""
+    is_asked = code_page and format_of(path).is_text
+    return TextFile(path, code_page=code_page).encoding if is_asked else None
+
+
+def rows_in(source: Table, given: Columns, known: Taxonomy | None, earlier: Columns) -> Labelled:
     """`known` and `earlier` help to find how."""
-    table = read_table(path, given.hints(earlier))
+    table, given = as_decided(source, given)
     columns = find_columns(table, given, earlier, labelled=True)
+    check_not_unchecked(table, columns, given)
     columns = with_levels_found(table, columns, given, earlier, known)
     columns, cells, parse = label_cells(table, columns, known, earlier.separator)
     splits = table.strings("split") if table.has("split") else None
     announce(table, columns)
     rows = _rows(table.places, texts_of(table, columns), cells, splits, parse)
     rows = [
-        Row(row.place, row.text, []) if table.repeats_header(values) else row
-        for row, values in zip(rows, table.rows, strict=True)
+        Row(row.place, row.text, []) if source.repeats_header(values) else row
+        for row, values in zip(rows, source.rows, strict=True)
     ]
-    return Labelled(table, columns, rows)
+    return Labelled(source, columns, rows)
 
 
-def finished(labelled: Labelled, known: Taxonomy | None) -> Labelled:
-    """With names dropped and merged as its columns ask. Says what labels that leaves."""
-    _, columns, rows = labelled
+def cleaned(rows: list[Row], columns: Columns, known: Taxonomy | None) -> list[Row]:
+    """With names dropped and merged as the columns ask."""
     if dropped := {folded(tidy(name)) for name in columns.drop_labels}:
         rows = _changed(rows, lambda path: cut(path, dropped), "dropped a name from")
     if columns.merge_spellings:
         new = respellings(node_sizes(row.paths for row in rows), known)
         rows = _changed(rows, lambda path: new.get(path, path), "merged a spelling in")
+    return rows
+
+
+def describe(rows: list[Row], columns: Columns, known: Taxonomy | None) -> None:
     show_shape(rows, columns, known)
     warn_of_names([row.paths for row in rows if row.is_usable], known, has_options=True)
-    return labelled._replace(rows=rows)
 
 
 def _changed(rows: list[Row], change: Callable[[Steps], Steps], done: str) -> list[Row]:
@@ -111,7 +129,7 @@ def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> Non
         return
     log.info(shape_of(list(paths)))
     warn_of_joined(list(paths))
-    if several := sum(_has_several(row.paths) for row in rows):
+    if several := sum(len(deepest(row.paths)) > 1 for row in rows if row.paths[1:]):
         log.info(f"several paths in {counted(several, 'row')}")
     if max(map(len, paths)) > 1:
         return
@@ -125,26 +143,11 @@ def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> Non
         log.info("if the labels have levels, see --separator, --level-column and --taxonomy")
 
 
-def _has_several(paths: list[Steps]) -> bool:
-    """A path beside one below it adds nothing."""
-    deepest = max(paths, key=len, default=())
-    return any(path != deepest[: len(path)] for path in paths)
-
-
 def shape_of(paths: Sequence[Steps]) -> str:
     nodes = {path[:level] for path in paths for level in range(1, len(path) + 1)}
-    deepest = max(paths, key=len)
-    example = SEPARATOR.join(repr(name[:60]) for name in deepest)
-    return f"{counted(len(nodes), 'node')} on {counted(len(deepest), 'level')}, such as {example}"
-
-
-def read_texts(path: Path, given: Columns, earlier: Columns) -> list[str]:
-    """Those of a table without labels, less the blank ones."""
-    given = Columns(text=given.text, sheet=given.sheet, encoding=given.encoding)
-    table = read_table(path, given.hints(earlier))
-    columns = find_columns(table, given, earlier, labelled=False)
-    announce(table, columns)
-    return [text for text in texts_of(table, columns) if text.strip()]
+    longest = max(paths, key=len)
+    example = SEPARATOR.join(repr(name[:60]) for name in longest)
+    return f"{counted(len(nodes), 'node')} on {counted(len(longest), 'level')}, such as {example}"
 
 
 def texts_of(table: Table, columns: Columns) -> list[str]:
@@ -236,7 +239,8 @@ def corpus_of(rows: Sequence[Row], taxonomy: Taxonomy | None = None) -> Corpus:
     rows = usable(rows)
     tree = taxonomy or Taxonomy.from_paths(path for row in rows for path in row.paths)
     strays = ((row.place, path) for row in rows for path in row.paths if not tree.find(path))
-    _refuse([(at, f"the label {SEPARATOR.join(x)!r} is not in the taxonomy") for at, x in strays])
+    faults = [(at, f"the label {SEPARATOR.join(x)!r} is not in the taxonomy") for at, x in strays]
+    _refuse(faults, f". {RELABEL_ADVICE}")
     return Corpus.of(
         tree,
         (row.place for row in rows),
@@ -246,7 +250,7 @@ def corpus_of(rows: Sequence[Row], taxonomy: Taxonomy | None = None) -> Corpus:
     )
 
 
-def _refuse(faults: list[tuple[str, str]]) -> None:
+def _refuse(faults: list[tuple[str, str]], advice: str = "") -> None:
     if faults:
         more = f"; `hidec check` lists all {len(faults):,}" if len(faults) > 1 else ""
-        raise DataError(": ".join(faults[0]) + more)
+        raise DataError(": ".join(faults[0]) + more + advice)

@@ -10,6 +10,7 @@ from hidec.cli.review import prepared
 from hidec.core.errors import DataError
 from hidec.ingest.columns import Columns
 from hidec.ingest.plain import Row
+from hidec.predict.predictor import Predictor
 from hidec.review import decisions, questions
 from hidec.review.app import create_app
 from hidec.review.decisions import key_of
@@ -125,6 +126,15 @@ def test_a_decision_that_cannot_be_written_does_not_count(out, monkeypatch):
     reply = (client := client_of(out)).post("/decisions", json=DECISION)
     assert reply.json() == {"detail": f"{out} cannot be written: No space left on device"}
     assert rows_of(client)[0]["paths"] == []
+
+
+@pytest.mark.slow
+def test_training_takes_the_decision_and_not_the_old_label(out, tmp_path):
+    rows = [{"text": text, "category": paths} for text, paths in shop_rows(60, False)]
+    client = client_of(out, [*rows, {"text": "fruitapple", "category": [APPLE]}])
+    client.post("/decisions", json=DECISION)
+    command("train", tmp_path / "data.jsonl", out, "--out", tmp_path / "model")
+    assert Predictor.load(tmp_path / "model").predict(["fruitapple"]) == [[PEAR]]
 
 
 def test_a_table_without_texts_is_refused(out):

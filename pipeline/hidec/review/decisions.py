@@ -16,14 +16,13 @@ from filelock import FileLock, Timeout
 from hidec.core.errors import DataError, listing
 from hidec.core.split import text_key
 from hidec.ingest.columns import Columns
+from hidec.ingest.corrections import LABELS, REVIEWED_AT
 from hidec.ingest.notation import Notation, attempt
 from hidec.ingest.plain import texts_of
 from hidec.io.cells import ABSENT
 from hidec.io.formats import read_table, write_table
 from hidec.io.table import Hints, Table, distinct, title_key
 
-LABELS, TIME = "labels", "reviewed_at"
-"""The columns that a review adds. The second tells its table from any other labelled one."""
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[-=+@])", re.MULTILINE)
 
 Cells = dict[str, Any]
@@ -59,7 +58,7 @@ class Decisions:
         self._titles: dict[str, str] = {}
         self._written = self._by_text(_earlier(path, columns)) if self._stamp else {}
         self._sources = self._by_text(_making_room(data)) | self._written
-        for title in (LABELS, TIME):  # these come last
+        for title in (LABELS, REVIEWED_AT):  # these come last
             self._titles[title] = self._titles.pop(title, title)
 
     def __len__(self) -> int:
@@ -79,7 +78,9 @@ class Decisions:
         for key, paths in decided.items():
             written.pop(key, None)
             if paths:
-                written[key] = [x | {LABELS: list(paths), TIME: now} for x in self._sources[key]]
+                written[key] = [
+                    x | {LABELS: list(paths), REVIEWED_AT: now} for x in self._sources[key]
+                ]
         self._write([cells for rows in written.values() for cells in rows])
         self._written, self._stamp = written, _stamp_of(self.path)
 
@@ -106,18 +107,18 @@ class Decisions:
 
 def _making_room(data: Table) -> Table:
     def moved(title: str) -> str:
-        return f"previous {title}" if title_key(title) in (LABELS, TIME) else title
+        return f"previous {title}" if title_key(title) in (LABELS, REVIEWED_AT) else title
 
     return Table(data.path, list(map(moved, data.header)), data.rows, data.numbers, data.unit)
 
 
 def _earlier(path: Path, columns: Columns) -> Table:
     """Only a file that would lose nothing by being written again."""
-    table = read_table(path, Hints(named=(LABELS, TIME)))
-    if not (table.has(LABELS) and table.has(TIME)):
+    table = read_table(path, Hints(named=(LABELS, REVIEWED_AT)))
+    if not (table.has(LABELS) and table.has(REVIEWED_AT)):
         raise DataError(
             f"{path} exists and was not written by a review, as it lacks the column {LABELS!r} or"
-            f" {TIME!r}; choose another name"
+            f" {REVIEWED_AT!r}; choose another name"
         )
     if not table.is_whole_file or (table.source and table.origin):
         raise DataError(f"{path} would lose what has been added to its table; choose another name")

@@ -11,8 +11,7 @@ function folded(text) {
 }
 
 // A whole word counts most, with or without a plural's s. Then comes its start, then any part.
-function fit(word, text) {
-  const stem = word.replace(/(?<=..)s$/, "");
+function fit({ word, stem }, text) {
   if (!text.includes(stem)) return 0;
   if (text.includes(` ${stem} `) || text.includes(` ${stem}s `)) return 3;
   return text.includes(` ${word}`) ? 2 : text.includes(word) ? 0.5 : 0;
@@ -35,7 +34,8 @@ export function searcher(labels) {
     return { path, name, above, aliases: folded([id, ...synonyms].join(" ")), depth: names.length };
   });
   return (query) => {
-    const words = folded(query).trim().split(" ").filter(Boolean);
+    const typed = folded(query).split(" ").filter(Boolean);
+    const words = typed.map((word) => ({ word, stem: word.replace(/(?<=..)s$/, "") }));
     return entries
       .map((entry) => [score(words, entry), entry])
       .filter(([points]) => points)

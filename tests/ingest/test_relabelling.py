@@ -89,7 +89,7 @@ def test_ids_may_stand_on_either_side(mapping):
 
 
 def test_a_workbook_may_have_a_title_and_other_columns(tmp_path):
-    sheet = [["Changes in spring"], [], ["Note", "New", "OLD"], ["moved", 3.0, 4], [None] * 3]
+    sheet = [["Changes in spring"], [], ["Note", "New id", "OLD"], ["moved", 3.0, 4], [None] * 3]
     relabelling = read_relabelling(file(tmp_path, "m.xlsx", workbook(m=sheet)), NEW_IDS)
     assert relabelling.rules == {("4",): [("Tools", "Saws")]}
 
@@ -141,13 +141,13 @@ def test_a_model_folder_gives_the_old_ids(tmp_path):
 
 
 def test_rows_are_counted_and_unused_rules_named(mapping, gather, messages):
-    relabelling = mapping("A,X", "B,", "C,Y | Z", "Typo,X")
+    relabelling = mapping("A,X", "B,", "C,Y | Z", "d,X")
     gathered = gather(relabelling, "a,A\nb,B\nc,C | A\nd,B | D\ne,X")
     assert labels(gathered) == {"a": "X", "d": "D", "e": "X"}
     assert [written(entry.choices) for entry in gathered.undecided] == ["Y | Z | X"]
     said = messages()
-    assert "new labels for 2 of 5 rows; 1 of a dropped node left out; 1 of a split node" in said
-    assert "no row has 1 old label of" in said and "'Typo'" in said
+    assert "new labels for 2 of 5 rows; 1 left out as `new` is empty; 1 of a split node" in said
+    assert "matched no row: 'd'. The rows have another spelling: 'D'" in said
 
 
 def test_an_old_tables_notation_is_found_though_the_taxonomy_lacks_its_labels(mapping, gather):

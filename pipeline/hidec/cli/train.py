@@ -42,6 +42,7 @@ def run(
     # What cannot be written is refused now, and not after the training.
     check_writable(out, as_folder=True)
     model_files(out)
+    check_not_an_input(out, relabel)  # the old model may be the only record of the old ids
     inputs = [path for path in (*sources.files, *known, relabel, unlabelled) if path]
     if hold_out:
         format_of(hold_out)
@@ -65,11 +66,7 @@ def run(
         leads = cluster.rank() == 0
         try:
             model = training.fit(
-                rows,
-                taxonomy,
-                report if leads else silent,
-                workspace,
-                **({"unlabelled": texts} if texts else {}),
+                rows, taxonomy, report if leads else silent, workspace, unlabelled=texts
             )
         except KeyboardInterrupt:
             log.info(f"{out} is unchanged; run the same command to go on from the last checkpoint")

@@ -8,7 +8,7 @@ from hidec.core.errors import counted
 from hidec.core.logs import log
 from hidec.core.taxonomy import Steps
 from hidec.ingest.entries import Entry
-from hidec.ingest.names import deepest, listed, node_sizes
+from hidec.ingest.names import deepest, folded, listed, node_sizes
 from hidec.ingest.relabelling import Relabelling
 
 
@@ -41,7 +41,7 @@ def _report(entries: list[Entry], relabelling: Relabelling) -> None:
     moved = sum(bool(x.former) for x in entries) - aside
     cause = "whose id is gone" if relabelling.old else "of a split node"
     parts = [f"new labels for {moved:,} of {counted(len(entries), 'row')}"]
-    parts += [f"{aside - undecided:,} of a dropped node left out"] * (aside > undecided)
+    parts += [f"{aside - undecided:,} left out as `new` is empty"] * (aside > undecided)
     parts += [f"{undecided:,} {cause} left out until decided"] * bool(undecided)
     log.info(f"{entries[0].source.table.path}, by {relabelling.file}: {'; '.join(parts)}")
 
@@ -60,7 +60,7 @@ def is_current(
     is_new = decides or any(map(relabelling.is_new, paths - changed - first))
     doubt = f"{later[0].source.table.path} has labels that both taxonomies have, {listed(changed)}"
     if is_new:
-        log.info(f"{doubt}; its other rows show that it is in the new one's terms, so these stay")
+        log.info(f"{doubt}; the table is in the new one's terms, so they stay")
     else:
         log.warning(f"warning: {doubt}; they are read as the old one's, and so are changed")
     return is_new
@@ -69,8 +69,11 @@ def is_current(
 def warn_of_unused(entries: Sequence[Entry], relabelling: Relabelling) -> None:
     """Such an `old` is often misspelt."""
     used = node_sizes(entry.row.paths for entry in entries)
-    if not relabelling.old and (unused := [old for old in relabelling.rules if old not in used]):
-        log.warning(
-            f"warning: no row has {counted(len(unused), 'old label')} of {relabelling.file}:"
-            f" {listed(unused)}"
-        )
+    if relabelling.old or not (unused := [old for old in relabelling.rules if old not in used]):
+        return
+    spellings = {tuple(map(folded, old)) for old in unused}
+    alike = [path for path in used if tuple(map(folded, path)) in spellings]
+    log.warning(
+        f"warning: {counted(len(unused), 'old label')} of {relabelling.file} matched no row:"
+        f" {listed(unused)}" + f". The rows have another spelling: {listed(alike)}" * bool(alike)
+    )

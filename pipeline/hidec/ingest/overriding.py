@@ -20,7 +20,8 @@ class Override(NamedTuple):
 
     def __str__(self) -> str:
         old, new = (written(x.row.paths or x.former) for x in self)
-        return f"{self.later.row.text[:60]!r} was {old!r}, and is now {new!r}"
+        was = "undecided" if self.earlier.choices is not None else repr(old)
+        return f"{self.later.row.text[:60]!r} was {was}, and is now {new!r}"
 
 
 def overridden(

@@ -1,11 +1,13 @@
 """A change of taxonomy: what becomes of each old path, as a table says or as the ids show."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Steps, Taxonomy
+from hidec.ingest.clues import bare
 from hidec.ingest.names import lineage
 from hidec.ingest.plain import encoding_of
 from hidec.ingest.relabelling_rules import NEW, OLD, Rules, from_ids, from_table
@@ -13,6 +15,8 @@ from hidec.ingest.taxonomy_files import read_taxonomy
 from hidec.io.files import check_exists, read_json
 from hidec.io.formats import read_table
 from hidec.io.table import Hints, Table
+
+_TITLE = re.compile(f"({OLD}|{NEW})(?:label|path|category|id)?")
 
 
 @dataclass(frozen=True)
@@ -103,8 +107,11 @@ def read_relabelling(
 
 
 def _read_table(path: Path, code_page: str | None) -> Table:
-    encoding = encoding_of(path, code_page)
-    table = read_table(path, Hints((OLD, NEW).__contains__, (OLD, NEW), encoding=encoding))
+    hints = Hints(lambda key: _TITLE.fullmatch(bare(key)), encoding=encoding_of(path, code_page))
+    table = read_table(path, hints)
+    if not (table.has(OLD) and table.has(NEW)):
+        header = [x[1] if (x := _TITLE.fullmatch(bare(title))) else title for title in table.header]
+        table = replace(table, header=header)
     for title in (OLD, NEW):
         table.column(title)  # or it is refused
     return table

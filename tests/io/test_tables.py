@@ -29,6 +29,12 @@ def test_no_cell_becomes_a_formula(text):
     assert spreadsheet_cell(text) == spreadsheet_cell([text]) == f"'{text}"
 
 
+@pytest.mark.parametrize("text", ["=1+1", "'=1+1", "''-x", "'tis", "-5", "'-5", "' @a", "'"])
+def test_a_text_comes_back_from_csv_as_it_was(text, tmp_path):
+    write_table([Table(tmp_path, ["text"]).holding([(1, [text])])], tmp_path / "a.csv")
+    assert read_table(tmp_path / "a.csv").rows == [[text]]
+
+
 def test_a_workbook_holds_any_text_as_text(tmp_path):
     texts = ["=1+1", "#N/A", "bell\a\r\n", "12345678901234567890"]
     rows = [[text] for text in texts[:-1]] + [[int(texts[-1])]]
@@ -74,7 +80,7 @@ def test_a_workbook_keeps_its_numbers_dates_and_empty_rows(tmp_path):
     assert table.places == ["row 2", "row 3", "row 4"]
     for name in ("b.csv", "b.xlsx", "b.parquet"):
         write_table([table], tmp_path / name)
-    assert read_table(tmp_path / "b.csv").rows[0] == ["007", "'=no result", "0.15", "2024-02-01"]
+    assert read_table(tmp_path / "b.csv").rows[0] == ["007", "=no result", "0.15", "2024-02-01"]
     assert read_table(tmp_path / "b.xlsx").rows == table.rows
     assert read_table(tmp_path / "b.parquet").column("id") == ["007", None, "8"]
 

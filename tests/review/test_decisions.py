@@ -9,7 +9,6 @@ from hidec.review.decisions import Decisions, key_of, sole_use
 from samples import file
 
 SUFFIXES = [*FORMATS, ".csv.gz"]
-DELIMITED = {".csv", ".tsv", ".txt", ".csv.gz"}
 AWKWARD = {
     'a "quoted", two-line\ntext\twith a tab': [APPLE, "tools > saw"],
     "Ünïcode 梨": ["books", "tools"],
@@ -39,9 +38,7 @@ def test_training_reads_the_texts_and_paths_back(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_training_reads_back_texts_that_look_like_formulas(tmp_path, suffix, request):
-    reason = "io.delimited reads the apostrophe that it wrote before a formula as text"
-    request.applymarker(pytest.mark.xfail(suffix in DELIMITED, reason=reason))
+def test_training_reads_back_texts_that_look_like_formulas(tmp_path, suffix):
     out = tmp_path / f"out{suffix}"
     record(decisions_of(jsonl(tmp_path, FORMULAS), out), FORMULAS)
     assert decided_in(out) == FORMULAS

@@ -1,6 +1,5 @@
 """Rows that remember their table, so that some of them can be written out again."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,8 +11,6 @@ from hidec.ingest.corrections import LABELS, REVIEWED_AT, is_answer_column
 from hidec.ingest.plain import Labelled, Row
 from hidec.io.cells import ABSENT, PATH_JOINER, as_text, value_of
 from hidec.io.table import Table, distinct, title_key
-
-_FORMULA_GUARD = re.compile(r"^'(?=\s*[-=+@])", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +38,12 @@ class Entry:
     @property
     def keys(self) -> list[bytes | str]:
         """What another table may know it by."""
-        text = unguarded(self.row.text)
-        return [key for key in (text.strip() and text_key(text), unguarded(self.id)) if key]
+        text = self.row.text
+        return [key for key in (text.strip() and text_key(text), self.id) if key]
 
     def changed(self, **fields: Any) -> "Entry":
         """With these fields of its row."""
         return replace(self, row=replace(self.row, **fields))
-
-
-def unguarded(text: str) -> str:
-    """A CSV file that hidec wrote has an apostrophe before whatever could be a formula."""
-    return _FORMULA_GUARD.sub("", text)
 
 
 def written(paths: Iterable[Steps]) -> str:

@@ -8,7 +8,7 @@ from hidec.core.corpus import SPLITS
 from hidec.core.errors import counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import Steps, Taxonomy
-from hidec.ingest.entries import Entry, unguarded, written
+from hidec.ingest.entries import Entry, written
 from hidec.ingest.names import deepest
 
 SHOWN = 5
@@ -46,13 +46,13 @@ def overridden(
 
 
 def _in_place_of(losers: list[Entry], entry: Entry, is_change: bool) -> Entry:
-    row, text, rows = entry.row, unguarded(entry.row.text), [x.row for x in losers]
+    row, rows = entry.row, [x.row for x in losers]
     if not rows:
-        return entry.changed(text=text)
+        return entry
     # If the text stood in several splits, the held-out one wins, or it would flatter the scores.
     split = max((x.split for x in rows if x.split), key=SPLITS.index, default="")
     return entry.changed(
-        text=next((x.text for x in rows if not text.strip() or x.text == row.text), text),
+        text=row.text if row.text.strip() else rows[0].text,
         split=row.split or split,
         group=row.group or next((x.group for x in rows if x.group), ""),
         is_correction=is_change or any(x.is_correction for x in rows),

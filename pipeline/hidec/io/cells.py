@@ -72,5 +72,11 @@ def flattened(cell: Any) -> str:
 def spreadsheet_cell(cell: Any) -> str:
     """As text that a spreadsheet will not run: what could be a formula gets an apostrophe."""
     text = flattened(cell)
-    could_run = text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if could_run and not _SIGNED_NUMBER.fullmatch(text) else text
+    bare = text.lstrip("'")  # so that an apostrophe of the user's own is not taken for this one
+    could_run = bare.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if could_run and not _SIGNED_NUMBER.fullmatch(bare) else text
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that `spreadsheet_cell` gave it."""
+    return text[1:] if text.startswith("'") and spreadsheet_cell(text[1:]) == text else text

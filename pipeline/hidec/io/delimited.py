@@ -12,7 +12,7 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from hidec.core.errors import DataError
-from hidec.io.cells import spreadsheet_cell
+from hidec.io.cells import spreadsheet_cell, unguarded
 from hidec.io.table import HEADER_ROWS, Hints, Opened, Record, Table, find_header
 from hidec.io.text_file import TextFile
 
@@ -67,7 +67,7 @@ def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
             if row:
                 yield from gap
                 gap.clear()
-                yield line, (row + [""] * width)[:width]
+                yield line, [*map(unguarded, row), *[""] * width][:width]
             elif width == 1:  # an empty line is then an empty cell, unless it ends the file
                 gap.append((line, [""]))
 

@@ -3,7 +3,6 @@
 A decision is about a text. All rows with that text get it, as `hidec train` could honour only one.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -23,15 +22,12 @@ from hidec.io.cells import ABSENT
 from hidec.io.formats import read_table, write_table
 from hidec.io.table import Hints, Table, distinct, title_key
 
-_FORMULA_GUARD = re.compile(r"^'(?=\s*[-=+@])", re.MULTILINE)
-
 Cells = dict[str, Any]
 """A row, by the `title_key` of each column."""
 
 
 def key_of(text: str) -> str:
-    """The same after a trip through CSV, which puts an apostrophe before a would-be formula."""
-    return text_key(_FORMULA_GUARD.sub("", text)).hex()
+    return text_key(text).hex()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import http.server
 import os
+import shutil
 import socket
 import sys
 import threading
@@ -39,6 +40,17 @@ def messages(capsys):
     """Gives what has been said since the last call."""
     with verbose():
         yield lambda: capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
 
 
 class Server(http.server.HTTPServer):

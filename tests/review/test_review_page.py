@@ -1,6 +1,5 @@
 """The review page, in a real browser."""
 
-import shutil
 import signal
 import threading
 import time
@@ -9,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from reviewing import APPLE, MARKUP, PEAR, decided_in, glossed_model, jsonl, running
 
 from hidec.cli.review import HOST, prepared
@@ -17,27 +16,15 @@ from hidec.ingest.columns import Columns
 from hidec.review.app import create_app
 from hidec.server.workers import listen
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 TEXTS = ["fruitapple 1", "fruitpear 2", "fruitapple 3"]
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.xdist_group("browser"),
-    pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH"),
-]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     return glossed_model(tmp_path_factory.mktemp("review") / "model")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[only_loopback])
 
 
 @pytest.fixture

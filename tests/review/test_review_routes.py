@@ -46,9 +46,22 @@ def test_each_text_is_asked_once_in_the_files_order_with_its_context(out):
     ]
 
 
+def test_the_parts_of_a_split_node_are_offered_first(out):
+    split = {"text": "fruitapple", "old labels": "tools", "choices": "tools > saw | gone | books"}
+    (row,) = rows_of(client_of(out, [split]))
+    offered = [path for guess in row["guesses"] for path in guess["paths"]]
+    assert offered[:3] == ["tools > saw", "books", APPLE] and len(offered) == len(set(offered))
+
+
 @pytest.mark.parametrize(
     "model",
-    ["format-1/per-parent", "format-2/blend", "format-3/stack", "format-6/auto", "format-7/auto"],
+    [
+        "format-1/per-parent",
+        "format-2/blend",
+        "format-3/stack",
+        "format-6/auto",
+        "format-8/no-rows",
+    ],
 )
 def test_any_kind_of_model_has_guesses_that_can_be_chosen(out, model):
     client = client_of(out, model=RELEASED / model)

@@ -1,19 +1,12 @@
 """The page at /, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from serving import running, save_model
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=alert(1)>"
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.xdist_group("browser"),
-    pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH"),
-]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=30_000)
 
 
@@ -22,13 +15,6 @@ def url(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     with running(save_model(folder / "model", saw=MARKUP), folder, "--token", "sesame") as server:
         yield server.url
-
-
-@pytest.fixture(scope="module")
-def browser():
-    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[only_loopback])
 
 
 @pytest.fixture

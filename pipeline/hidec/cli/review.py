@@ -60,10 +60,13 @@ def prepared(folder: Path, data: Path, out: Path, given: Columns, mislabelled: b
         decisions = Decisions(out, table, columns)
         questions = in_order(model, table, columns, decisions)
 
-    command = ["hidec", "train", str(data) if mislabelled else "ROWS", str(out)]
+    earlier_rows = [str(data)] if mislabelled else ["ROWS"] * (model.provenance.get("rows") != 0)
+    command = ["hidec", "train", *earlier_rows, str(out)]
     command += [word for title in given.text for word in ("--text-column", title)]
     if (recipe := model.provenance.get("recipe")) not in (None, "auto"):
         command += ["--recipe", recipe]
+    if model.provenance.get("has_taxonomy"):  # or the labels without rows would be lost
+        command += ["--taxonomy", "TAXONOMY"]
     command += ["--out", str(folder)]
     is_calibrated = mislabelled or bool(model.calibration and model.calibration.rows >= FEWEST_ROWS)
     return Review(model.taxonomy, questions, decisions, shlex.join(command), is_calibrated)

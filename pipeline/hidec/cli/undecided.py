@@ -7,12 +7,11 @@ from pathlib import Path
 
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
+from hidec.ingest.corrections import CHOICES, FORMER
 from hidec.ingest.entries import Entry, without_labels, written
 from hidec.io.atomic import check_writable
 from hidec.io.formats import read_table, write_table
 from hidec.io.table import Hints
-
-FORMER, CHOICES = "old labels", "choices"
 
 
 def path_beside(model: Path, inputs: Sequence[Path]) -> Path:

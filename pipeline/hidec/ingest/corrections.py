@@ -17,6 +17,8 @@ ACCEPT = "ok"
 """In that column, it says that the prediction is right."""
 LABELS, REVIEWED_AT = "labels", "reviewed_at"
 """The columns that a review adds."""
+FORMER, CHOICES = "old labels", "choices"
+"""Those of the rows whose node was split."""
 
 
 def decided_column(table: Table) -> str | None:

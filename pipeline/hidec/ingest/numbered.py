@@ -47,7 +47,7 @@ def numbered(names: Names, tree: Taxonomy | None) -> Taxonomy:
             raise DataError(f"labels {first} and {number} are both {names[number]!r}")
     return _unmistakable(
         [Label(ids.get(x, x), name, [ids.get(y, y) for y in up]) for x, name, up in tree.labels]
-    )
+    ).glossed({ids.get(key, key): gloss for key, gloss in tree.glosses.items()})
 
 
 def from_children(names: Names, children: Any) -> Taxonomy:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hidec.core.taxonomy import Taxonomy
+from hidec.ingest.notation import Notation, attempt
 from hidec.models.base import Model
 from hidec.predict.answers import Answerer
 
@@ -30,6 +31,15 @@ def guesses_of(model: Model, texts: Sequence[str]) -> list[list[Guess]]:
         return guesses[:MOST_GUESSES]
 
     return list(map(of_row, range(len(texts))))
+
+
+def choices_first(tree: Taxonomy, cell: str, guesses: list[Guess]) -> list[Guess]:
+    """The parts of a split node have no rows yet, so the model may not think of them. They keep
+    their order, so that each has the same key in every row."""
+    paths = tree.names(filter(None, map(tree.find, attempt(Notation().paths, cell))))
+    chances = {tuple(guess.paths): guess.confidence for guess in guesses}
+    first = [Guess([path], chances.get((path,))) for path in paths]
+    return [*first, *(guess for guess in guesses if guess not in first)][:MOST_GUESSES]
 
 
 def label_paths(tree: Taxonomy, ids: Sequence[str]) -> list[str]:

@@ -10,12 +10,13 @@ from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.columns import Columns
+from hidec.ingest.corrections import CHOICES, FORMER
 from hidec.ingest.plain import Labelled, check_readable, texts_of
 from hidec.io.cells import flattened
 from hidec.io.table import Table, title_key
 from hidec.models.base import Model
 from hidec.review.decisions import Decisions, key_of
-from hidec.review.guesses import Guess, guesses_of
+from hidec.review.guesses import Guess, choices_first, guesses_of
 
 MOST_OPEN = 2_000
 """The page gets all its rows at once, so that it never waits. Nobody decides more at a sitting."""
@@ -42,6 +43,10 @@ def in_order(model: Model, table: Table, columns: Columns, decisions: Decisions)
         raise DataError(f"{table.path} has no row with a text")
     rows = _for_one_sitting(((texts[row], row) for row in filled), decisions)
     guesses = guesses_of(model, [texts[row] for row in rows.values()])
+    if table.has(FORMER) and table.has(CHOICES):
+        cells = table.strings(CHOICES)
+        pairs = zip(rows.values(), guesses, strict=True)
+        guesses = [choices_first(model.taxonomy, cells[row], own) for row, own in pairs]
     return [
         Question(key, texts[row], _context(table, row, columns), own, [])
         for (key, row), own in zip(rows.items(), guesses, strict=True)

@@ -66,7 +66,7 @@ def read(table: Table) -> Taxonomy:
 def _from_names(table: Table, key: str | None, others: list[str]) -> Taxonomy | None:
     """Beside descriptions or synonyms, the only other column holds them whatever its title."""
     has_glosses, named = titles.of_glosses(table.header), titles.usual(others, "name")
-    name, *rivals = named[:1] or others or [key]
+    name, *rivals = named[:1] or others or [key or ""]
     if not name or rivals or not (has_glosses or named == table.header):
         return None
     if unread := [title for title in others if title != name]:

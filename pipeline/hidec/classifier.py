@@ -44,7 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
     with " | " between them.
 
-    recipe: auto, hybrid, pretrained, hidec-plus, paper or bilstm.
+    recipe: auto, semantic, hybrid, pretrained, hidec-plus, paper or bilstm.
     seed: fixes the validation rows and the training. With None, each fit draws one.
     settings: changes to the recipe, such as {"train.epochs": 10}.
     taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
@@ -66,10 +66,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.label_names = label_names
 
     def fit(
-        self, texts: Iterable[str], labels: Iterable[Any], split: Iterable[str] | None = None
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Any],
+        split: Iterable[str] | None = None,
+        *,
+        unlabelled: Iterable[str] = (),
     ) -> Self:
         """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
-        "val" a tenth of the rest is held out to choose the best epoch."""
+        "val" a tenth of the rest is held out to choose the best epoch.
+
+        The recipe semantic also learns from `unlabelled` texts, and with a taxonomy it needs no
+        labelled ones.
+        """
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
         tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
         rows = _rows(strings_of(texts), labels, tree, sides)
@@ -77,7 +86,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
         training = Training(self.recipe, int(seed), self.settings or {})
-        self.model_ = training.fit(rows, tree)
+        self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled))
         return self
 
     def __sklearn_tags__(self) -> Tags:

@@ -6,6 +6,10 @@ auto:
   model: stack
   linear: {c: 1.0, min_documents: 2, short_text: 60}
 
+semantic:
+  extends: auto
+  stack: {encoder: Xenova/all-MiniLM-L6-v2}
+
 hybrid:
   extends: auto
   model: hybrid

@@ -21,6 +21,7 @@ from hidec.models import checkpoints, folder
 from hidec.models.stack import model as stack
 from hidec.models.stack import negatives, svm, terms
 from hidec.models.stack.folds import folds_of
+from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
 from hidec.models.stack.scorers.base import TrainingSet
 from hidec.models.stack.shortlist import LabelSpace
@@ -142,8 +143,9 @@ def test_bags_are_plain_counts(known, new, short, at_once):
 
 def test_supervised_term_weights_are_left_out_of_many_rows_unless_asked_for():
     settings, name = stack.StackOptions().stack, "supervised-term-weights"
-    assert settings.scorers(100) == BASE_SCORERS
-    assert settings.scorers(10**5).keys() == BASE_SCORERS.keys() - {name}
+    lexical = {key for key, scorer in BASE_SCORERS.items() if not scorer.needs_vectors}
+    assert settings.scorers(100).keys() == lexical
+    assert settings.scorers(10**5).keys() == lexical - {name}
     assert list(settings.parse({"base_scorers": [name]}).scorers(10**5)) == [name]
 
 
@@ -157,10 +159,12 @@ def test_keyword_rules_and_label_name_matches_by_hand():
     found = Terms.of(WordSequence(texts), 3)
     names = found.bags(["apple pie", "pear"])
     targets = sparse.csr_array(np.array([[1, 0], [0, 1], [1, 0]], bool))
-    data = TrainingSet(texts, found.bags(texts), targets, np.zeros(3, bool), names, c=1, seed=0)
+    unused = dict.fromkeys(["c", "seed", "vectors", "endings", "ancestry"])
+    data = TrainingSet(texts, found.bags(texts), targets, np.zeros(3, bool), names, **unused)
     new = Texts.of(["red", "pears", "apple pie"])
     (rules,), (words, pieces) = (
-        kind.fit(data).score(new, found.bags(new)) for kind in (KeywordRules, LabelNameMatch)
+        kind.fit(data).score(Inputs(new, found.bags(new), None))
+        for kind in (KeywordRules, LabelNameMatch)
     )
     np.testing.assert_allclose(rules, [[2 / 5, 1 / 5], [0, 0], [2 / 4, 0]], rtol=1e-4)
     np.testing.assert_allclose(words, [[0, 0], [0, 0], [1, 0]], rtol=1e-4)
@@ -318,8 +322,8 @@ class Capitals(BaseScorer):
     def fit(cls, data):
         return cls()
 
-    def score(self, texts, bags):
-        return [np.array([[x.isupper(), not x.isupper()] for x in texts], np.float32)]
+    def score(self, inputs):
+        return [np.array([[x.isupper(), not x.isupper()] for x in inputs.texts], np.float32)]
 
 
 def test_a_new_base_scorer_joins_through_the_registry(monkeypatch, tmp_path):

@@ -27,6 +27,8 @@ def run(folder: Path, text: str | None) -> None:
 
     show(PATH_JOINER.join(tree.paths_of(prediction.sets)[0]))
     show(f"confidence {prediction.confidence[0]:.2f}")
+    if model.keeps_correction(prediction, Texts.of([text]))[0]:
+        show("This answer is a correction from a later table. The chances are the model's own.")
     show()
     steps = explain(model, text, prediction.sets)
     rows = [

@@ -74,6 +74,7 @@ def run(
     if not leads:
         return
     model.columns = gathered.columns.model_dump(exclude_defaults=True)
+    model.provenance["has_taxonomy"] = any(known)
     folder.save(model, out)
     identity.clear(workspace)
 

@@ -46,6 +46,11 @@ class Corpus:
         sides = np.array([UNASSIGNED] * len(texts) if split is None else split, "U5")
         return cls(taxonomy, names, texts, labels, sides)
 
+    @classmethod
+    def empty(cls, taxonomy: Taxonomy) -> Self:
+        ids, labels = pa.chunked_array([], pa.string()), taxonomy.close([], [], 0)
+        return cls(taxonomy, ids, Texts.of([]), labels, np.empty(0, "U5"))
+
     def __len__(self) -> int:
         return len(self.texts)
 

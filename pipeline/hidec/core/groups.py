@@ -31,6 +31,13 @@ def some_of_each(groups: Ints, rng: np.random.Generator) -> Ints:
     """In random order, a tenth of the rows of each group that has several, and at least one."""
     shuffled = rng.permutation(len(groups))
     rows = shuffled[np.argsort(groups[shuffled], kind="stable")]
-    ordered = groups[rows]
-    rank, sizes = np.arange(len(rows)) - ordered.searchsorted(ordered), np.bincount(groups)[ordered]
+    rank, sizes = ranks_within(groups[rows]), np.bincount(groups)[groups[rows]]
     return rng.permutation(rows[(sizes > 1) & (rank < np.maximum(sizes // 10, 1))])
+
+
+def ranks_within(groups: Ints) -> Ints:
+    """For each row, how many earlier rows its group has."""
+    order = np.argsort(groups, kind="stable")
+    ranks, ordered = np.empty_like(order), groups[order]
+    ranks[order] = np.arange(len(order)) - ordered.searchsorted(ordered)
+    return ranks

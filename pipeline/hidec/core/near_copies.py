@@ -10,14 +10,14 @@ import itertools
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hidec.core.taxonomy import Bools, Ints, incidence
+from hidec.core.taxonomy import Bools, Floats, Ints, incidence
 
 Signatures = NDArray[np.uint8]
 """Texts by hashes. Four neighbouring hashes make a band."""
@@ -40,6 +40,8 @@ class NearCopyIndex:
     weights: NDArray[np.float32]
     signatures: Signatures
     least_similarity: float = LEAST_SIMILARITY
+    usual_familiarity: float = 0.0
+    """The mean `familiarity` that new texts of the same kind have at least, if it is known."""
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
@@ -52,7 +54,19 @@ class NearCopyIndex:
         return cls(words, weights, _signatures(bags, words, weights))
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.words, self.weights, self.signatures[rows], self.least_similarity)
+        return replace(self, signatures=self.signatures[rows])
+
+    def familiarity(self, texts: Iterable[str]) -> Floats:
+        """For each text, the share of its words that stand in several of the index's texts."""
+        bags = list(map(_words, texts))
+        return _means(np.isin(np.fromiter(itertools.chain(*bags), np.uint32), self.words), bags)
+
+    def with_usual_familiarity(self, unrelated: Iterable[str]) -> Self:
+        """From texts of the index that are no near copies, each judged by the others alone."""
+        bags = list(map(_words, unrelated))
+        words = np.fromiter(itertools.chain(*bags), np.uint32)
+        _, kinds, counts = np.unique(words, return_inverse=True, return_counts=True)
+        return replace(self, usual_familiarity=float(_means(counts[kinds] > 2, bags).mean()))
 
     def has_copy(self, texts: Iterable[str]) -> Bools:
         signatures = _signatures(map(_words, texts), self.words, self.weights)
@@ -97,6 +111,11 @@ def _words(text: str) -> list[int]:
     """Their hashes. In a text without words, such as one of emoji, each character is one."""
     plain = " ".join(text.casefold().split())[:LONGEST_TEXT]
     return [zlib.crc32(word.encode()) or 1 for word in set(_WORD.findall(plain) or plain or " ")]
+
+
+def _means(values: Bools, bags: Sequence[Sequence[int]]) -> Floats:
+    sizes = np.fromiter(map(len, bags), np.int64)
+    return np.bincount(np.arange(len(bags)).repeat(sizes), values, len(bags)) / sizes
 
 
 def _signatures(

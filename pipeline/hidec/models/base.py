@@ -14,9 +14,10 @@ from hidec.core.decoding import Prediction, Scores
 from hidec.core.near_copies import NearCopyIndex
 from hidec.core.progress import Report, silent
 from hidec.core.settings import Settings
-from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
+from hidec.core.taxonomy import Bools, Floats, Ints, NodeSets, Taxonomy
 from hidec.core.texts import Texts
 from hidec.evaluation.calibration import Calibration
+from hidec.models.corrections import Corrections, corrected, looked_up
 from hidec.models.task import Task
 
 WINDOW = 8192
@@ -63,6 +64,7 @@ class Model(ABC):
         self.calibration: Calibration | None = None
         self.near_copies: NearCopyIndex | None = None
         """Of the user's rows that it has learnt from."""
+        self.corrections: Corrections = {}
         self.provenance: dict[str, Any] = {}
         """Its recipe and seed, hidec's version and a hash of its data, as far as they are known."""
         self.columns: dict[str, Any] = {}
@@ -126,12 +128,23 @@ class Model(ABC):
             return prediction
         has_copy = self.near_copies.has_copy(texts) if self.near_copies else None
         confidence = self.calibration.confidence(prediction.confidence, has_copy)
+        if self.corrections:
+            confidence[self.keeps_correction(prediction, texts)] = 1
         return replace(prediction, confidence=confidence, has_copy=has_copy)
+
+    def keeps_correction(self, prediction: Prediction, texts: Texts) -> Bools:
+        """Which answers are the user's own."""
+        is_listed = np.fromiter(map(bool, looked_up(texts, self.corrections)), bool)
+        return is_listed & (prediction.confidence == 1)
 
     def _joined(self, parts: list[tuple[Ints, Prediction]]) -> Prediction:
         if parts:
             return Prediction.joined(parts)
         return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
+
+    def label_sizes(self) -> Ints | None:
+        """For each label, how many training paths end there, if it knows."""
+        return None
 
     def advice(self) -> str | None:
         """What the user might try next."""
@@ -140,6 +153,11 @@ class Model(ABC):
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
         """The scores of texts of like length, each batch with the rows that it covers."""
         return ((rows, self.score(part)) for rows, part in self._alike(texts))
+
+    def corrected_batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        """`batches`, with the user's corrections in place of the model's own scores."""
+        for rows, scores in self.batches(texts):
+            yield rows, corrected(scores, looked_up(texts.take(rows), self.corrections))
 
     def _alike(self, texts: Texts) -> Iterator[tuple[Ints, Texts]]:
         for window in batches.chunks(np.arange(len(texts)), WINDOW):
@@ -151,7 +169,7 @@ class Model(ABC):
         self, texts: Texts, report: Report = silent, with_probabilities: bool = False
     ) -> Prediction:
         parts, done = [], 0
-        for rows, scores in self.batches(texts):
+        for rows, scores in self.corrected_batches(texts):
             report(done / len(texts), "")
             parts.append(
                 (
@@ -166,7 +184,7 @@ class Model(ABC):
     def probabilities(self, texts: Texts) -> Floats:
         """Documents by nodes: the one result that is dense in the labels."""
         result = np.empty((len(texts), len(self.taxonomy)))
-        for rows, scores in self.batches(texts):
+        for rows, scores in self.corrected_batches(texts):
             result[rows] = scores.probabilities()
         return result
 

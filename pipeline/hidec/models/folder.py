@@ -23,8 +23,8 @@ from hidec.models.base import Model
 from hidec.models.ownership import MANIFEST, copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 
-FORMAT = 7
-NEAR_COPIES = "near-copies.safetensors"
+FORMAT = 8
+NEAR_COPIES, CORRECTIONS = "near-copies.safetensors", "corrections.json"
 LONGEST_SWAP = 5
 """Seconds that a reader waits for a folder that is being replaced."""
 _DAMAGE = (
@@ -51,6 +51,8 @@ def save(model: Model, folder: Path) -> None:
         if model.near_copies:
             arrays = {key: np.asarray(x) for key, x in asdict(model.near_copies).items()}
             (draft / NEAR_COPIES).write_bytes(safetensors.numpy.save(arrays))
+        if model.corrections:
+            write_json(draft / CORRECTIONS, model.corrections, indent=None)
         # Earlier releases read `contents` to tell a model's files from the user's.
         contents, files = sorted(entry.name for entry in draft.iterdir()), files_in(draft)
         manifest |= {"contents": contents, "files": files, "checksums": _checksums(draft, files)}
@@ -136,6 +138,8 @@ def _read(folder: Path, device: str) -> Model:
             if NEAR_COPIES in manifest.get("files", []):
                 arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_COPIES)
                 model.near_copies = NearCopyIndex(**arrays)
+            if CORRECTIONS in manifest.get("files", []):
+                model.corrections = read_json(folder / CORRECTIONS)
             return model
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

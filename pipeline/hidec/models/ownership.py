@@ -14,10 +14,12 @@ MANIFEST = "model.json"
 _OPENING = re.compile(rb'\s*\{\s*"format": *\d+,\s*"kind": *"([a-z-]+)"')
 """How hidec starts every manifest, which tells one that is cut short from a stranger's file."""
 
-# What each kind of model wrote before manifests listed their files.
+# What each kind of model writes, for a manifest that is cut short or too old to list its files.
+_COMMON = r"taxonomy\.json|near-copies\.safetensors|corrections\.json"
 _TOKENIZER = r"config\.json|tokenizer(_config)?\.json|special_tokens_map\.json|vocab\.txt"
 _NEURAL = rf"weights\.safetensors|vocabulary\.json|transformer/({_TOKENIZER})"
-_STACK = r"weights\.safetensors|stack\.json|terms\.json"
+_ENCODER = r"encoder/(model\.onnx|tokenizer\.json|encoder\.json)"
+_STACK = rf"weights\.safetensors|stack\.json|terms\.json|{_ENCODER}"
 _UNLISTED = {
     "neural": _NEURAL,
     "linear": r"weights\.safetensors|ngrams\.json",
@@ -46,7 +48,7 @@ def model_files(folder: Path) -> set[Path]:
     if not isinstance(kind, str):
         raise DataError(f"{folder} exists and is not a model folder; choose another name")
     if not isinstance(names := manifest.get("files"), list):
-        pattern = rf"taxonomy\.json|near-copies\.safetensors|{_UNLISTED.get(kind, '')}"
+        pattern = f"{_COMMON}|{_UNLISTED.get(kind, '')}"
         names = [name for name in files_in(folder) if re.fullmatch(pattern, name)]
     return {folder / str(name) for name in (MANIFEST, *names)}
 

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,8 @@ class Task:
     groups: Ints | None = None
     """A number for each row, which its near copies share. Without them, as in the papers, every
     row counts as independent."""
+    unlabelled: Texts = field(default_factory=lambda: Texts.of([]))
+    """More texts of the same kind, for the models that can use them."""
 
     @property
     def multi_label(self) -> bool:
@@ -54,7 +56,7 @@ class Task:
             len(text) < LONGEST_NAME and set() < _words(text) <= set().union(*(names[n] for n in x))
             for text, x in zip(self.texts.take(firsts), rows_of(self.labels[firsts]), strict=True)
         ]
-        return firsts[~np.array(is_name)]
+        return firsts[~np.array(is_name, bool)]
 
     @cached_property
     def new_val(self) -> Ints:

@@ -136,6 +136,9 @@ class HybridModel(Model):
             scores.labels[rows] = self._pooled(stack, shift)
         return replace(scores, threshold=self.neural.head.threshold)
 
+    def label_sizes(self) -> Ints:
+        return self.stack.label_sizes()
+
     def advice(self) -> str | None:
         return self.neural.advice() if self.mean_weight >= 0.5 else None
 

@@ -21,6 +21,7 @@ MIN_PROBABILITY = 1e-5
 """A decoder is not asked for alternatives below a node that is less probable."""
 MOST_ANSWERS = 100
 SHORTENED, ABSTAINED, UNVERIFIED, NO_TEXT = "shortened", "abstained", "unverified", "no text"
+UNCALIBRATED = "this model was trained without labelled rows, so it has no calibration"
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,16 @@ class Answerer:
             raise SettingsError(f"top-k must be from 1 to {MOST_ANSWERS}, not {self.top_k}")
         if self.precision is not None and not 0 < self.precision < 1:
             raise SettingsError(f"the precision is a share such as 0.95, not {self.precision:g}")
+        if self.precision and self._has_no_rows:
+            raise DataError(f"{UNCALIBRATED}, which a precision needs; label some, and train again")
         if self.precision and not self.model.calibration:
             raise DataError(
                 "this model has no calibration, which a precision needs; train it again"
             )
+
+    @property
+    def _has_no_rows(self) -> bool:
+        return self.model.provenance.get("rows") == 0
 
     @cached_property
     def target(self) -> PrecisionTarget | None:
@@ -51,6 +58,8 @@ class Answerer:
 
     @property
     def warning(self) -> str | None:
+        if self._has_no_rows:
+            return f"{UNCALIBRATED}, and its confidence may be far too high"
         if not (calibration := self.model.calibration):
             return "this model has no calibration, so its confidence may be off; train it again"
         rows = counted(calibration.rows, "independent held-out row")
@@ -98,7 +107,7 @@ class Answerer:
     def paths(self, texts: Sequence[str]) -> list[list[str]]:
         """Just the column `predicted` of the plainest answer, which needs no calibration."""
         asked, paths = _filled(texts), list[list[str]]([] for _ in texts)
-        for rows, scores in self.model.batches(Texts.of(texts[row] for row in asked)):
+        for rows, scores in self.model.corrected_batches(Texts.of(texts[row] for row in asked)):
             found = self.model.taxonomy.paths_of(scores.decode().sets)
             for row, own in zip(rows.tolist(), found, strict=True):
                 paths[asked[row]] = own
@@ -107,7 +116,8 @@ class Answerer:
     def columns(self, texts: Sequence[str]) -> dict[str, list[Any]]:
         subtree, asked = self._subtree, _filled(texts)
         columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
-        for rows, scores in self.model.batches(filled := Texts.of(texts[row] for row in asked)):
+        filled = Texts.of(texts[row] for row in asked)
+        for rows, scores in self.model.corrected_batches(filled):
             batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
             for name, values in batch.items():
                 for row, value in zip(rows.tolist(), values, strict=True):
@@ -123,6 +133,7 @@ class Answerer:
         sets = prediction.sets
         if calibration and self.precision:
             thresholds, is_supported = calibration.targets(self.precision, prediction.has_copy)
+            is_supported = is_supported | self.model.keeps_correction(prediction, texts)
             sets = prediction.backed_off(tree, thresholds)
             cases = [sets.sum(axis=1) == 0, ~is_supported, is_right(prediction.sets, sets)]
             columns["review"] = np.select(cases, [ABSTAINED, UNVERIFIED, ""], SHORTENED).tolist()

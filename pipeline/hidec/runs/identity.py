@@ -25,6 +25,8 @@ def run_key(settings: Any, task: Task, seed: int) -> str:
     pieces = [json.dumps([settings, seed, _CODE], sort_keys=True), data_key(task.train, task.val)]
     if task.groups is not None:
         pieces.append(hashlib.sha256(task.groups.tobytes()).hexdigest())
+    if len(task.unlabelled):
+        pieces.append(_digest(text.encode() for text in task.unlabelled))
     if task.lexicon:
         pieces.append(json.dumps(task.lexicon.vocabulary.to_json()))
         pieces.append(hashlib.sha256(task.lexicon.vectors.data).hexdigest())

@@ -45,6 +45,10 @@ class Spec(Settings):
         return "encoder" in self.options
 
     @property
+    def has_embeddings(self) -> bool:
+        return bool(self.options.get("stack", {}).get("encoder"))
+
+    @property
     def flat(self) -> dict[str, Any]:
         """The options under dotted keys, with the kind of model or of its members as `model`."""
         return {"model": self.kind} | dict(flatten(self.options))

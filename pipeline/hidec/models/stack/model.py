@@ -16,6 +16,7 @@ from hidec.io.files import read_json, write_json
 from hidec.io.mapped import MappedFile
 from hidec.models.base import FitContext, Model
 from hidec.models.legacy import migrate_stack
+from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.parts import HeldOut, Parts, shortlist
 from hidec.models.stack.ranker import Ranker
 from hidec.models.stack.scorers import BASE_SCORERS
@@ -24,7 +25,10 @@ from hidec.models.stack.settings import StackOptions
 from hidec.models.stack.shortlist import LabelSpace
 from hidec.models.stack.terms import Terms
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
+from hidec.models.stack.vectors import Embedder
 from hidec.models.task import Task
+
+FEW_ROWS = 5
 
 
 class StackModel(Model):
@@ -35,7 +39,7 @@ class StackModel(Model):
     _file = MappedFile()
 
     def _made_of(self, parts: Parts) -> Self:
-        self.space, self.terms, self.scorers, self.ranker, self.thresholds = parts
+        self.space, self.terms, self.embedder, self.scorers, self.ranker, self.thresholds = parts
         self.batch_size = self.space.batch_size
         return self
 
@@ -56,7 +60,8 @@ class StackModel(Model):
 
     def score(self, texts: Texts) -> ThresholdedScores:
         self._file.check()
-        found = shortlist(self.space, self.scorers, texts, self.terms.bags(texts))
+        vectors = self.embedder.vectors(texts) if self.embedder else np.empty((len(texts), 0))
+        found = shortlist(self.space, self.scorers, Inputs(texts, self.terms.bags(texts), vectors))
         listed = self.ranker.probabilities(found.features)
         return self._scores(found.spread(listed, self.space.sharpness))
 
@@ -78,6 +83,18 @@ class StackModel(Model):
         chunks = batches.chunks(np.arange(len(texts)), self.batch_size)
         return prefetching_map(lambda rows: (rows, self.score(texts.take(rows))), chunks)
 
+    def advice(self) -> str | None:
+        sizes = self.space.endings[self.space.ends]
+        if self.embedder or np.median(sizes) >= FEW_ROWS:
+            return None
+        return (
+            f"most labels have fewer than {FEW_ROWS} rows. The recipe semantic, which downloads a"
+            " sentence encoder, does better with so few"
+        )
+
+    def label_sizes(self) -> Ints:
+        return self.space.endings
+
     def parameter_count(self) -> int:
         linear = sum(scorer.parameter_count() for scorer in self.scorers.values())
         return linear + self.ranker.parameter_count()
@@ -90,6 +107,8 @@ class StackModel(Model):
         write_json(folder / "stack.json", about | {"whole_path_bonus": bonus})
         arrays = {"endings": self.space.endings, "thresholds": thresholds, "weights": weights}
         arrays |= named("ranker", self.ranker.save())
+        if self.embedder:
+            arrays |= named("embedder", self.embedder.save(folder))
         for name, scorer in self.scorers.items():
             arrays |= named(name, scorer.save())
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
@@ -98,9 +117,10 @@ class StackModel(Model):
         self._file = MappedFile(folder / "weights.safetensors")
         about, arrays = migrate_stack(read_json(folder / "stack.json"), self._file.arrays)
         common = self.taxonomy, self.multi_label, arrays["endings"]
-        space = LabelSpace(*common, **about["label_space"])
+        space = LabelSpace.load(*common, about["label_space"])
         scorers = {x: BASE_SCORERS[x].load(part(x, arrays)) for x in about["base_scorers"]}
         ranker = Ranker.load(part("ranker", arrays), self.multi_label, space.sharpness)
         per_label = arrays["thresholds"], arrays["weights"], about["whole_path_bonus"]
         terms, thresholds = Terms.load(folder), LabelThresholds(*per_label)
-        return self._made_of(Parts(space, terms, scorers, ranker, thresholds))
+        embedder = Embedder.load(folder, own) if (own := part("embedder", arrays)) else None
+        return self._made_of(Parts(space, terms, embedder, scorers, ranker, thresholds))

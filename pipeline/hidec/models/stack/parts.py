@@ -6,17 +6,19 @@ from typing import NamedTuple
 from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Floats, Ints
-from hidec.core.texts import Texts
+from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.ranker import Ranker
 from hidec.models.stack.scorers.base import BaseScorer
 from hidec.models.stack.shortlist import LabelSpace, Shortlist
-from hidec.models.stack.terms import Bags, Terms
+from hidec.models.stack.terms import Terms
 from hidec.models.stack.thresholds import LabelThresholds
+from hidec.models.stack.vectors import Embedder
 
 
 class Parts(NamedTuple):
     space: LabelSpace
     terms: Terms
+    embedder: Embedder | None
     scorers: dict[str, BaseScorer]
     ranker: Ranker
     thresholds: LabelThresholds
@@ -33,10 +35,8 @@ class HeldOut(NamedTuple):
     """Those that were in a fold. The other rows are empty."""
 
 
-def shortlist(
-    space: LabelSpace, scorers: Mapping[str, BaseScorer], texts: Texts, bags: Bags
-) -> Shortlist:
+def shortlist(space: LabelSpace, scorers: Mapping[str, BaseScorer], inputs: Inputs) -> Shortlist:
     margins, others = list[Floats](), list[Floats]()
     for scorer in scorers.values():
-        (margins if scorer.gives_margins else others).extend(scorer.score(texts, bags))
+        (margins if scorer.gives_margins else others).extend(scorer.score(inputs))
     return space.shortlist(margins, others)

@@ -53,6 +53,9 @@ class Ranker:
     spread: Floats
     multi_label: bool
     sharpness: float
+    trust: float = 1.0
+    """Its weight in the answer. The rest goes to the probabilities that the shortlist has from a
+    `Prior`."""
 
     def inputs(self, features: Floats) -> tuple[Floats, Floats]:
         """From [B, K, F], the standardised [K, B, F] and the shortlist's own [K, B] logits."""
@@ -81,15 +84,21 @@ class Ranker:
 
     def probabilities(self, features: Floats) -> Floats:
         """[B, K + 1]"""
-        logits = self.forward(*self.inputs(features)).logits
-        return self.activated(logits.sum(axis=0) / len(logits)).T
+        standard, prior = self.inputs(features)
+        logits = self.forward(standard, prior).logits
+        found = self.activated(logits.sum(axis=0) / len(logits))
+        if self.trust < 1:
+            listed = self.activated(prior) if self.multi_label else np.exp(prior)
+            rest = 0 * listed[0] if self.multi_label else (1 - listed.sum(axis=0)).clip(min=0)
+            found = self.trust * found + (1 - self.trust) * np.vstack([listed, rest])
+        return found.T
 
     def parameter_count(self) -> int:
         return sum(x.size for layer in self.layers.values() for x in layer)
 
     def save(self) -> dict[str, Floats]:
         """As torch would name and shape them, which the earliest folders did."""
-        arrays = {"centre": self.centre, "spread": self.spread}
+        arrays = {"centre": self.centre, "spread": self.spread, "trust": np.array([self.trust])}
         for name, layer in self.layers.items():
             for member, (weight, bias) in enumerate(zip(*layer, strict=True)):
                 arrays[f"members.{member}.{name}.weight"] = weight.T.copy()
@@ -106,7 +115,8 @@ class Ranker:
             )
             for name in LAYERS
         }
-        return cls(layers, arrays["centre"], arrays["spread"], multi_label, sharpness)
+        trust = float(arrays["trust"][0]) if "trust" in arrays else 1.0
+        return cls(layers, arrays["centre"], arrays["spread"], multi_label, sharpness, trust)
 
 
 def relu(x: Floats) -> Floats:

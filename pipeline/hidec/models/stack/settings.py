@@ -1,6 +1,6 @@
 """The block `stack` of the settings."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
@@ -19,6 +19,10 @@ class StackSettings(Settings):
     """Labels that the ranker weighs for a text; more where texts have many."""
     macro_weight: NonNegativeFloat = 0.05
     """What a point of Macro-F1 is worth, in points of Micro-F1."""
+    encoder: Annotated[str, Field(min_length=1)] | None = None
+    """A sentence encoder in ONNX: a name on the Hugging Face hub, or a folder."""
+    max_tokens: Annotated[int, Field(ge=8)] = 256
+    """That the encoder reads of a text."""
 
     @model_validator(mode="before")
     @classmethod
@@ -38,9 +42,17 @@ class StackSettings(Settings):
             raise ValueError(f"needs at least one of {', '.join(svms)}")
         return names
 
+    @model_validator(mode="after")
+    def _has_its_encoder(self) -> Self:
+        for name in self.base_scorers or []:
+            if BASE_SCORERS[name].needs_vectors and not self.encoder:
+                raise ValueError(f"the base scorer {name} needs stack.encoder")
+        return self
+
     def scorers(self, rows: int) -> dict[str, type[BaseScorer]]:
         if self.base_scorers is None:
-            return {name: x for name, x in BASE_SCORERS.items() if rows < x.most_rows}
+            usable = ((name, x) for name, x in BASE_SCORERS.items() if rows < x.most_rows)
+            return {name: x for name, x in usable if self.encoder or not x.needs_vectors}
         return {name: x for name, x in BASE_SCORERS.items() if name in self.base_scorers}
 
 

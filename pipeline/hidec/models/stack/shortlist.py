@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, reduce
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
+from hidec.models.stack.prior import Prior, log_softmax
 
 MOST_SCORES = 250_000
+ENOUGH_LEAVES = 25
+"""So many paths that all end at leaves show that every path does."""
 
 
 class Shortlist(NamedTuple):
@@ -49,6 +52,8 @@ class LabelSpace:
     """In the mean score, that of all scores that are not margins, against the margins' 1."""
     least_label_size: int = 5
     """The ranker cannot tell smaller labels apart. Their sizes would give a held-out text away."""
+    prior: Prior | None = None
+    """A stack with sentence embeddings has one."""
 
     @classmethod
     def of(cls, taxonomy: Taxonomy, multi_label: bool, sets: NodeSets, size: int) -> Self:
@@ -58,9 +63,15 @@ class LabelSpace:
         endings = taxonomy.label_sets(taxonomy.deepest(sets)).sum(axis=0)
         return cls(taxonomy, multi_label, endings, size)
 
-    def constants(self) -> dict[str, float]:
-        """The fields that are single numbers, to be saved."""
-        return {field.name: getattr(self, field.name) for field in fields(self)[3:]}
+    def constants(self) -> dict[str, Any]:
+        """The fields after `endings`, as JSON."""
+        numbers = {field.name: getattr(self, field.name) for field in fields(self)[3:]}
+        return numbers | {"prior": self.prior and self.prior._asdict()}
+
+    @classmethod
+    def load(cls, taxonomy: Taxonomy, multi_label: bool, endings: Ints, saved: Any) -> Self:
+        prior = saved.get("prior")
+        return cls(taxonomy, multi_label, endings, **saved | {"prior": prior and Prior(**prior)})
 
     @property
     def batch_size(self) -> int:
@@ -73,8 +84,11 @@ class LabelSpace:
 
     @cached_property
     def ends(self) -> Ints:
-        """Where a path may end: at every leaf, and wherever a training path does."""
-        return np.setdiff1d(np.arange(len(self.endings)), self.inner[self.endings[self.inner] == 0])
+        """Where a path may end: at every leaf, and wherever a training path does. With a prior,
+        which needs no rows to find a label, anywhere until the rows show that paths go on."""
+        unused = self.inner[self.endings[self.inner] == 0]
+        go_on = len(unused) == len(self.inner) and self.endings.sum() >= ENOUGH_LEAVES
+        return np.setdiff1d(np.arange(len(self.endings)), unused if go_on or not self.prior else [])
 
     @cached_property
     def answers(self) -> Ints:
@@ -122,12 +136,13 @@ class LabelSpace:
     def shortlist(self, margins: Sequence[Floats], shares: Sequence[Floats]) -> Shortlist:
         """From the SVMs' scores of all columns, and the other scorers' of all labels."""
         total, count = reduce(np.add, margins), len(self.endings)
-        mean = (total[:, :count] if self.multi_label else total.take(self._ending, 1)) / len(
-            margins
-        )
+        own = total[:, :count] if self.multi_label else total.take(self._ending, 1)
+        mean: Floats = own / len(margins)
         if shares:
             mean += self.keyword_weight / len(shares) * reduce(np.add, shares)
         mean += self._barred
+        if self.prior:
+            mean = self._with_prior(self.prior, mean, total / len(margins), shares)
         size = min(self.size, len(self.answers))
         labels = mean.argpartition(-size, axis=1)[:, -size:].copy()  # a view would keep them all
 
@@ -138,3 +153,20 @@ class LabelSpace:
         features += [*(x[..., 1:] for x in taken), *(scores.take(of_shares) for scores in shares)]
         features.append(self._fixed_features[labels])
         return Shortlist(labels, np.concatenate(features, axis=-1, dtype=np.float32), mean)
+
+    def _with_prior(
+        self, prior: Prior, mean: Floats, margin: Floats, shares: Sequence[Floats]
+    ) -> Floats:
+        """Times the sharpness, the result is a log-probability or, with several paths, log-odds."""
+        tree = self.taxonomy
+        logits: Floats = np.full_like(mean, -np.inf)
+        is_leaf = tree.child_count[tree.node_of_label] == 0
+        found = prior.logits(margin.take(self._ending, 1), shares, is_leaf)
+        logits[:, self.ends] = found[:, self.ends]
+        if self.multi_label:
+            p = (np.exp(log_softmax(logits)) @ tree.label_ancestry).clip(1e-6, 1 - 1e-6)
+            logits = np.log(p / (1 - p))
+        mixed = prior.share * logits
+        if prior.share < 1:
+            mixed += (1 - prior.share) * self.sharpness * mean
+        return (mixed if self.multi_label else log_softmax(mixed)) / self.sharpness

@@ -106,7 +106,7 @@ class Terms:
         if not sequence.words:
             raise DataError("the training texts hold no words")
         uses = np.bincount(sequence.ids)
-        short = (sequence.owners < texts).sum() < SHORT_TEXT * texts
+        short = (sequence.owners < texts).sum() < SHORT_TEXT * max(texts, 1)
         words = [sequence.words[n] for n in _commonest(uses)]
         terms = cls(words, np.empty(0, np.int64), [], bool(short))
         own = np.array([terms._word_columns.get(word, -1) for word in sequence.words])

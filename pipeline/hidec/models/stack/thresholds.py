@@ -17,6 +17,8 @@ from hidec.core.taxonomy import Floats
 
 LOWEST = 0.02
 ROUNDS = 12
+UNINFORMED = 1 / 3
+"""The threshold where no text was held out. It suits an F1 of two thirds."""
 
 
 class LabelThresholds(NamedTuple):
@@ -31,6 +33,8 @@ class LabelThresholds(NamedTuple):
         """From held-out texts by labels: the probability that the label applies. The scores are
         those that the probabilities expect, as a rare label has too few texts to count its own."""
         p, labels, size = chances.data, chances.indices, chances.shape[1]
+        if not len(p):
+            return cls(np.full(size, UNINFORMED), np.ones(size))
         thresholds, gold = np.full(size, LOWEST), np.bincount(labels, p, size)
         for _ in range(ROUNDS):
             taken = p > thresholds[labels]

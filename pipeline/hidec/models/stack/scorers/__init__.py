@@ -2,6 +2,7 @@
 file and a line in BASE_SCORERS."""
 
 from hidec.models.stack.scorers.base import BaseScorer
+from hidec.models.stack.scorers.embeddings import Centroid, LabelEmbedding, NearestRows
 from hidec.models.stack.scorers.keywords import KeywordRules, LabelNameMatch
 from hidec.models.stack.scorers.svms import SVM, PositionWeightedSVM, SupervisedTermWeights
 
@@ -11,4 +12,7 @@ BASE_SCORERS: dict[str, type[BaseScorer]] = {
     "supervised-term-weights": SupervisedTermWeights,
     "keyword-rules": KeywordRules,
     "label-name-match": LabelNameMatch,
+    "label-embedding": LabelEmbedding,
+    "centroid": Centroid,
+    "nearest-rows": NearestRows,
 }

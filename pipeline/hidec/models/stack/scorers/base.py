@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +12,10 @@ from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.core.texts import Texts
+from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.negatives import rows_of_blocks
 from hidec.models.stack.terms import PAIR, WORD, Bags
+from hidec.models.stack.vectors import Embedded
 from hidec.models.stack.weight_table import WeightTable
 
 Arrays = dict[str, np.ndarray]
@@ -33,6 +35,30 @@ class TrainingSet:
     """Of each label's name."""
     c: float
     seed: int
+    vectors: Embedded
+    """Its rows are the first of the texts: those that do not come from the taxonomy."""
+    endings: csr_array
+    """Those rows by labels: where their paths end."""
+    ancestry: csr_array
+    """Labels by labels: each with all above it."""
+
+    def inputs(self, rows: Ints) -> Inputs:
+        return Inputs(self.texts.take(rows), self.bags.take(rows), self.vectors.rows[rows])
+
+    def without(self, held: Ints) -> Self:
+        if not len(held):
+            return self  # which spares a copy of the bags
+        kept = np.delete(np.arange(len(self.texts)), held)
+        rows = kept[kept < len(self.vectors.rows)]
+        return replace(
+            self,
+            texts=self.texts.take(kept),
+            bags=self.bags.take(kept),
+            targets=self.targets[kept],
+            only_names=self.only_names[kept],
+            vectors=self.vectors._replace(rows=self.vectors.rows[rows]),
+            endings=self.endings[rows],
+        )
 
     @cached_property
     def labels(self) -> csr_array:
@@ -69,8 +95,11 @@ class BaseScorer(ABC):
     """Its fields are arrays, or tables of weights."""
 
     gives_margins: ClassVar[bool] = False
-    """Margins are for every column of the targets. Other scores lie between 0 and 1, and are for
-    the labels alone."""
+    """Margins are for every column of the targets. Other scores are shares or cosines, and are
+    for the labels alone."""
+    needs_vectors: ClassVar[bool] = False
+    prior_weights: ClassVar[tuple[float, ...]] = (0.0,)
+    """In the `Prior`, of each score that is not a margin."""
     most_rows: ClassVar[float] = np.inf
     """With so many rows or more, it is left out unless it is asked for."""
 
@@ -79,15 +108,18 @@ class BaseScorer(ABC):
     def fit(cls, data: TrainingSet) -> Self: ...
 
     @abstractmethod
-    def score(self, texts: Texts, bags: Bags) -> list[Floats]:
+    def score(self, inputs: Inputs) -> list[Floats]:
         """One or more scores, each with a row for each text."""
 
     def parameter_count(self) -> int:
-        return sum(len(x.data) for x in vars(self).values() if isinstance(x, WeightTable))
+        return sum(len(x.data) for x in self._fields().values() if isinstance(x, WeightTable))
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def save(self) -> Arrays:
         arrays: Arrays = {}
-        for name, value in vars(self).items():
+        for name, value in self._fields().items():
             arrays |= named(name, value.save()) if isinstance(value, WeightTable) else {name: value}
         return arrays
 

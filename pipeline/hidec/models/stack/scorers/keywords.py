@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Floats
-from hidec.core.texts import Texts
+from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet, scaled_rows
-from hidec.models.stack.terms import PIECE, WORD, Bags
+from hidec.models.stack.terms import PIECE, WORD
 from hidec.models.stack.weight_table import WeightTable
 
 WEAKEST_RULE = 0.05
@@ -26,7 +26,8 @@ class KeywordRules(BaseScorer):
         rules = data.label_shares(int((data.bags.kinds != PIECE).sum()))
         return cls(WeightTable.of(csr_array(rules.multiply(rules >= WEAKEST_RULE))))
 
-    def score(self, texts: Texts, bags: Bags) -> list[Floats]:
+    def score(self, inputs: Inputs) -> list[Floats]:
+        bags = inputs.bags
         return [self.table.reduced(np.maximum, bags, bags.ones)]
 
 
@@ -34,6 +35,7 @@ class KeywordRules(BaseScorer):
 class LabelNameMatch(BaseScorer):
     """How much of a label's name stands in the text, by IDF: once in words, and once in pieces."""
 
+    prior_weights = (1.0, 2.0)
     words: WeightTable
     pieces: WeightTable
 
@@ -48,5 +50,6 @@ class LabelNameMatch(BaseScorer):
 
         return cls(table(WORD), table(PIECE))
 
-    def score(self, texts: Texts, bags: Bags) -> list[Floats]:
+    def score(self, inputs: Inputs) -> list[Floats]:
+        bags = inputs.bags
         return [table.product(bags, bags.ones) for table in (self.words, self.pieces)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from hidec.core import batches
 from hidec.core.taxonomy import Floats
-from hidec.core.texts import Texts
+from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet
 from hidec.models.stack.terms import PIECE, Bags
 from hidec.models.stack.weight_table import WeightTable
@@ -59,7 +59,8 @@ class SVM(BaseScorer):
         weights, bias = one_against_rest(*problem, most, data.seed, l1, data.block_rows)
         return cls(scale, WeightTable.of(weights), bias)
 
-    def score(self, texts: Texts, bags: Bags) -> list[Floats]:
+    def score(self, inputs: Inputs) -> list[Floats]:
+        bags = inputs.bags
         return [self.table.product(bags, self.features(bags, self.scale)) + self.bias]
 
 

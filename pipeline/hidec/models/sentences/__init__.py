@@ -1,0 +1,1 @@
+"""Frozen sentence embeddings: the encoder, where it comes from, and a cache of its vectors."""

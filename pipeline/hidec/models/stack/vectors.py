@@ -1,0 +1,80 @@
+"""The sentence embeddings of a stack's texts and labels. They are centred, as what all texts of
+a corpus have in common would else make every label look near."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hidec.core.progress import Report
+from hidec.core.taxonomy import Floats, Taxonomy, incidence
+from hidec.core.texts import Texts
+from hidec.models.sentences.cache import embed
+from hidec.models.sentences.encoder import SentenceEncoder
+
+SHRINKAGE = 10
+"""A centre is the mean of the vectors and of so many zeros, so that a few move it little."""
+MOST_UNLABELLED = 10_000
+FOLDER = "encoder"
+
+
+class Embedder(NamedTuple):
+    encoder: SentenceEncoder
+    centre: Floats
+
+    def vectors(self, texts: Iterable[str]) -> Floats:
+        return unit(self.encoder.encode(texts) - self.centre)
+
+    def save(self, folder: Path) -> dict[str, Floats]:
+        """Gives the arrays that `load` takes."""
+        self.encoder.save(folder / FOLDER)
+        return {"centre": self.centre}
+
+    @classmethod
+    def load(cls, folder: Path, arrays: dict[str, Floats]) -> Self:
+        return cls(SentenceEncoder.load(folder / FOLDER), arrays["centre"])
+
+
+class Embedded(NamedTuple):
+    """What a stack learns from."""
+
+    embedder: Embedder | None
+    rows: Floats
+    labels: Floats
+    unlabelled: Floats
+
+    @classmethod
+    def none(cls, rows: int) -> Self:
+        return cls(None, *(np.empty((size, 0), np.float32) for size in (rows, 0, 0)))
+
+    @classmethod
+    def of(
+        cls, encoder: SentenceEncoder, rows: Texts, tree: Taxonomy, pool: Texts, report: Report
+    ) -> Self:
+        # Evenly, and not at random, so that every seed and retraining finds them in the cache.
+        some = np.linspace(0, len(pool) - 1, min(len(pool), MOST_UNLABELLED)).round().astype(int)
+        owners, phrases = zip(*_phrases(tree), strict=True)
+        found = embed(encoder, [*phrases, *rows, *pool.take(some)], report)
+        of_phrases, of_texts = np.split(found, [len(phrases)])
+        owned = incidence(owners, range(len(owners)), (len(tree.labels), len(owners)))
+        labels, centre = unit(owned @ of_phrases), _centre(of_texts)
+        own, others = np.split(unit(of_texts - centre), [len(rows)])
+        return cls(Embedder(encoder, centre), own, unit(labels - _centre(labels)), others)
+
+
+def _phrases(tree: Taxonomy) -> Iterable[tuple[int, str]]:
+    """Each label's name, its path from the bottom up, its description and its synonyms."""
+    for number, (label, node) in enumerate(zip(tree.labels, tree.node_of_label, strict=True)):
+        own = [label.name, ", ".join(reversed(tree.paths[node]))]
+        if gloss := tree.glosses.get(label.id):
+            own += [gloss.description, ", ".join(gloss.synonyms)]
+        yield from ((number, phrase) for phrase in own if phrase)
+
+
+def _centre(vectors: Floats) -> Floats:
+    return vectors.sum(axis=0) / (len(vectors) + SHRINKAGE)
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)

@@ -18,6 +18,7 @@ from hidec.io.formats import TableFile, format_of, write_back
 from hidec.io.table import Table
 from hidec.models import base
 from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNVERIFIED, Answerer
+from hidec.predict.drift import Drift
 from hidec.predict.predictor import Predictor
 
 STANDARD_INPUT = "-"
@@ -43,7 +44,7 @@ def run(
         if "\n" in text:
             log.info("these lines are one text; a .txt file holds one text a line")
         chunks = iter([(Table(Path("the text"), ["text"], [[text]], [1]), [text])])
-    marks, blanks = Counter[str](), list[str]()
+    marks, blanks, drift = Counter[str](), list[str](), Drift(predictor.model)
 
     def answered() -> Iterator[Table]:
         for table, texts in chunks:
@@ -54,6 +55,7 @@ def run(
                 )
             marks.update(columns.get("review", [""] * len(texts)))
             blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
+            drift.add(texts, columns["confidence"])
             yield table.with_columns(columns)
 
     _deliver(answered(), out)
@@ -63,6 +65,8 @@ def run(
         log.warning(
             f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
         )
+    if drift.warning:
+        log.warning(f"warning: {drift.warning}")
     if answerer.target and (size := marks.total()):
         kinds = [SHORTENED, ABSTAINED, NO_TEXT] + [UNVERIFIED] * (UNVERIFIED in marks)
         log.info(

@@ -1,0 +1,31 @@
+"""`semantic` and `auto` with no, a few and all training rows for each path, on the test rows.
+
+python benchmarks/few_labels/cold_start.py reports/cold-start.csv TABLE...
+"""
+
+from collections.abc import Iterator
+
+from hidec.ingest.plain import Row
+from hidec.runs.fit import Training
+from trials import DRAWS, Result, Trials, run
+
+SIZES = (1, 3, 10)
+
+
+def measure(trials: Trials) -> Iterator[Result]:
+    cases: list[tuple[str, str, int, list[Row]]] = [
+        ("semantic", "none", 1, []),
+        ("semantic", "unlabelled", 1, []),
+    ]
+    for recipe in ("semantic", "auto"):
+        cases += [(recipe, str(n), x, trials.for_each_path(n, x)) for n in SIZES for x in DRAWS]
+        cases += [(recipe, "all", 1, trials.pool)]
+    for recipe, size, draw, rows in cases:
+        model = trials.fit(Training(recipe, draw), rows, size == "unlabelled")
+        yield {"recipe": recipe, "size": size, "draw": draw, "rows": len(rows)} | trials.scores(
+            model
+        )
+
+
+if __name__ == "__main__":
+    run(measure)

@@ -3,6 +3,7 @@
 python benchmarks/few_labels/cold_start.py reports/cold-start.csv TABLE...
 """
 
+import sys
 from collections.abc import Iterator
 
 from hidec.ingest.plain import Row
@@ -28,4 +29,4 @@ def measure(trials: Trials) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    run(measure)
+    run(measure, sys.argv[1:])

@@ -4,6 +4,7 @@ stand in for the person. It also draws the curves, beside the results.
     python benchmarks/few_labels/labelling_loop.py reports/labelling-loop.csv TABLE...
 """
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -74,4 +75,4 @@ def plot(results: Path) -> None:
 
 
 if __name__ == "__main__":
-    plot(run(measure))
+    plot(run(measure, sys.argv[1:]))

@@ -1,25 +1,20 @@
 """A corpus whose training rows are a pool to draw labelled rows from, and a file of results."""
 
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 from hidec.core.corpus import Corpus
-from hidec.core.taxonomy import Floats, Steps, Taxonomy
+from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.evaluation.metrics import all_scores
 from hidec.ingest.plain import Row, corpus_of, read_labelled
 from hidec.io.files import write_text
 from hidec.models.base import Model
-from hidec.models.sentences.cache import embed
-from hidec.models.stack.vectors import Embedder, unit
 from hidec.runs.fit import Training
 
 DRAWS = (1, 2, 3)
@@ -32,15 +27,15 @@ class Trials:
     name: str
     taxonomy: Taxonomy
     pool: list[Row]
-    """The training and validation rows, no longer marked."""
+    """The rows that are neither scored nor marked test, without their marks."""
     test: Corpus
 
     @classmethod
-    def of(cls, table: Path) -> Self:
+    def of(cls, table: Path, scored: str) -> Self:
         rows = read_labelled(table).rows
         tree = Taxonomy.from_paths(path for row in rows for path in row.paths)
-        pool = [replace(row, split="") for row in rows if row.split != "test"]
-        test = corpus_of([row for row in rows if row.split == "test"], tree)
+        pool = [replace(row, split="") for row in rows if row.split not in ("test", scored)]
+        test = corpus_of([row for row in rows if row.split == scored], tree)
         return cls(table.name.partition(".")[0], tree, pool, test)
 
     def shuffled(self, draw: int) -> list[Row]:
@@ -57,7 +52,9 @@ class Trials:
 
     def fit(self, training: Training, rows: list[Row], with_unlabelled: bool = False) -> Model:
         unlabelled = [row.text for row in self.pool] if with_unlabelled else []
-        return training.fit(rows, self.taxonomy, unlabelled=unlabelled)
+        model = training.fit(rows, self.taxonomy, unlabelled=unlabelled)
+        model.use_cache()
+        return model
 
     def scores(self, model: Model) -> Result:
         prediction = model.predict(self.test.texts)
@@ -66,23 +63,13 @@ class Trials:
         return scores | {"confidence": float(prediction.confidence.mean())}
 
 
-@contextmanager
-def cached_predictions() -> Iterator[None]:
-    """The same texts are answered hundreds of times, and the cache has the very same vectors."""
-
-    def vectors(self: Embedder, texts: Iterable[str]) -> Floats:
-        return unit(embed(self.encoder, texts) - self.centre)
-
-    with mock.patch.object(Embedder, "vectors", vectors):
-        yield
-
-
-def run(measure: Callable[[Trials], Iterable[Result]], arguments: Sequence[str] = ()) -> Path:
-    """From a results file and tables. The file keeps its lines for other corpora."""
-    out, *tables = map(Path, arguments or sys.argv[1:])
-    for trials in map(Trials.of, tables):
-        with cached_predictions():
-            new = pd.DataFrame({"corpus": trials.name} | result for result in measure(trials))
+def run(
+    measure: Callable[[Trials], Iterable[Result]], files: Sequence[str], scored: str = "test"
+) -> Path:
+    """`files` are the results' and then the tables. The first keeps its lines for other corpora."""
+    out, *tables = map(Path, files)
+    for trials in (Trials.of(table, scored) for table in tables):
+        new = pd.DataFrame({"corpus": trials.name} | result for result in measure(trials))
         old = pd.read_csv(out) if out.exists() else new[:0]
         results = pd.concat([old[old.corpus != trials.name], new]).round(4)
         write_text(out, results.sort_values("corpus", kind="stable").to_csv(index=False))

@@ -87,6 +87,16 @@ def test_any_number_of_rows_is_learnt_and_saved_whole(size, multi_label, semanti
     np.testing.assert_allclose(loaded.predict_proba(texts), model.predict_proba(texts), atol=1e-6)
 
 
+def test_prediction_writes_to_the_cache_only_when_asked(semantic, tmp_path):
+    model = semantic().fit([], [])
+    shutil.rmtree(tmp_path / "cache")
+    plain = model.predict_proba(["novel"])
+    assert not (tmp_path / "cache").exists()
+    model.model_.use_cache()
+    np.testing.assert_array_equal(model.predict_proba(["novel"]), plain)
+    assert (tmp_path / "cache").exists()
+
+
 def test_one_row_a_label_is_trusted_over_the_names(semantic):
     rows = {"novel": "A > 1", "cox": "A > 2", "jigsaw": "B > 3", "williams": "B > 4"}
     model = semantic(None).fit(rows.keys(), rows.values())

@@ -102,6 +102,8 @@ def _warning(found: Diagnosis) -> str | None:
     if (has_copy := found.prediction.has_copy) is not None:
         is_high = has_copy.mean() > 0.5
         sign = f"{has_copy.mean():.1%} of these rows have a near copy in training"
+    elif not known.rows:
+        return "this model has no calibration, as it had no labelled rows to hold out"
     else:
         exact, usual = found.right.mean(), known.exact_match
         noise = math.sqrt(usual * (1 - usual) * (1 / known.rows + 1 / len(found.right)))

@@ -142,6 +142,10 @@ class Model(ABC):
             return Prediction.joined(parts)
         return Prediction(self.taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
 
+    def use_cache(self) -> None:
+        """From now on, it may keep work on disk, for texts that will be scored again."""
+        return
+
     def label_sizes(self) -> Ints | None:
         """For each label, how many training paths end there, if it knows."""
         return None

@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 
 from hidec.core.progress import Report, silent
 from hidec.core.split import duplicates
-from hidec.core.taxonomy import Floats, Ints
+from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.core.texts import Texts
 from hidec.models.base import Model
 from hidec.text.cleaning import unicode_or_symbols
@@ -34,7 +34,9 @@ def suggested(model: Model, texts: Texts, count: int, seed: int, report: Report 
     rows = np.sort(np.random.default_rng(seed).permutation(rows)[: max(MOST_SCORED, count)])
     texts = texts.take(rows)
     chances, worth = _assessed(model, texts, report)
-    best, rest = np.split(np.argsort(-worth, kind="stable"), [MOST_COMPARED])
+    is_new = ~_are_learnt(model, texts)
+    order = np.lexsort((-worth, ~is_new))
+    best, rest = np.split(order, [np.clip(is_new.sum(), 1, MOST_COMPARED)])
     chosen = covering(_similarities(texts.take(best), chances[best]), worth[best], count)
     report(1, "")
     return rows[np.r_[best[chosen], rest][:count]]
@@ -55,9 +57,14 @@ def _assessed(model: Model, texts: Texts, report: Report) -> tuple[csr_array, Fl
     chances, worth = sparse.vstack(parts, format="csr")[order], np.concatenate(doubts)[order] ** 2
     if (sizes := model.label_sizes()) is not None:
         worth *= 1 + (chances @ (sizes == 0)).clip(max=1)
-    if model.near_copies:  # a text with a training row's very signature is as good as labelled
-        worth[replace(model.near_copies, least_similarity=1).has_copy(texts)] = 0
     return chances, worth.astype(np.float32)
+
+
+def _are_learnt(model: Model, texts: Texts) -> Bools:
+    """A text with a training row's very signature is as good as labelled."""
+    if not model.near_copies:
+        return np.zeros(len(texts), bool)
+    return replace(model.near_copies, least_similarity=1).has_copy(texts)
 
 
 def _similarities(texts: Texts, chances: csr_array) -> Floats:

@@ -92,6 +92,9 @@ class StackModel(Model):
             " sentence encoder, does better with so few"
         )
 
+    def use_cache(self) -> None:
+        self.embedder = self.embedder and self.embedder._replace(uses_cache=True)
+
     def label_sizes(self) -> Ints:
         return self.space.endings
 

@@ -22,9 +22,12 @@ FOLDER = "encoder"
 class Embedder(NamedTuple):
     encoder: SentenceEncoder
     centre: Floats
+    uses_cache: bool = False
+    """Prediction leaves nothing on disk unless it is asked to."""
 
     def vectors(self, texts: Iterable[str]) -> Floats:
-        return unit(self.encoder.encode(texts) - self.centre)
+        found = embed(self.encoder, texts) if self.uses_cache else self.encoder.encode(texts)
+        return unit(found - self.centre)
 
     def save(self, folder: Path) -> dict[str, Floats]:
         """Gives the arrays that `load` takes."""

@@ -80,3 +80,8 @@ def test_the_library_warns_through_logging_and_is_otherwise_silent(caplog, capsy
     assert (record.name, record.levelname) == ("hidec", "WARNING")
     assert "left out 1 row" in record.message
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_taxonomy_that_is_no_file_is_named():
+    with pytest.raises(hidec.HidecError, match="take a file's name"):
+        hidec.Classifier(taxonomy=["A > B"]).fit(["a"], ["A > B"])

@@ -79,6 +79,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         The recipe semantic also learns from `unlabelled` texts, and with a taxonomy it needs no
         labelled ones.
         """
+        for file in (self.taxonomy, self.label_names):
+            if file and not isinstance(file, str | os.PathLike):
+                raise SettingsError(
+                    f"taxonomy and label_names take a file's name, not {file!r:.60}"
+                )
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
         tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
         rows = _rows(strings_of(texts), labels, tree, sides)

@@ -41,6 +41,22 @@ def test_the_later_table_wins_and_says_so(read, messages):
     assert "2.csv line 2 over 1.csv line 2: 'red  MUG' was 'Home > Mugs', and is now" in said
 
 
+def test_a_row_that_was_corrected_by_its_text_keeps_its_id(read):
+    by_text, by_id = "title,category\nRed mug,Home/Cups", "sku,category\n1,Tools/Saws"
+    assert labels(read(SHOP, by_text, by_id, id_column="sku"))["Red mug"] == "Tools > Saws!"
+
+
+def test_an_id_that_matches_nothing_is_refused(read):
+    with pytest.raises(DataError, match=r"no earlier row has the id.*'01' \(2.csv line 2\)"):
+        read(SHOP, "sku,category\n01,Tools/Saws", id_column="sku")
+
+
+@pytest.mark.parametrize("guess", ["Tools", "Tools > Saws"])
+def test_suggestions_that_nobody_has_checked_are_refused(guess, read):
+    with pytest.raises(DataError, match="the column 'correction' is empty"):
+        read(SHOP, f"title,predicted,confidence,correction\nAxe,{guess},0.5,")
+
+
 def test_a_correction_stays_one_when_it_is_repeated(read):
     fix = "text,labels\nRed mug,Gifts"
     assert labels(read(SHOP, fix, fix)) == SHOP_ROWS | {"Red mug": "Gifts!"}

@@ -111,9 +111,22 @@ def test_a_new_node_is_found_by_its_name_among_nodes_with_rows(semantic):
 
 def test_paths_end_anywhere_until_the_rows_show_that_they_end_at_leaves(semantic):
     rows = [row for row in shop_rows(60, False) if row[1] != ["food > fruit"]]
-    for size, inner in ((5, 3), (len(rows), 0)):
-        space = semantic().fit(*zip(*rows[:size], strict=True)).model_.space
+    stray = [("noise1", ["tools"])]
+    for own, inner in ((rows[:5], 3), (rows, 0), (rows + stray, 1), (rows + stray * 10, 3)):
+        space = semantic().fit(*zip(*own, strict=True)).model_.space
         assert np.isin(space.ends, space.inner).sum() == inner
+
+
+@pytest.mark.parametrize("rows", [[], [("tools", "tools"), ("fruit", "food")] * 5])
+def test_answers_can_be_sent_to_the_leaves(rows, semantic, tmp_path):
+    texts, labels = [x for x, _ in rows], [x for _, x in rows]
+    assert semantic().fit(texts, labels).predict(["tools"]) == [["tools"]]
+    to_leaves = semantic(**{"stack.leaves_only": True})
+    to_leaves.fit(texts, labels).save(tmp_path / "model")
+    (answer,) = hidec.Predictor.load(tmp_path / "model").predict(["tools"])
+    assert answer in (["tools > saw"], ["tools > other"])
+    with pytest.raises(SettingsError, match="is for one path a text"):
+        to_leaves.fit(["a", "b"], [["books", "tools"], ["books"]])
 
 
 def test_a_labels_last_row_is_typical_only_as_often_as_labels_lack_rows():

@@ -46,6 +46,15 @@ def test_each_text_is_asked_once_in_the_files_order_with_its_context(out):
     ]
 
 
+def test_rows_that_were_corrected_in_the_table_are_not_asked_again(out):
+    cells = {"fruitapple": "ok", "toolssaw": ""}
+    rows = [{"text": text, "predicted": "books", "correction": x} for text, x in cells.items()]
+    (row,) = rows_of(client := client_of(out, rows))
+    assert row["text"] == "toolssaw" and f"data.jsonl {out} --out" in client.get("/").text
+    client.post("/decisions", json={row["key"]: ["books"]})
+    assert out.read_text().startswith("text,predicted,labels,")
+
+
 def test_the_parts_of_a_split_node_are_offered_first(out):
     split = {"text": "fruitapple", "old labels": "tools", "choices": "tools > saw | gone | books"}
     (row,) = rows_of(client_of(out, [split]))

@@ -1,20 +1,23 @@
 """hidec review."""
 
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
 
-from hidec.core.errors import counted
+from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.evaluation.calibration import FEWEST_ROWS
 from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.corrections import CORRECTION, still_open
 from hidec.ingest.plain import announce, read_labelled
 from hidec.io.atomic import check_writable
 from hidec.io.files import check_not_an_input
 from hidec.io.formats import format_of, read_table
+from hidec.models.base import Model
 from hidec.predict.predictor import Predictor
 from hidec.review.app import Review, create_app
 from hidec.review.decisions import Decisions, sole_use
@@ -48,25 +51,34 @@ def run(model: Path, data: Path, out: Path, columns: Columns, port: int, mislabe
 def prepared(folder: Path, data: Path, out: Path, given: Columns, mislabelled: bool) -> Review:
     predictor = Predictor.load(folder)
     model, earlier = predictor.model, predictor.columns
+    tables = [str(data)] if mislabelled else ["ROWS"] * (model.provenance.get("rows") != 0)
     if mislabelled:
         labelled = read_labelled(data, given, model.taxonomy, earlier)
         decisions = Decisions(out, labelled.table, labelled.columns)
         with single_bar("looking for mislabelled rows") as report:
             questions = by_doubt(model.taxonomy, labelled, decisions, report)
     else:
-        table = read_table(data, given.hints(earlier))
+        table, corrected = still_open(read_table(data, given.hints(earlier)))
+        if corrected and not table.rows:
+            raise DataError(f"every row of {data} has its {CORRECTION} already; train on it")
+        if corrected:
+            log.info(f"left out {counted(corrected, 'row')} whose {CORRECTION} is filled in")
+            tables.append(str(data))
         columns = find_columns(table, given, earlier, labelled=False)
         announce(table, columns)
         decisions = Decisions(out, table, columns)
         questions = in_order(model, table, columns, decisions)
 
-    earlier_rows = [str(data)] if mislabelled else ["ROWS"] * (model.provenance.get("rows") != 0)
-    command = ["hidec", "train", *earlier_rows, str(out)]
-    command += [word for title in given.text for word in ("--text-column", title)]
-    if (recipe := model.provenance.get("recipe")) not in (None, "auto"):
-        command += ["--recipe", recipe]
-    if model.provenance.get("has_taxonomy"):  # or the labels without rows would be lost
-        command += ["--taxonomy", "TAXONOMY"]
-    command += ["--out", str(folder)]
+    command = ["hidec", "train", *tables, str(out), *_options(model, given), "--out", str(folder)]
     is_calibrated = mislabelled or bool(model.calibration and model.calibration.rows >= FEWEST_ROWS)
     return Review(model.taxonomy, questions, decisions, shlex.join(command), is_calibrated)
+
+
+def _options(model: Model, given: Columns) -> Iterator[str]:
+    """Those of `hidec train` that the model is known to have had. It keeps no names of files."""
+    for title in given.text:
+        yield from ("--text-column", title)
+    if (recipe := model.provenance.get("recipe")) not in (None, "auto"):
+        yield from ("--recipe", recipe)
+    for name in model.provenance.get("given", []):
+        yield from (f"--{name}", "FILE")

@@ -74,7 +74,8 @@ def run(
     if not leads:
         return
     model.columns = gathered.columns.model_dump(exclude_defaults=True)
-    model.provenance["has_taxonomy"] = any(known)
+    files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
+    model.provenance["given"] = [option for option, file in files.items() if file]
     folder.save(model, out)
     identity.clear(workspace)
 
@@ -106,7 +107,7 @@ def _with_choices(gathered: Gathered) -> Taxonomy | None:
 
 def _show_calibration(found: Calibration) -> None:
     for own, kind in ((found, "without"), (found.with_copy, "with")):
-        if own and own.rows:
+        if own and own.rows >= FEWEST_ROWS:
             rows = f"{counted(own.rows, 'validation row')} {kind} a near copy in training"
             log.info(f"whole answers right: {own.exact_match:.1%} of {rows}")
     if found.rows < FEWEST_ROWS:

@@ -39,10 +39,11 @@ def as_decided(table: Table, given: Columns) -> tuple[Table, Columns]:
     return (_with_accepted(table, title) if title == _last(table, CORRECTION) else table), given
 
 
-def check_not_unchecked(table: Table, found: Columns, given: Columns) -> None:
-    """A model's guesses may be the only column of paths, and so be found as the labels."""
-    title = _last(table, CORRECTION)
-    if title and found.labels == [_last(table, PREDICTED)] and not given.labels:
+def check_not_unchecked(table: Table, found: Columns | None, given: Columns) -> None:
+    """A model's guesses may be the only column of paths, and so be found as the labels. `found` is
+    None if no column was."""
+    title, guesses = _last(table, CORRECTION), _last(table, PREDICTED)
+    if title and guesses and not given.labels and (not found or found.labels == [guesses]):
         raise DataError(
             f"{table.path}: the column {title!r} is empty; fill in the right path, or {ACCEPT!r}"
             " where the prediction is right"
@@ -65,6 +66,21 @@ def _with_accepted(table: Table, title: str) -> Table:
     )
     header, *rows = ([*row[:guess], *row[guess + 1 :]] for row in (table.header, *rows))
     return replace(table, header=header, rows=rows)
+
+
+def still_open(table: Table) -> tuple[Table, int]:
+    """A table of `hidec suggest` without the column `correction`, and without the rows in which
+    that is filled in; and the number of those."""
+    if not (_last(table, PREDICTED) and (title := _last(table, CORRECTION))):
+        return table, 0
+    own = table.header.index(title)
+    records = [
+        (number, [*row[:own], *row[own + 1 :]])
+        for number, row in zip(table.numbers, table.rows, strict=True)
+        if not flattened(row[own]).strip()
+    ]
+    narrower = replace(table, header=[*table.header[:own], *table.header[own + 1 :]])
+    return narrower.holding(records), len(table.rows) - len(records)
 
 
 def is_answer_column(title: str) -> bool:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from hidec.core.corpus import SPLITS
-from hidec.core.errors import counted, listing
+from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.ingest.entries import Entry, written
@@ -40,6 +41,12 @@ def overridden(
         others = [x for x in losers if x.is_labelled and _differ(x, entry, known)]
         winners.append(winner := _in_place_of(losers, entry, bool(others)))
         changes += [Override(x, winner) for x in others]
+    if strays := [x for x in winners if x.id and x.is_labelled and not x.row.text.strip()]:
+        places = listing(f"{x.id!r} ({x.row.place})" for x in strays)
+        raise DataError(
+            f"no earlier row has the id of {counted(len(strays), 'row')} without a text: {places}"
+            + "; have the ids lost their leading zeros?" * strays[0].id.isdecimal()
+        )
     if gone:
         _report(later[0], len(gone), changes)
     return [x for x in earlier if x not in gone] + winners, changes
@@ -51,6 +58,7 @@ def _in_place_of(losers: list[Entry], entry: Entry, is_change: bool) -> Entry:
         return entry
     # If the text stood in several splits, the held-out one wins, or it would flatter the scores.
     split = max((x.split for x in rows if x.split), key=SPLITS.index, default="")
+    entry = replace(entry, id=entry.id or next((x.id for x in losers if x.id), ""))
     return entry.changed(
         text=row.text if row.text.strip() else rows[0].text,
         split=row.split or split,

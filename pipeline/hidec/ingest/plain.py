@@ -81,7 +81,11 @@ def encoding_of(path: Path, code_page: str | None) -> str | None:
 def rows_in(source: Table, given: Columns, known: Taxonomy | None, earlier: Columns) -> Labelled:
     """`known` and `earlier` help to find how."""
     table, given = as_decided(source, given)
-    columns = find_columns(table, given, earlier, labelled=True)
+    try:
+        columns = find_columns(table, given, earlier, labelled=True)
+    except DataError:
+        check_not_unchecked(table, None, given)
+        raise
     check_not_unchecked(table, columns, given)
     columns = with_levels_found(table, columns, given, earlier, known)
     columns, cells, parse = label_cells(table, columns, known, earlier.separator)

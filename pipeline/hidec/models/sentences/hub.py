@@ -57,5 +57,5 @@ def _downloaded(name: str) -> Path:
         cause = str(error).strip().partition("\n")[0]
         raise SettingsError(
             f"stack.encoder: {name} is no folder, and could not be had from the Hugging Face hub"
-            f" ({cause}). Without a network, copy the encoder to a folder, and name that"
+            f" ({cause}). Check the name. Without a network, copy the encoder to a folder"
         ) from None

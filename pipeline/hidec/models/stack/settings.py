@@ -19,6 +19,8 @@ class StackSettings(Settings):
     """Labels that the ranker weighs for a text; more where texts have many."""
     macro_weight: NonNegativeFloat = 0.05
     """What a point of Macro-F1 is worth, in points of Micro-F1."""
+    leaves_only: bool = False
+    """Whether every answer goes down to a leaf."""
     encoder: Annotated[str, Field(min_length=1)] | None = None
     """A sentence encoder in ONNX: a name on the Hugging Face hub, or a folder."""
     max_tokens: Annotated[int, Field(ge=8)] = 256

@@ -1,9 +1,9 @@
 """The few labels that the base scorers find likely for each text, and the features of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +13,8 @@ from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
 from hidec.models.stack.prior import Prior, log_softmax
 
 MOST_SCORES = 250_000
-ENOUGH_LEAVES = 25
-"""So many paths that all end at leaves show that every path does."""
+ENOUGH_PATHS, LEAST_INNER = 25, 0.1
+"""So many paths, of which a smaller share ends at inner labels, show that paths seldom do."""
 
 
 class Shortlist(NamedTuple):
@@ -54,6 +54,8 @@ class LabelSpace:
     """The ranker cannot tell smaller labels apart. Their sizes would give a held-out text away."""
     prior: Prior | None = None
     """A stack with sentence embeddings has one."""
+    stops: Literal["seen", "any", "none"] = "seen"
+    """The inner labels at which a path may end: by default, where a training path does."""
 
     @classmethod
     def of(cls, taxonomy: Taxonomy, multi_label: bool, sets: NodeSets, size: int) -> Self:
@@ -62,6 +64,13 @@ class LabelSpace:
             size = max(size, 2 * int(np.quantile(taxonomy.label_sets(sets).sum(axis=1), 0.99)))
         endings = taxonomy.label_sets(taxonomy.deepest(sets)).sum(axis=0)
         return cls(taxonomy, multi_label, endings, size)
+
+    def with_prior(self, prior: Prior) -> Self:
+        """It needs no rows to find a label, so a path may end anywhere until the rows show that
+        paths go on to the leaves."""
+        paths, inner = self.endings.sum(), self.endings[self.inner].sum()
+        go_on = paths >= ENOUGH_PATHS and inner < LEAST_INNER * paths
+        return replace(self, prior=prior, stops="seen" if go_on else "any")
 
     def constants(self) -> dict[str, Any]:
         """The fields after `endings`, as JSON."""
@@ -84,11 +93,10 @@ class LabelSpace:
 
     @cached_property
     def ends(self) -> Ints:
-        """Where a path may end: at every leaf, and wherever a training path does. With a prior,
-        which needs no rows to find a label, anywhere until the rows show that paths go on."""
-        unused = self.inner[self.endings[self.inner] == 0]
-        go_on = len(unused) == len(self.inner) and self.endings.sum() >= ENOUGH_LEAVES
-        return np.setdiff1d(np.arange(len(self.endings)), unused if go_on or not self.prior else [])
+        """Where a path may end."""
+        unseen = self.inner[self.endings[self.inner] == 0]
+        barred = {"seen": unseen, "any": unseen[:0], "none": self.inner}[self.stops]
+        return np.setdiff1d(np.arange(len(self.endings)), barred)
 
     @cached_property
     def answers(self) -> Ints:
@@ -142,7 +150,7 @@ class LabelSpace:
             mean += self.keyword_weight / len(shares) * reduce(np.add, shares)
         mean += self._barred
         if self.prior:
-            mean = self._with_prior(self.prior, mean, total / len(margins), shares)
+            mean = self._mixed(self.prior, mean, total / len(margins), shares)
         size = min(self.size, len(self.answers))
         labels = mean.argpartition(-size, axis=1)[:, -size:].copy()  # a view would keep them all
 
@@ -154,7 +162,7 @@ class LabelSpace:
         features.append(self._fixed_features[labels])
         return Shortlist(labels, np.concatenate(features, axis=-1, dtype=np.float32), mean)
 
-    def _with_prior(
+    def _mixed(
         self, prior: Prior, mean: Floats, margin: Floats, shares: Sequence[Floats]
     ) -> Floats:
         """Times the sharpness, the result is a log-probability or, with several paths, log-odds."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hidec.core import batches
+from hidec.core.errors import SettingsError
 from hidec.core.groups import holds_a_whole_label
 from hidec.core.taxonomy import Floats, Ints
 from hidec.models.base import FitContext
@@ -30,7 +31,11 @@ def fit_parts(settings: StackSettings, task: Task, fitting: FitContext) -> tuple
     space = LabelSpace.of(tree, task.multi_label, task.labels, settings.shortlist)
     if settings.encoder:
         weights = (w for x in chosen.values() if not x.gives_margins for w in x.prior_weights)
-        space = replace(space, prior=Prior.of(size, weights))
+        space = space.with_prior(Prior.of(size, weights))
+    if settings.leaves_only:
+        if task.multi_label:
+            raise SettingsError("stack.leaves_only is for one path a text, and a row has several")
+        space = replace(space, stops="none")
     terms, data = examples_of(settings, task, space, fitting.seed, fitting.report)
     folds = list(folds_of(task, settings.folds, fitting.seed))
 

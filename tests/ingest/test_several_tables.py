@@ -57,6 +57,12 @@ def test_suggestions_that_nobody_has_checked_are_refused(guess, read):
         read(SHOP, f"title,predicted,confidence,correction\nAxe,{guess},0.5,")
 
 
+@pytest.mark.parametrize("word", ["OK.", "\uff4f\uff4b"])
+def test_ok_may_be_typed_loosely(word, read):
+    rows = read(f"title,predicted,correction\nAxe,Tools > Axes,{word}")
+    assert labels(rows) == {"Axe": "Tools > Axes"}
+
+
 def test_a_correction_stays_one_when_it_is_repeated(read):
     fix = "text,labels\nRed mug,Gifts"
     assert labels(read(SHOP, fix, fix)) == SHOP_ROWS | {"Red mug": "Gifts!"}

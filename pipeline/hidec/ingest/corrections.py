@@ -1,6 +1,7 @@
 """Tables in which a person has decided on labels: those of `hidec suggest` and `hidec review`."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 from hidec.core.errors import DataError, counted
@@ -53,7 +54,7 @@ def check_not_unchecked(table: Table, found: Columns | None, given: Columns) -> 
 def _with_accepted(table: Table, title: str) -> Table:
     """Without the column of guesses, which could be taken for the text."""
     guess, own = (table.header.index(x) for x in (_last(table, PREDICTED), title))
-    typed = [flattened(row[own]).strip().casefold() for row in table.rows]
+    typed = [_plainly(flattened(row[own])) for row in table.rows]
     rows = [
         [*row[:own], row[guess], *row[own + 1 :]] if word == ACCEPT else row
         for row, word in zip(table.rows, typed, strict=True)
@@ -66,6 +67,12 @@ def _with_accepted(table: Table, title: str) -> Table:
     )
     header, *rows = ([*row[:guess], *row[guess + 1 :]] for row in (table.header, *rows))
     return replace(table, header=header, rows=rows)
+
+
+def _plainly(typed: str) -> str:
+    """`OK.` is `ok`, and so are the wide letters of an East Asian keyboard."""
+    word = unicodedata.normalize("NFKC", typed).strip().casefold()
+    return ACCEPT if word.rstrip(".!") == ACCEPT else word
 
 
 def still_open(table: Table) -> tuple[Table, int]:

@@ -187,3 +187,26 @@ def test_the_accuracy_page_has_the_benchmarks_costs(heading, corpus):
     for title, *cells in rows_of(ACCURACY, heading):
         costs = benchmarked(corpus, title)[training + prediction]
         assert cells == ["" if pd.isna(x) else f"{x:,g}" for x in costs]
+
+
+def mean_scores(name, *keys):
+    """As the pages print them."""
+    results = pd.read_csv(ROOT / f"reports/{name}.csv", dtype={"size": str})
+    return results.groupby(list(keys)).micro_f1.mean().map(lambda x: f"{100 * x:.1f}")
+
+
+def test_the_pages_on_few_labels_have_the_benchmarks_scores():
+    scores = mean_scores("cold-start", "corpus", "recipe", "size")
+    for corpus, recipe, *cells in rows_of(PAGES[ROOT / "docs/reference/semantic.md"], "Scores"):
+        own = scores[corpus.strip("`"), recipe.strip("`")]
+        assert cells == [
+            own.get(size, "") for size in ("none", "unlabelled", "1", "3", "10", "all")
+        ]
+    scores = mean_scores("labelling-loop", "corpus", "choice", "rows")
+    for corpus, *cells in rows_of(
+        PAGES[ROOT / "docs/how-to/label-the-right-rows.md"], "What it saves"
+    ):
+        columns = ("random", 1000), ("random", 1500), ("suggested", 1000)
+        assert cells == [scores[corpus.strip("`"), *column] for column in columns]
+    shown = rows_of(PAGES[ROOT / "docs/tutorials/start-without-labels.md"], "What to expect")
+    assert [row[2] for row in shown] == list(mean_scores("tutorial", "rows"))

@@ -54,7 +54,8 @@ def _suggested(model: Model, rows: list[Row], count: int) -> list[int]:
 
 
 def plot(results: Path) -> None:
-    corpora = pd.read_csv(results).groupby("corpus")
+    """Without the common start, which would dwarf the differences."""
+    corpora = pd.read_csv(results).query("rows > 0").groupby("corpus")
     with matplotlib.rc_context(charts.STYLE):
         figure = Figure((3 * len(corpora), 3.2), layout="constrained")
         (row,) = figure.subplots(1, len(corpora), squeeze=False)

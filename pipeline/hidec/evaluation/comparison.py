@@ -70,8 +70,8 @@ class Comparison:
         a, b = (all_scores(self.taxonomy, self.gold, sets) for sets in (self.a, self.b))
         # Both calls draw the same rows, which pairs them. A model's name only draws its seeds.
         drawn_a, drawn_b = (replicates([x], RESAMPLES, model="") for x in self._outcomes)
-        gaps = {"macro_f1_present": _swapped_macro_gaps(*self._outcomes)}
-        gaps |= {name: drawn_b[name] - drawn_a[name] for name in ("exact_match", "micro_f1")}
+        gaps: dict[str, Floats] = {x: drawn_b[x] - drawn_a[x] for x in ("exact_match", "micro_f1")}
+        gaps["macro_f1_present"] = _swapped_macro_gaps(*self._outcomes)
 
         def paired(name: str) -> PairedScore:
             gap = Difference.of([b[name]], [a[name]], gaps[name])

@@ -89,8 +89,12 @@ def test_an_install_from_git_trains_predicts_and_starts_a_project(user, tmp_path
     assert scripts[0] == scripts[1]
 
 
+def project(folder):
+    return tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+
+
 def requirements(folder):
-    return set(tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"])
+    return set(project(folder)["dependencies"])
 
 
 def only_slims_packages():
@@ -114,6 +118,8 @@ def only_slims_packages():
 
 def test_slim_asks_for_the_versions_that_the_plain_install_does():
     assert requirements(ROOT / "slim") < requirements(ROOT)
+    slim, plain = (project(x)["optional-dependencies"] for x in (ROOT / "slim", ROOT))
+    assert slim == {"semantic": plain["semantic"]}
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs git's list of files")
@@ -127,6 +133,7 @@ def test_slim_does_all_that_auto_needs_and_names_what_else_to_install(user, tmp_
     user("hidec predict model new.xlsx --out labelled.xlsx --precision 0.9")
     assert pd.read_excel(tmp_path / "labelled.xlsx").best_guess.tolist() == list(KINDS.values())
     user("python -c 'import hidec.cli.serve; hidec.Classifier.load(\"model\")'")
+    assert "the extra `semantic`" in user(f"! hidec explain {RELEASED}/format-8/semantic saw 2>&1")
     hybrid = RELEASED / "format-6/auto"
     for wish in ("init x", f"explain {hybrid} saw", "train products.xlsx --out x --set head=flat"):
         assert "uninstall hidec-slim, and install hidec" in user(f"! hidec {wish} 2>&1")

@@ -107,9 +107,12 @@ def _with_choices(gathered: Gathered) -> Taxonomy | None:
 
 def _show_calibration(found: Calibration) -> None:
     for own, kind in ((found, "without"), (found.with_copy, "with")):
-        if own and own.rows >= FEWEST_ROWS:
+        if own and own.rows:
             rows = f"{counted(own.rows, 'validation row')} {kind} a near copy in training"
-            log.info(f"whole answers right: {own.exact_match:.1%} of {rows}")
+            # A percentage of a handful would look like a measurement.
+            few = own.rows < FEWEST_ROWS
+            right = round(own.exact_match * own.rows) if few else f"{own.exact_match:.1%}"
+            log.info(f"whole answers right: {right} of {rows}")
     if found.rows < FEWEST_ROWS:
         log.warning(
             f"warning: {counted(found.rows, 'independent row')} could be held out, too few to tell"

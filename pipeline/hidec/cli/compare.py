@@ -1,11 +1,10 @@
 """hidec compare."""
 
-from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from hidec.cli.comparison_report import show_report, summary
-from hidec.cli.evaluate import read_test_rows
+from hidec.cli.evaluate import read_test_entries
 from hidec.cli.terminal import show, show_json
 from hidec.core.decoding import Prediction
 from hidec.core.errors import DataError, counted, listing
@@ -15,11 +14,12 @@ from hidec.core.taxonomy import Steps, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.evaluation.comparison import Comparison
 from hidec.ingest.columns import Columns
+from hidec.ingest.entries import verbatim
 from hidec.ingest.plain import RELABEL_ADVICE, Row, texts_of
 from hidec.ingest.relabelling import Relabelling, read_relabelling
 from hidec.io import cells
 from hidec.io.atomic import check_writable
-from hidec.io.formats import format_of, read_table, write_table
+from hidec.io.formats import format_of, write_table
 from hidec.io.table import Table
 from hidec.predict.predictor import Predictor
 
@@ -41,8 +41,8 @@ def run(
     a, b = Predictor.load(first), Predictor.load(second)
     old, new = a.model.taxonomy, b.model.taxonomy
     relabelling = read_relabelling(relabel, new, columns.encoding) if relabel else None
-    rows = read_test_rows(data, columns, b, relabelling)
-    table = _table_of(rows, read_table(data, columns.hints(b.columns)))
+    entries = read_test_entries(data, columns, b, relabelling)
+    rows, table = [entry.row for entry in entries], verbatim(entries, entries[0].source)
     texts = [row.text for row in rows]
     prediction_a = _predict("A", a, _texts_for(a, table, columns, b.columns) or texts)
     prediction_b = _predict("B", b, texts)
@@ -61,11 +61,6 @@ def run(
     if out:
         write_table([_changed_rows(found, table)], out)
         log.info(f"wrote {out}: {counted(len(found.changes), 'row')}")
-
-
-def _table_of(rows: Sequence[Row], table: Table) -> Table:
-    records = dict(zip(table.places, zip(table.numbers, table.rows, strict=True), strict=True))
-    return table.holding([records[row.place] for row in rows])
 
 
 def _texts_for(a: Predictor, table: Table, given: Columns, b: Columns) -> list[str] | None:

@@ -16,7 +16,8 @@ from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.diagnosis import Diagnosis
 from hidec.ingest.columns import Columns
-from hidec.ingest.plain import RELABEL_ADVICE, Row, check_readable, corpus_of, usable
+from hidec.ingest.entries import Entry
+from hidec.ingest.plain import RELABEL_ADVICE, check_readable, corpus_of, usable
 from hidec.ingest.relabelling import Relabelling, read_relabelling
 from hidec.ingest.sources import Sources
 from hidec.io.atomic import check_writable
@@ -40,7 +41,7 @@ def run(
     predictor = Predictor.load(folder)
     model = predictor.model
     relabelling = read_relabelling(relabel, model.taxonomy, columns.encoding) if relabel else None
-    rows = read_test_rows(data, columns, predictor, relabel=relabelling)
+    rows = [entry.row for entry in read_test_entries(data, columns, predictor, relabelling)]
     if strays := [row.place for row in rows if not all(map(model.taxonomy.find, row.paths))]:
         log.warning(
             f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}"
@@ -67,19 +68,20 @@ def run(
         log.info(f"wrote {out}")
 
 
-def read_test_rows(
-    data: Path, columns: Columns, predictor: Predictor, relabel: Relabelling | None = None
-) -> list[Row]:
+def read_test_entries(
+    data: Path, columns: Columns, predictor: Predictor, relabel: Relabelling | None
+) -> list[Entry]:
     """The rows to score, read as the model's own were. `relabel` brings old labels up to date,
     and leaves out the rows of dropped and split nodes."""
     gathered = Sources([data]).read(columns, predictor.model.taxonomy, relabel, predictor.columns)
-    rows = gathered.rows
-    check_readable(rows)
+    entries = gathered.kept
+    check_readable(gathered.rows)
     if any(entry.row.split == "test" for entry in gathered.entries):
-        rows = [row for row in rows if row.split == "test"]
+        entries = [entry for entry in entries if entry.row.split == "test"]
         size = len(gathered.entries)
-        log.info(f"scoring the {counted(len(rows), 'row')} marked test, of {size:,}")
-    return usable(rows)
+        log.info(f"scoring the {counted(len(entries), 'row')} marked test, of {size:,}")
+    usable([entry.row for entry in entries])  # names the others, and refuses if none is left
+    return [entry for entry in entries if entry.row.is_usable]
 
 
 def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Prediction:

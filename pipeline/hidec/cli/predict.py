@@ -65,8 +65,8 @@ def run(
         log.warning(
             f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
         )
-    if drift.warning:
-        log.warning(f"warning: {drift.warning}")
+    if warning := drift.warning:
+        log.warning(f"warning: {warning}")
     if answerer.target and (size := marks.total()):
         kinds = [SHORTENED, ABSTAINED, NO_TEXT] + [UNVERIFIED] * (UNVERIFIED in marks)
         log.info(

@@ -22,7 +22,7 @@ class Drift:
     def add(self, texts: Sequence[str], confidences: Sequence[float]) -> None:
         has_text = [bool(text.strip()) for text in texts]
         self.confidences.extend(compress(confidences, has_text))
-        if index := self.model.near_copies:
+        if (index := self.model.near_copies) and index.usual_familiarity:
             self.familiarities.extend(index.familiarity(compress(texts, has_text)))
 
     @property
@@ -34,7 +34,8 @@ class Drift:
         if _has_fallen(self.confidences, usual := known.exact_match, known.rows):
             mean = np.mean(self.confidences)
             signs.append(f"their mean confidence is {mean:.2f}, where {usual:.2f} is usual")
-        if index and _has_fallen(self.familiarities, usual := index.usual_familiarity, known.rows):
+        usual = index.usual_familiarity if index else 0
+        if usual and _has_fallen(self.familiarities, usual, known.rows):
             mean = np.mean(self.familiarities)
             signs.append(f"{mean:.0%} of their words are familiar, where {usual:.0%} is usual")
         return signs

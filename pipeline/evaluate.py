@@ -4,6 +4,7 @@ import environment  # noqa: F401
 
 import gzip
 import json
+import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,10 @@ from hidec.core.progress import Report
 from hidec.core.taxonomy import last_nodes
 from hidec.evaluation.metrics import all_scores, hierarchical_f1, path_constrained_f1
 from hidec.evaluation.ranking import ranking_scores
-from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.models.base import Model
-from hidec.runs.pool import run_all
+from hidec.runs.jobs import Job
+from hidec.study.executor import chosen_executor
 from hidec.study.layout import Part, run_part_stage
 from hidec.study.runs import Run, tuned_plan
 
@@ -31,18 +32,22 @@ MIN_PROBABILITY = 0.001
 def main(part: Part) -> None:
     plan = tuned_plan(part)
     runs = list(plan.runs(part))
-    with new_folder(part.folder("results")) as out:
-        jobs = {run.name: partial(evaluate, run, out / run.name) for run in runs}
-        results = run_all(jobs, plan.threads)
-        rows = {row: [results[run.name] for run in runs if run.row == row] for row in plan.rows}
-        write_json(out / "scores.json", rows)
+    shutil.rmtree(part.folder("results"), ignore_errors=True)
+    data = [part.folder("split"), part.folder("embed"), part.folder("runs") / "provenance.json"]
+    jobs = {
+        run.name: Job(partial(evaluate, run), [*data, run.path("runs")], [run.path("results")])
+        for run in runs
+    }
+    results = chosen_executor().run_all(jobs, plan.threads)
+    rows = {row: [results[run.name] for run in runs if run.row == row] for row in plan.rows}
+    write_json(part.folder("results") / "scores.json", rows)  # last: later stages begin with it
 
 
-def evaluate(run: Run, out: Path, device: str, report: Report) -> dict[str, Any]:
-    model, test = run.load(device), run.split("test")
+def evaluate(run: Run, device: str, report: Report) -> dict[str, Any]:
+    model, test, out = run.load(device), run.split("test"), run.path("results")
     tree, gold = test.taxonomy, test.taxonomy.label_sets(test.labels)
     prediction, label_scores, chosen = predict(model, test, report)
-    out.mkdir(parents=True)
+    out.mkdir(parents=True, exist_ok=True)
     sparse.save_npz(out / "nodes.npz", prediction.sets, compressed=False)
     sparse.save_npz(out / "label_scores.npz", label_scores, compressed=False)
     write_predictions(test, prediction, out / "predictions.jsonl.gz")

@@ -17,9 +17,10 @@ from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.models import folder
 from hidec.models.base import ignore_epoch
-from hidec.runs.pool import run_all
+from hidec.runs.jobs import Job
 from hidec.runs.store import RunStore
 from hidec.study import provenance
+from hidec.study.executor import chosen_executor
 from hidec.study.layout import DATA, Part, run_part_stage
 from hidec.study.live import LiveCurve
 from hidec.study.runs import Run, fingerprint, tuned_plan
@@ -28,9 +29,17 @@ STORE = RunStore(DATA / "store")
 
 
 def main(part: Part) -> None:
-    plan, made_with = tuned_plan(part), {"made_with": provenance.describe()}
-    jobs = {run.name: partial(train, run, made_with) for run in plan.runs(part)}
-    keys = run_all(jobs, plan.threads)
+    plan, executor, project = tuned_plan(part), chosen_executor(), provenance.project()
+    keys, jobs = dict[str, str](), {}
+    for run in plan.runs(part):
+        key = run.key(executor.device_kind())
+        if STORE.has(key):
+            log.info(f"{run.name}: trained earlier")
+        elif key not in keys.values():  # two rows may come to the same settings
+            writes = [STORE.root / key, run.path("live")]
+            jobs[run.name] = Job(partial(train, run, project), run.plan.files(part), writes)
+        keys[run.name] = key
+    executor.run_all(jobs, plan.threads)
     with new_folder(part.folder("runs")) as out:
         for name, key in keys.items():
             shutil.copytree(STORE.model(key), out / name, copy_function=shutil.copyfile)
@@ -41,8 +50,9 @@ def main(part: Part) -> None:
         log.warning(f"note: {hint}: {listing((name for name in hints if hints[name] == hint), 3)}")
 
 
-def train(run: Run, about: dict[str, Any], device: str, report: Report) -> str:
-    has_commit = about["made_with"]["commit"] is not None  # DVCLive fails in a repository without
+def train(run: Run, project: dict[str, Any], device: str, report: Report) -> str:
+    about = {"made_with": project | provenance.machine()}
+    has_commit = project["commit"] is not None  # DVCLive fails in a repository without
     on_epoch = LiveCurve(run.path("live")).log if has_commit else ignore_epoch
     return STORE.train(run.plan.spec, run.task(), run.seed, device, report, on_epoch, about)
 

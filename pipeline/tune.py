@@ -16,8 +16,9 @@ from hidec.core.progress import Report
 from hidec.io.atomic import new_folder
 from hidec.io.files import read_json, write_json
 from hidec.runs.identity import data_key
-from hidec.runs.pool import run_all
+from hidec.runs.jobs import Job
 from hidec.runs.tuning import TuningRecord, tune
+from hidec.study.executor import chosen_executor
 from hidec.study.layout import DATA, PLAN, Part, run_stage
 from hidec.study.plan.rows import HIDEC
 from hidec.study.runs import RowPlan, RunsPlan, TuningPlan
@@ -27,12 +28,12 @@ def main() -> None:
     parts = map(Part, read_json(PLAN / "parts.json"))
     plans = {part: part.plan("runs", RunsPlan) for part in parts}
     jobs = {
-        Path(row.tuning.file).with_suffix("").as_posix(): partial(search, part, row, row.tuning)
+        Path(row.tuning.file).with_suffix("").as_posix(): job_of(part, row, row.tuning)
         for part, plan in plans.items()
         for row in plan.rows.values()
         if row.tuning and record_of(part, row, row.tuning)[0].next_step(row.tuning.settings)
     }
-    run_all(jobs, max(plan.threads for plan in plans.values()))
+    chosen_executor().run_all(jobs, max(plan.threads for plan in plans.values()))
     with new_folder(DATA / "tune") as out:
         for part, plan in plans.items():
             rows, records = {}, {}
@@ -64,6 +65,10 @@ def record_of(part: Part, row: RowPlan, plan: TuningPlan) -> tuple[TuningRecord,
     is_reused = plan.settings.reuse and not stored.next_step(plan.settings)
     holds = stored.is_search_of(plan.spec, plan.settings) and (is_reused or not changes)
     return (stored, changes) if holds else (fresh, [])
+
+
+def job_of(part: Part, row: RowPlan, plan: TuningPlan) -> Job[None]:
+    return Job(partial(search, part, row, plan), row.files(part), [Path(plan.file)])
 
 
 def search(part: Part, row: RowPlan, plan: TuningPlan, device: str, report: Report) -> None:

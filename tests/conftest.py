@@ -1,5 +1,6 @@
 import http.server
 import os
+import secrets
 import shutil
 import socket
 import sys
@@ -17,8 +18,11 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 # Stages run `python`, and the sru package runs `ninja`: both must be this environment's.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"
+# Many tests expect equal bytes, which a GPU does not give. `make bench-gpu` has the GPU's checks.
+os.environ |= {"CUDA_VISIBLE_DEVICES": "", "TRITON_INTERPRET": "1"}
+os.environ.pop("RAY_ADDRESS", None)
+# Ray stays on loopback, and writes no token into the home folder.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": secrets.token_hex()}
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
 
@@ -33,6 +37,7 @@ def loopback_only(monkeypatch, tmp_path):
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
     monkeypatch.setenv("HIDEC_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HIDEC_DEVICE", "auto")
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ PARAMS = read_params(ROOT / "params.yaml") | {
     "profile": "quick",
     "parts": ["experiment", "multi", "single", "titles"],
     "rows": [],
+    "executor": "local",
     "tuning": "row",
     "dataset": "auto",
     "model": "neural",

@@ -17,6 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
+from hidec.core.devices import check_name
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.taxonomy import Floats, Taxonomy
 from hidec.core.texts import Texts
@@ -49,9 +50,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     settings: changes to the recipe, such as {"train.epochs": 10}.
     taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
     label_names: a file with the names of labels that are numbers.
+    device: where a network runs: auto, cpu, cuda, cuda:N or mps.
     """
 
     model_: Model
+    device = "auto"  # for the pickles of releases without it
 
     def __init__(
         self,
@@ -61,9 +64,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         settings: Mapping[str, Any] | None = None,
         taxonomy: PathLike | None = None,
         label_names: PathLike | None = None,
+        device: str = "auto",
     ) -> None:
         self.recipe, self.seed, self.settings, self.taxonomy = recipe, seed, settings, taxonomy
-        self.label_names = label_names
+        self.label_names, self.device = label_names, device
 
     def fit(
         self,
@@ -90,7 +94,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed: object = secrets.randbits(32) if self.seed is None else self.seed
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
-        training = Training(self.recipe, int(seed), self.settings or {})
+        training = Training(self.recipe, int(seed), self.settings or {}, check_name(self.device))
         self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled))
         return self
 
@@ -155,11 +159,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         folder.save(self.model_, Path(path))
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike, *, device: str = "auto") -> Self:
         """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
-        model = copy.deepcopy(Predictor.load(path).model)  # so that it no longer needs the files
+        # A copy, so that it no longer needs the files.
+        model = copy.deepcopy(Predictor.load(path, device=device).model)
         settings = {"model": kind_of(model), **model.options.model_dump()}
-        classifier = cls(seed=model.provenance.get("seed", 1), settings=settings)
+        classifier = cls(seed=model.provenance.get("seed", 1), settings=settings, device=device)
         classifier.model_ = model
         return classifier
 

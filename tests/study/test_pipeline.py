@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,68 +11,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 from gensim.test.utils import datapath
 from scipy import sparse
 
 import archives
-from hidec.core.settings import flatten, override
+from hidec.core.settings import flatten
 from imports import ROOT
 from pretrained import tiny_transformer
-from samples import PARAMS, shop_rows
+from projects import SMOKE
+from samples import shop_rows
 
-COPIED = [
-    "dvc.yaml",
-    ".dvcignore",
-    ".gitignore",
-    ".dvc/config",
-    ".dvc/.gitignore",
-    "data/own/README.md",
-    "reports/tuning/README.md",
-]
 pytestmark = pytest.mark.slow
-SMOKE = {"profile": "smoke", "parts": ["experiment"], "seeds": [1]}
-
-
-class Project:
-    def __init__(self, root):
-        self.root = root
-        shutil.copytree(ROOT / "pipeline", root / "pipeline")
-        for name in COPIED:
-            (root / name).parent.mkdir(exist_ok=True, parents=True)
-            shutil.copy(ROOT / name, root / name)
-        self.run("git init")
-
-    def run(self, command, succeeds=True):
-        done = subprocess.run(shlex.split(command), cwd=self.root, capture_output=True, text=True)
-        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stdout + done.stderr
-
-    def stages_run_by(self, command):
-        return re.findall(r"Running stage '(.*)':", self.run(command))
-
-    def read(self, name):
-        return (self.root / name).read_text(encoding="utf-8")
-
-    def configure(self, changes):
-        (self.root / "params.yaml").write_text(yaml.safe_dump(override(PARAMS, changes)))
-
-    def edit(self, name):
-        (self.root / name).write_text(self.read(name) + "# edited\n", encoding="utf-8")
-
-    def commit(self):
-        self.run("git add .")
-        self.run("git commit --message baseline")
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc"))
-    return Project(tmp_path / "project")
 
 
 def micro_f1_of(project, seed):
@@ -204,8 +151,7 @@ def test_the_second_papers_profile_on_small_files(project, server):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds a worker through /proc")
 def test_a_dead_worker_costs_no_finished_seed(project):
-    records = ({"text": t, "labels": x} for t, x in shop_rows(100, multi_label=False))
-    (project.root / "data/own/shop.jsonl").write_text("\n".join(map(json.dumps, records)))
+    project.add_shop(100)
     smoke = {
         "text.vectors": "random",
         "text.cleaning": "spaces",
@@ -232,8 +178,7 @@ def test_a_dead_worker_costs_no_finished_seed(project):
 
 
 def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
-    records = ({"text": t, "labels": x} for t, x in shop_rows(150, multi_label=False))
-    (project.root / "data/own/shop.jsonl").write_text("\n".join(map(json.dumps, records)))
+    project.add_shop(150)
     mine = {"title": "My GRU", "encoder": "gru", "train_share": 0.5}
     smoke = {
         "corpora.single": "shop.jsonl",

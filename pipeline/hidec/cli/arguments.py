@@ -11,6 +11,7 @@ from hidec.cli.options import (
     TABLES_HELP,
     AsJson,
     Data,
+    Device,
     Folder,
     GroupColumn,
     IdColumn,
@@ -105,6 +106,7 @@ def train(
     ] = None,
     id_column: IdColumn = None,
     group_column: GroupColumn = None,
+    device: Device = "auto",
 ) -> None:
     """Train on tables and write a model folder.
 
@@ -131,6 +133,7 @@ def evaluate(
     out: Annotated[Path | None, Option(help="An HTML page to write, with the details.")] = None,
     as_json: AsJson = False,
     relabel: Relabel = None,
+    device: Device = "auto",
 ) -> None:
     """Score a model on labelled rows.
 
@@ -153,6 +156,7 @@ def compare(
     ] = None,
     as_json: AsJson = False,
     relabel: Relabel = None,
+    device: Device = "auto",
 ) -> None:
     """Score two models on the same rows, and show what changed."""
     from hidec.cli.compare import run
@@ -184,6 +188,7 @@ def predict(
     ] = None,
     ids: Annotated[bool, Option("--ids", help="Add the ids of the taxonomy file.")] = False,
     by_level: Annotated[bool, Option("--by-level", help="Add a column for each level.")] = False,
+    device: Device = "auto",
 ) -> None:
     """Add `predicted` and `confidence` to every row of a table."""
     from hidec.cli.predict import run
@@ -205,6 +210,7 @@ def suggest(
         Option(metavar="TABLE", help="A table of rows that are labelled already; may repeat."),
     ] = None,
     seed: Annotated[int, Option(min=0, help="Fixes the choice.")] = 1,
+    device: Device = "auto",
 ) -> None:
     """Choose the rows that are most worth labelling."""
     from hidec.cli.suggest import run
@@ -223,6 +229,7 @@ def review(
     mislabelled: Annotated[
         bool, Option("--mislabelled", help="Walk the rows whose labels are most likely wrong.")
     ] = False,
+    device: Device = "auto",
 ) -> None:
     """Accept or correct answers, row by row, on a local page."""
     from hidec.cli.review import run
@@ -234,6 +241,7 @@ def review(
 def explain(
     model: Folder,
     text: Annotated[str | None, Argument(help="Without it, standard input is read.")] = None,
+    device: Device = "auto",
 ) -> None:
     """Show a text's decision at each level, and the words behind it."""
     with command_line():
@@ -254,6 +262,7 @@ def serve(
     ] = "",
     max_rows: Annotated[int, Option(min=1, help="The most texts in a request.")] = 1_000,
     max_bytes: Annotated[int, Option(min=1, help="The largest body of a request.")] = 2_000_000,
+    device: Device = "auto",
 ) -> None:
     """Answer over HTTP, with a page to try the model on.
 

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from inspect import Signature, signature
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from hidec.core import devices
 from hidec.core.logs import command_line
 
 if TYPE_CHECKING:
@@ -40,6 +42,23 @@ Relabel = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the scores as JSON.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
+
+
+def _choose_device(name: str) -> str:
+    """For the whole command, and so also for the workers that a server starts."""
+    with command_line():
+        os.environ[devices.VARIABLE] = devices.check_name(name)
+    return name
+
+
+Device = Annotated[
+    str,
+    Option(
+        callback=_choose_device,
+        envvar=devices.VARIABLE,
+        help="Where a network runs: auto (a CUDA GPU if there is one), cpu, cuda, cuda:N or mps.",
+    ),
+]
 
 
 def _titles(flag: str, holds: str) -> Any:

@@ -20,6 +20,10 @@ class MissingPackage(HidecError, ImportError):
     """An optional package is needed."""
 
 
+class DeviceError(HidecError):
+    """The GPU that was asked for is not there, or is out of memory."""
+
+
 class TrainingError(HidecError):
     """A run could not finish."""
 

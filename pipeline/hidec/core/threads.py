@@ -18,6 +18,15 @@ def cores() -> int:
     return int(cpu_count())
 
 
+def limit_threads(threads: int) -> None:
+    """For the rest of this process, in torch and in the libraries under numpy."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(threads)
+    torch.set_num_threads(threads)
+
+
 def prefetching_map(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map` on threads, which stay only a few results ahead of the caller."""
     threads = min(cores(), MOST_THREADS) if len(items) > 1 else 1

@@ -87,7 +87,7 @@ class Model(ABC):
 
     @abstractmethod
     def load_parts(self, folder: Path, device: str) -> Self:
-        """`device` is torch's name for one, or "auto" for a GPU if there is one."""
+        """`device` is torch's name for one, or "auto"."""
 
     @property
     def learns_from_val(self) -> bool:

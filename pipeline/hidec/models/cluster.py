@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from hidec.core.devices import accelerators
 from hidec.core.errors import TrainingError
 from hidec.core.taxonomy import Ints
 
@@ -32,9 +33,9 @@ def joined() -> Iterator[None]:
     import torch
     from torch import distributed
 
-    if torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
-    distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
+    if gpus := [name for name in accelerators() if name.startswith("cuda")]:
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) if gpus[1:] else gpus[0])
+    distributed.init_process_group("nccl" if gpus else "gloo")
     _group = distributed
     try:
         yield
@@ -51,10 +52,12 @@ def rank() -> int:
     return _group.get_rank() if _group else 0
 
 
-def device() -> str:
+def device(name: str = "auto") -> str:
+    """This process's, among those that the name allows."""
     import torch
 
-    return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
+    allowed = accelerators(name) or ["cpu"]
+    return allowed[torch.cuda.current_device() if len(allowed) > 1 else 0]
 
 
 def share(rows: Ints) -> Ints:

@@ -12,6 +12,7 @@ from hidec.core.texts import Texts
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model
 from hidec.models.task import Task
+from hidec.neural.devices import enough_memory
 from hidec.neural.encoders.base import Reader
 from hidec.neural.network import Network, NeuralOptions
 from hidec.neural.objective import Likelihood
@@ -39,7 +40,8 @@ class NeuralModel(Model):
     ) -> Self:
         """Fit as single- or multi-label, whatever these rows happen to be."""
         fitting.report(0, "")
-        with repeatable(fitting.seed, options.train.threads):
+        memory = enough_memory("training", "lower train.micro_batch")
+        with repeatable(fitting.seed, options.train.threads), memory:
             model = cls.untrained(options, task, multi_label)
             objective = Likelihood(model.network, task, model.predict).to(fitting.device)
             model.head.start_near(lambda: prototypes(model.network, task.train, fitting.seed))
@@ -56,7 +58,7 @@ class NeuralModel(Model):
 
     def score(self, texts: Texts) -> Scores:
         tokens = self.encoder.tokenize(texts)
-        with torch.no_grad(), self.network.autocast():
+        with torch.no_grad(), self.network.autocast(), enough_memory("predicting"):
             return self.head.scores(self.network.context(tokens, np.arange(len(texts))))
 
     def parameter_count(self) -> int:
@@ -74,5 +76,6 @@ class NeuralModel(Model):
             words, width = self.options.words, self.options.text.width
             self.build(encoder.saved_reader(encoder_options, words, width, folder))
         self.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
-        self.network.to(cluster.device() if device == "auto" else device)
+        with enough_memory("loading the model"):
+            self.network.to(cluster.device(device))
         return self

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from hidec.core.devices import check_name
 from hidec.core.errors import DataError
 from hidec.io.cells import as_text
 from hidec.models import folder
@@ -29,9 +30,12 @@ class Predictor:
     model: Model
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a folder from `hidec train`, `Classifier.save` or the pipeline's train stage."""
-        return cls(folder.load(Path(path), device="auto"))
+    def load(cls, path: str | os.PathLike[str], *, device: str = "auto") -> Self:
+        """Read a folder from `hidec train`, `Classifier.save` or the pipeline's train stage.
+
+        device: where a network runs: auto, cpu, cuda, cuda:N or mps.
+        """
+        return cls(folder.load(Path(path), check_name(device)))
 
     @property
     def columns(self) -> "Columns":

@@ -34,6 +34,7 @@ class Training:
     recipe: str
     seed: int
     changes: Mapping[str, Any] = field(default_factory=dict)
+    device: str = "auto"
 
     def fit(
         self,
@@ -76,7 +77,7 @@ class Training:
         return model
 
     def _finished(self, spec: Spec, task: Task, report: Report, workspace: Path | None) -> Model:
-        device = cluster.device() if spec.has_network else "cpu"
+        device = cluster.device(self.device) if spec.has_network else "cpu"
         model = spec.fit(task, self.seed, device, report, workspace)
         model.provenance |= {"recipe": self.recipe, "rows": len(task.train) + len(task.val)}
         return model

@@ -60,12 +60,17 @@ def _data(corpus: Corpus) -> Iterator[bytes]:
     yield from (np.int64(x).tobytes() for x in (corpus.labels.indptr, corpus.labels.indices))
 
 
+def library_versions() -> dict[str, str]:
+    """Of those whose arithmetic decides what a run learns, if they are installed."""
+    libraries = ("torch", "numpy", "scipy", "scikit-learn")
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in libraries}
+    return {name: found.version for name, found in installed.items() if found}
+
+
 def _code() -> str:
     package = Path(__file__).parents[1]
     files = [file for name in LEARNING_CODE for file in sorted((package / name).rglob("*.py"))]
-    libraries = ("torch", "numpy", "scipy", "scikit-learn")
-    installed = (next(iter(metadata.distributions(name=name)), None) for name in libraries)
-    versions = " ".join(found.version for found in installed if found)
+    versions = " ".join(library_versions().values())
     return hashlib.sha256(b"".join([versions.encode(), *map(Path.read_bytes, files)])).hexdigest()
 
 

@@ -39,6 +39,10 @@ class RunStore:
             return read_json(self.root / key / RECORD)
         return {"seconds": 0}
 
+    def has(self, key: str) -> bool:
+        """A run that comes from another machine may have arrived only in part."""
+        return "val" in self.record(key) and folder.is_whole(self.model(key))
+
     def train(
         self,
         spec: Spec,
@@ -52,8 +56,8 @@ class RunStore:
         """Train the run, or what is left of it, and give its key."""
         key = spec.key(task, seed, device)
         (self.root / key).mkdir(parents=True, exist_ok=True)
-        with FileLock(self.root / key / "lock"):  # two rows may come to the same settings
-            if folder.is_whole(self.model(key)):
+        with FileLock(self.root / key / "lock"):  # another process may want the same run
+            if self.has(key):
                 report(1, "trained earlier")
                 return key
             timed = self._timing(key, device, report)

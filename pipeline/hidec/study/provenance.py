@@ -13,20 +13,23 @@ from typing import Any
 import torch
 import yaml
 
+from hidec.core.devices import gpu_count
 from hidec.core.settings import flatten
 from hidec.core.threads import cores
-from hidec.runs.pool import gpu_count
 
 PACKAGES = ("torch", "numpy", "scipy", "numba", "scikit-learn", "gensim", "nltk", "optuna", "dvc")
 
 
 def describe() -> dict[str, Any]:
-    return {
-        "command": command(),
-        "commit": commit(),
-        "hardware": hardware(),
-        "versions": versions(),
-    }
+    return project() | machine()
+
+
+def project() -> dict[str, Any]:
+    return {"command": command(), "commit": commit()}
+
+
+def machine() -> dict[str, Any]:
+    return {"hardware": hardware(), "versions": versions()}
 
 
 def commit() -> str | None:

@@ -15,7 +15,7 @@ from hidec.models.base import Model
 from hidec.models.task import Task
 from hidec.runs.spec import Spec
 from hidec.runs.tuning import TuningSettings
-from hidec.study.layout import Part, lexicon_name
+from hidec.study.layout import OWN, Part, lexicon_name
 from hidec.text.lexicon import Lexicon
 
 
@@ -51,6 +51,16 @@ class RowPlan(Settings):
     def task(self, part: Part) -> Task:
         lexicon = Lexicon.load(part.folder("embed") / self.lexicon) if self.lexicon else None
         return Task(self.split(part, "train"), self.split(part, "val"), lexicon)
+
+    def files(self, part: Part) -> list[Path]:
+        """All that training reads, such as a pretrained encoder's folder, and no test row."""
+        paths = list(part.folder("split").iterdir())
+        if self.lexicon:
+            paths += (part.folder("embed") / self.lexicon).iterdir()
+        held_out = set(part.sides()) - {"train", "val"}
+        named = (Path(x) for x in self.spec.flat.values() if isinstance(x, str))
+        own = [path for path in named if path.is_relative_to(OWN) and path.is_dir()]
+        return [path for path in paths if path.name.partition(".")[0] not in held_out] + own
 
 
 class RunsPlan(Settings):
@@ -88,6 +98,9 @@ class Run:
 
     def task(self) -> Task:
         return self.plan.task(self.part)
+
+    def key(self, device: str) -> str:
+        return self.plan.spec.key(self.task(), self.seed, device)
 
     def load(self, device: str = "cpu") -> Model:
         """The trained model, unless it is left over from other settings or data."""

@@ -117,7 +117,9 @@ def disagreement(
 
 def package(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: Batch) -> Tensor:
     """The `sru` package's own recurrence, on the same weights in its layout."""
-    ops, width, gates, skip = _package_ops(), skip.shape[-1], gates.float(), skip.float()
+    if gates.is_cuda and not package_has_gpu_kernel():
+        return fused(gates, skip, peephole, bias, batch)
+    ops, width, gates, skip = _package()[0], skip.shape[-1], gates.float(), skip.float()
     run = ops.elementwise_recurrence_gpu if gates.is_cuda else ops.elementwise_recurrence_naive
     interleaved = torch.cat([gates, skip[:, :, None]], dim=2).transpose(2, 3).flatten(1)
     u, x = (batch.pad(t).transpose(0, 1).contiguous() for t in (interleaved, skip.flatten(1)))
@@ -130,17 +132,26 @@ def package(gates: Tensor, skip: Tensor, peephole: Tensor, bias: Tensor, batch: 
 
 
 @functools.cache
-def _package_ops() -> Any:
+def package_has_gpu_kernel() -> bool:
+    """Version 2.6 does not compile with recent torch, and then loads a dummy in its place."""
+    failures = [text for text in _package()[1] if "CUDA kernels" in text]
+    for text in failures:
+        warnings.warn(f"the `fused` backend replaces `sru` on the GPU. {text[:400]}", stacklevel=1)
+    return not failures
+
+
+@functools.cache
+def _package() -> tuple[Any, list[str]]:
+    """Its operations, and its warnings, none of which matters on a CPU."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about its CUDA kernel and TorchScript
+        with warnings.catch_warnings(record=True, action="always") as caught:
             from sru import ops
     except (ImportError, RuntimeError, OSError) as error:
         raise SettingsError(
             "the `sru` backend needs the sru package, ninja on PATH and a C++ compiler"
             f" ({str(error).splitlines()[0]}); the `fused` backend needs none of them"
         ) from None
-    return ops
+    return ops, [str(warning.message) for warning in caught]
 
 
 BACKENDS: dict[str, Callable[[Tensor, Tensor, Tensor, Tensor, Batch], Tensor]] = {

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from hidec.core.errors import MissingPackage, SettingsError, listing
 from hidec.core.settings import Positive, Settings, Share
 from hidec.core.texts import Texts, Tokens
+from hidec.neural.devices import without_cudnn_attention
 from hidec.neural.encoders.base import Batch, Encoder, Reader, WordSettings
 from hidec.text.lexicon import Lexicon
 
@@ -57,7 +58,7 @@ class Pretrained(Reader):
     def forward(self, batch: Batch) -> Tensor:
         # On a CPU the fused kernel's backward pass in bf16 takes as long as all the rest.
         plain = self.training and batch.ids.is_cpu
-        with sdpa_kernel(SDPBackend.MATH) if plain else nullcontext():
+        with sdpa_kernel(SDPBackend.MATH) if plain else without_cudnn_attention():
             output = self.network(input_ids=batch.pad(batch.ids), attention_mask=batch.mask.long())
         return self.dropout(batch.pack(output.last_hidden_state))
 

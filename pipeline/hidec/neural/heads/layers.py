@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hidec.neural.devices import without_cudnn_attention
 from hidec.neural.encoders.onednn import Linear
 
 
@@ -24,9 +25,21 @@ class Attention(nn.Module):
     def mix(self, queries: Tensor, keys_values: Tensor, visible: Tensor) -> Tensor:
         """[batch, Q, W] from projected queries, [batch, K, 2W] and a mask of [batch, K]."""
         keys, values = map(self.split, keys_values.chunk(2, dim=-1))
-        mask = visible[:, None, None]
-        mixed = functional.scaled_dot_product_attention(self.split(queries), keys, values, mask)
+        attend = functional.scaled_dot_product_attention if keys.is_cpu else aligned_attention
+        mixed = attend(self.split(queries), keys, values, visible[:, None, None])
         return mixed.transpose(1, 2).flatten(2)
+
+
+def aligned_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    """A GPU's fused kernels take only heads whose size is a multiple of 8, and the paper's is 150.
+    Zeros at the end change no product."""
+    size = queries.shape[-1]
+    queries, keys, values = (functional.pad(x, (0, -size % 8)) for x in (queries, keys, values))
+    with without_cudnn_attention():
+        mixed = functional.scaled_dot_product_attention(
+            queries, keys, values, mask, scale=size**-0.5
+        )
+    return mixed[..., :size]
 
 
 def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:

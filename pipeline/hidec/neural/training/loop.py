@@ -152,7 +152,5 @@ class Trainer:
 
 def _seed_torch(fitting: FitContext, update: int) -> None:
     seed = np.random.SeedSequence([fitting.seed, update, cluster.rank()]).generate_state(1)[0]
-    device = torch.device(fitting.device)
-    on_gpu = device.type == "cuda"
-    generator = torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
-    generator.manual_seed(int(seed))
+    # torch.manual_seed visits every kind of device, which is too slow for each update.
+    (torch.default_generator if fitting.device == "cpu" else torch).manual_seed(int(seed))

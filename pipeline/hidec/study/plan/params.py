@@ -60,6 +60,7 @@ class Params(Settings):
     parts: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
     rows: list[str] = Field(default_factory=list)
     """If any are named, the tables' other rows keep their earlier results."""
+    executor: Literal["local", "ray"] = "local"
     dataset: str
     table: catalogue.OwnTable = catalogue.OwnTable()
     model: str
@@ -115,7 +116,7 @@ def make_plans(params: Params) -> dict[str, Any]:
         }
     overview = params.model_dump(include={"profile", "parts", "report"})
     overview |= {"folder": study.reports, "rows": {part: list(x) for part, x in tables.items()}}
-    return plans | {"parts": params.parts, "report": overview}
+    return plans | {"parts": params.parts, "executor": params.executor, "report": overview}
 
 
 def _table(part: str, profile: Profile, study: Study) -> dict[str, RowPlan]:

@@ -1,0 +1,13 @@
+"""Who runs a stage's jobs. No stage's output depends on it, so DVC is not told of this file."""
+
+from hidec.io.files import read_json
+from hidec.runs import pool, ray_pool
+from hidec.runs.jobs import Executor
+from hidec.study.layout import PLAN
+
+
+def chosen_executor() -> Executor:
+    plan = PLAN / "executor.json"
+    if plan.exists() and read_json(plan) == "ray":
+        return ray_pool
+    return pool

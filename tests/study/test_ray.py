@@ -1,0 +1,124 @@
+"""The stages on real Ray clusters, on loopback."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from hidec.runs.ray_pool import without_api_server
+from projects import SMOKE
+from samples import files_of
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.xdist_group("ray"),
+    pytest.mark.skipif(sys.platform != "linux", reason="Ray has clusters only on Linux"),
+]
+TRAIN = "python pipeline/train.py experiment"
+SMALL = {"text.vectors": "random", "text.cleaning": "spaces"}
+STUDY = SMOKE | {"dataset": "shop.jsonl"}
+RAY = {"executor": "ray"}
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """A head that takes no jobs, and two nodes of one core."""
+    from ray.cluster_utils import Cluster
+
+    memory = {"object_store_memory": 10**8}
+    quick_to_notice = {"health_check_period_ms": 1000, "health_check_initial_delay_ms": 0}
+    with without_api_server():
+        nodes = Cluster()
+        nodes.add_node(num_cpus=0, _system_config=quick_to_notice, **memory)
+    for _ in range(2):
+        nodes.add_node(num_cpus=1, **memory)
+    monkeypatch.setenv("RAY_ADDRESS", nodes.address)
+    yield nodes
+    nodes.shutdown()
+
+
+def start(project, command):
+    return subprocess.Popen(command.split(), cwd=project.root, stderr=subprocess.PIPE, text=True)
+
+
+def wait_for(stage, find):
+    while not (found := find()):
+        assert stage.poll() is None, stage.stderr.read()
+        time.sleep(0.02)
+    return found
+
+
+def busy_workers(node):
+    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
+    return [x for x in raylet.children(recursive=True) if "_run" in x.name()]
+
+
+def learnt(project):
+    runs = files_of(project.root / "data/runs")
+    return {path: content for path, content in runs.items() if path.suffix == ".safetensors"}
+
+
+def test_a_killed_worker_node_and_driver_lose_nothing(project, cluster, monkeypatch):
+    project.add_shop(100)
+    project.edit("pipeline/hidec/neural/heads/hidec.py")  # which no node has installed
+    study = STUDY | {"seeds": [1, 2, 3, 4], "profiles.smoke": SMALL | {"train.epochs": 100}}
+    project.configure(study)
+    project.run("dvc repro evaluate@experiment")
+    weights, results = learnt(project), files_of(project.root / "data/results")
+    project.configure(study | RAY)
+    assert project.stages_run_by("dvc repro evaluate@experiment") == ["plan", "download", "tune"]
+    assert project.run(TRAIN).count("trained earlier") == 4
+
+    def stored(name):
+        return list(project.root.glob(f"data/store/*/{name}"))
+
+    shutil.rmtree(project.root / "data/store")
+    monkeypatch.setenv("HIDEC_CHECKPOINT_SECONDS", "0.2")
+    stage, nodes = start(project, TRAIN), list(cluster.worker_nodes)
+    wait_for(stage, lambda: len(stored("checkpoint.pt")) == 2)
+    wait_for(stage, lambda: busy_workers(nodes[0]))[0].kill()
+    cluster.remove_node(nodes[1], allow_graceful=False)
+    wait_for(stage, lambda: len(stored("model")) == 3)  # so two of them are whole
+    stage.kill()
+    log = stage.communicate()[1]
+    assert "using 2 Ray nodes" in log
+    assert {x.node_id[:8] for x in nodes} == set(re.findall(r"\((\w{8})\) with 1 core", log))
+    assert "resuming in epoch" in log
+
+    log = project.run(TRAIN)
+    assert log.count("trained earlier") in (2, 3)
+    assert re.search(rf"best epoch.*, on .* \({nodes[0].node_id[:8]}\)", log)
+    assert learnt(project) == weights
+    project.run("python pipeline/evaluate.py experiment")
+    assert files_of(project.root / "data/results") == results
+
+
+def test_a_cluster_of_its_own_tunes_as_the_pool_does(project):
+    project.add_shop(100)
+    study = STUDY | {"tuning": "search", "profiles.smoke": SMALL | {"tuning.trials": 2}}
+    project.configure(study)
+    project.run("dvc repro tune")
+    (record,) = project.root.glob("reports/tuning/smoke/*/*.json")
+    local = record.read_text()
+    assert len(json.loads(local)["trials"]) == 2
+    record.unlink()
+
+    project.configure(study | RAY)
+    project.run("python pipeline/plan.py")
+    stage = start(project, "python pipeline/tune.py")
+    wait_for(stage, record.exists)
+    started = [x for child in psutil.Process(stage.pid).children() for x in child.cmdline()]
+    assert "--node_ip_address=127.0.0.1" in started
+    assert not [x for x in started if x.endswith("dashboard.py")]
+    assert "using 1 Ray node" in stage.communicate()[1]
+    assert record.read_text() == local
+
+    diverging = SMALL | {"train.learning_rate": 1e30}
+    project.configure(STUDY | RAY | {"profiles.smoke": diverging})
+    failure = project.run("dvc repro", succeeds=False)
+    assert "error: experiment/seed-1: the loss or the weights became NaN" in failure

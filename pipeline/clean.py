@@ -7,14 +7,13 @@ from hidec.core.logs import log
 from hidec.io.atomic import new_folder
 from hidec.io.fetch import fetch
 from hidec.io.files import write_json
-from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.layout import Part, run_part_stage
 
 
 def main(part: Part) -> None:
     plan = part.plan("corpus", CorpusPlan)
-    entry = catalogue.entry(plan.name, catalogue.OwnTable.parse(plan.table))
+    entry = plan.entry()
     corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
     tree = corpus.taxonomy
     if plan.single_label and tree.is_multi_label(corpus.labels):

@@ -10,7 +10,6 @@ from hidec.core.logs import log
 from hidec.io.atomic import new_folder
 from hidec.io.fetch import CHECKSUM_MARK, Source, fetch, find_local, sha256
 from hidec.io.files import read_json, write_json
-from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.layout import OWN, PLAN, RAW, Part, run_stage
 from hidec.text.lexicon import TextSettings
@@ -20,8 +19,7 @@ def main() -> None:
     wanted: dict[str, list[tuple[Source, str | None]]] = {}
     for part in map(Part, read_json(PLAN / "parts.json")):
         corpus = part.plan("corpus", CorpusPlan)
-        entry = catalogue.entry(corpus.name, catalogue.OwnTable.parse(corpus.table))
-        wanted[f"{part.name}/corpus"] = entry.files(corpus.sources)
+        wanted[f"{part.name}/corpus"] = corpus.entry().files(corpus.sources)
         presets = map(TextSettings.parse, part.read("plan", "text").values())
         needed = dict.fromkeys(file for preset in presets for file in preset.files().values())
         wanted[f"{part.name}/text"] = list(needed)

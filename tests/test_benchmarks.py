@@ -21,11 +21,12 @@ from hidec.core.taxonomy import Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.ingest.plain import read_corpus
 from hidec.models.task import Task
+from hidec.study.estimate.corpora import generated
 from peers.svm import Svm
 from plain import Plain, Sequence
 from rules import Validation
 from samples import TINY, loss_of, shop_rows
-from workload import Learner, balanced, generated
+from workload import Learner, balanced
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sru")]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -44,13 +45,13 @@ def test_the_plain_way_has_the_same_loss_and_labels(residuals):
         loss, loss_of(model.head, model.network.context(tokens, rows), CORPUS.labels)
     )
     answers = rows_of(model.predict(CORPUS.texts).sets)
-    assert [plain.algorithm_1(plain.encode([text])) for text in texts] == answers
+    assert plain.algorithm_1(*plain.encode(texts)) == answers
     assert len(set(map(tuple, answers))) > 1
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_agrees_with_the_cpu():
-    gpu.check("cuda:0")
+def test_the_gpus_checks_can_run():
+    """On the CPU, where they compare the kernels with plain torch."""
+    assert len(gpu.check_models("cpu")) == 4
 
 
 def shop_table(folder, multi_label):

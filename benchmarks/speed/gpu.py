@@ -14,22 +14,32 @@ from hidec.core.corpus import Corpus
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.recurrence import TOLERANCE, checked_gpu_kernels
 from hidec.neural.heads import HEADS
-from workload import Learner, balanced, generated, like_rcv1, seconds
+from hidec.neural.kernels.base import plain_torch
+from hidec.study.estimate.corpora import generated
+from workload import Learner, balanced, like_rcv1, seconds
 
 SETTINGS = {"text.cleaning": "spaces", "text.min_count": 1}
 
 
-def check(device: str) -> None:
+def check_kernels(device: str) -> None:
     for dtype, width in itertools.product(TOLERANCE, (64, 300)):
         assert checked_gpu_kernels(torch.device(device), dtype, width), f"{dtype}, width {width}"
+
+
+def check_models(device: str) -> list[tuple[str, str]]:
+    """Each head and each encoder that needs no download. Gives the pairs that it has checked."""
     corpus = generated(balanced(2), np.arange(1, 65), words=100, paths=2)
-    for encoder, head in zip(ENCODERS, HEADS, strict=False):
+    own = [name for name, encoder in ENCODERS.items() if encoder.needs_lexicon]
+    for encoder, head in (pairs := list(zip(own, itertools.cycle(HEADS)))):
         changes = SETTINGS | {"encoder": encoder, "head": head}
         here, there = (Learner.of("auto", changes, corpus, where) for where in ("cpu", device))
-        expected, found = (x.model.probabilities(corpus.texts) for x in (here, there))
+        with plain_torch():
+            expected = here.model.probabilities(corpus.texts)
+        found = there.model.probabilities(corpus.texts)
         np.testing.assert_allclose(found, expected, atol=5e-3, err_msg=f"{encoder} under {head}")
         there.train(*there.batches(len(corpus)))
         assert there.trainer.loss.isfinite(), f"{encoder} under {head}"
+    return pairs
 
 
 def measure(corpus: Corpus, device: str) -> dict[str, Any]:
@@ -72,7 +82,8 @@ def _against_lstm(learner: Learner, rows: np.ndarray, device: str) -> float:
 
 
 def run() -> dict[str, Any]:
-    check("cuda:0")
+    check_kernels("cuda:0")
+    check_models("cuda:0")
     return {"gpu": torch.cuda.get_device_name(0), **measure(like_rcv1(), "cuda:0")}
 
 

@@ -53,7 +53,7 @@ class Plain(nn.Module):
         x = self.words.dropout(self.words.vectors(ids))
         for cell, projection in zip(self.cells, self.projections, strict=True):
             with warnings.catch_warnings(action="ignore"):  # that training on a CPU is slow
-                x = projection(cell(x, mask_pad=padding)[0])
+                x = projection(_states(cell, x, padding))
         return x.transpose(0, 1), ~padding.T
 
     def logits(self, text: Tensor, real: Tensor, sequences: list[Sequence]) -> list[Tensor]:
@@ -75,23 +75,27 @@ class Plain(nn.Module):
         return [row[s.places, head.token_of[s.candidates.nodes]] for row, s in rows]
 
     def loss(self, texts: list[Ints], sequences: list[Sequence]) -> Tensor:
-        logits = torch.cat(self.logits(*self.encode(texts), sequences))
+        logits = torch.cat(self.logits(*self.encode(texts), sequences)).float()
         targets = torch.cat([sequence.targets for sequence in sequences])
         return functional.binary_cross_entropy_with_logits(logits, targets)
 
     @torch.no_grad()
-    def algorithm_1(self, encoded: tuple[Tensor, Tensor]) -> list[int]:
-        """From one encoded document. Each level decodes the whole sequence so far."""
-        tree, nodes = self.head.taxonomy, set[int]()
-        for _ in range(tree.depth):
-            sequence = Sequence(self.head, list(nodes), finished=False)
-            (logits,), candidates = self.logits(*encoded, [sequence]), sequence.candidates.nodes
-            nodes |= set(
-                candidates[logits.sigmoid().numpy() > self.head.options.threshold].tolist()
-            )
-            nodes.add(int(candidates[logits[: tree.child_count[ROOT]].argmax()]))
-            nodes.discard(tree.end)
-        return sorted(nodes)
+    def algorithm_1(self, text: Tensor, real: Tensor) -> list[list[int]]:
+        """Each level decodes the whole sequences so far, until none grows."""
+        tree, found = self.head.taxonomy, [set[int]() for _ in text]
+        growing = list(range(len(found)))
+        while growing:
+            sequences = [Sequence(self.head, list(found[row]), finished=False) for row in growing]
+            scored = self.logits(text[growing], real[growing], sequences)
+            for row, sequence, logits in zip(list(growing), sequences, scored, strict=True):
+                candidates, p = sequence.candidates.nodes, logits.float().sigmoid().numpy()
+                chosen = {*candidates[p > self.head.options.threshold].tolist()}
+                chosen.add(int(candidates[p[: tree.child_count[ROOT]].argmax()]))
+                new = chosen - found[row] - {tree.end}
+                found[row] |= new
+                if not tree.child_count[list(new)].any():
+                    growing.remove(row)
+        return list(map(sorted, found))
 
 
 @torch.no_grad()
@@ -109,6 +113,14 @@ def _cell(layer: SRULayer) -> nn.Module:
     cell.bias.copy_(layer.bias.transpose(0, 1).flatten())
     cell.scale_x.fill_(1)
     return cell
+
+
+def _states(cell: Any, x: Tensor, padding: Tensor) -> Tensor:
+    """The cell's `forward`, whose recurrence takes only 32 bits on a CPU, even under autocast."""
+    products, peephole = cell.compute_UV(x, None, padding)
+    start = torch.zeros(x.shape[1], cell.output_size)
+    given = products.float(), peephole, x.float(), start, None, None, padding
+    return cell.apply_recurrence(*given)[0]
 
 
 def _torchs_own(layer: nn.Linear) -> nn.Linear:

@@ -27,9 +27,9 @@ from workload import like_rcv1
 
 def main(table: str | None = None) -> None:
     corpus = read_corpus(Path(table)) if table else like_rcv1()
-    if not corpus.taxonomy.is_multi_label(corpus.labels) or len(corpus) < 2 * paper_size.DOCUMENTS:
+    if not corpus.taxonomy.is_multi_label(corpus.labels) or len(corpus) < 16 * paper_size.DOCUMENTS:
         raise DataError(
-            f"{table} must be multi-label, with {2 * paper_size.DOCUMENTS} rows or more"
+            f"{table} must be multi-label, with {16 * paper_size.DOCUMENTS:,} rows or more"
         )
     corpus = corpus.take(np.random.default_rng(0).permutation(len(corpus)))
     found: dict[str, Any] = {

@@ -18,7 +18,8 @@ from hidec.core.progress import silent
 from hidec.models import folder
 from hidec.models.task import Task
 from hidec.runs.recipes import recipe_spec
-from workload import OFFLINE, Learner, balanced, generated, seconds
+from hidec.study.estimate.corpora import generated
+from workload import OFFLINE, Learner, balanced, seconds
 
 BRANCHES = {"hidec": (4, 5, 6, 9, 13), "flat": (4, 5, 6, 9, 13), "hiagm": (4, 5, 6)}
 """At depth 4: 340 to 30,940 nodes. HiAGM's weights grow with their square, and outgrow memory."""

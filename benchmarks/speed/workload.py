@@ -12,30 +12,21 @@ import torch
 from hidec.core import batches
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Ints, Taxonomy
-from hidec.core.texts import Texts
 from hidec.models.base import FitContext
 from hidec.models.task import Task
+from hidec.neural.memory import reusing_memory
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.objective import Likelihood
 from hidec.neural.training.loop import Trainer
 from hidec.runs.recipes import recipe_spec
+from hidec.study.estimate.corpora import generated
 
 OFFLINE = {"model": "neural", "text.vectors": "random", "text.stop_words": "sklearn"}
 
 
 def balanced(branches: int, depth: int = 4) -> Taxonomy:
     return Taxonomy.from_paths(itertools.product(map(str, range(branches)), repeat=depth))
-
-
-def generated(tree: Taxonomy, lengths: Ints, words: int, paths: int = 1) -> Corpus:
-    """Random words, and random leaves."""
-    rng, size = np.random.default_rng(0), len(lengths)
-    names = np.array([f"w{number}" for number in range(words)])
-    texts = Texts.of(" ".join(names[rng.integers(words, size=n)]) for n in lengths)
-    leaves = rng.choice(np.flatnonzero(tree.child_count == 0), size * paths)
-    labels = tree.close(np.repeat(np.arange(size), paths), leaves, size)
-    return Corpus.of(tree, range(size), texts, labels)
 
 
 def like_rcv1(documents: int = 20_835) -> Corpus:
@@ -77,8 +68,9 @@ class Learner:
 
     def train(self, *steps: Ints) -> None:
         self.objective.train()
-        for rows in steps:
-            self.trainer.step(rows)
+        with reusing_memory():  # as `fit` does
+            for rows in steps:
+                self.trainer.step(rows)
         self.objective.eval()
 
 

@@ -53,7 +53,7 @@ def test_train_then_predict(table):
         (["--set", "train.epoch=3"], "train.epoch is not a setting; choose from: epochs"),
         (["--set", "encoder=srru"], "unknown encoder 'srru'; choose from: sru"),
         (["--set", "train.epochs=many"], "train.epochs cannot be 'many'"),
-        (["--set", "epochs"], "--set takes KEY=VALUE"),
+        (["--set", "epochs"], "a change takes KEY=VALUE"),
         (["--recipe", "best"], "unknown recipe 'best'; choose from: auto"),
         (["--seed", "-1"], "the seed must be"),
         (["--taxonomy", "none.txt"], "there is no file none.txt"),

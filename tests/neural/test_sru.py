@@ -15,8 +15,8 @@ from imports import PIPELINE
 
 LENGTHS = np.array([5, 1, 9, 3])
 BATCH = Batch(np.zeros(LENGTHS.sum(), int), LENGTHS)
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-"""Without a GPU, Triton's interpreter runs its kernels."""
+DEVICE = torch.device("cpu")
+"""Triton's interpreter runs the GPU's kernels there."""
 both_precisions = pytest.mark.parametrize("dtype", recurrence.TOLERANCE, ids=str)
 needs_triton = pytest.mark.skipif(sys.platform != "linux", reason="Triton exists only for Linux")
 # Importing the package compiles it, which two workers should not do at once.

@@ -5,8 +5,10 @@ from functools import partial
 import pytest
 import torch
 
-from hidec.core.errors import DataError, TrainingError
-from hidec.runs import pool
+from hidec.core.errors import DataError, SettingsError, TrainingError
+from hidec.runs import pool, ray_pool
+from hidec.runs.identity import library_versions
+from hidec.runs.ray_pool import Node
 
 
 def job(action, device, report):
@@ -51,3 +53,26 @@ def test_a_failure_stops_the_other_jobs(monkeypatch):
     monkeypatch.setattr(pool, "cores", lambda: 2)
     with pytest.raises(TrainingError, match="refuse: bad rows"):
         pool.run_all({name: partial(job, name) for name in ("hang", "refuse", "last")}, threads=1)
+
+
+def test_a_ray_job_asks_for_a_gpu_or_for_cores_that_a_node_has():
+    head, small, large = nodes = [Node("head", 0, 0), Node("small", 2, 1), Node("large", 8, 0)]
+    assert ray_pool.needs(nodes, "cpu", 2) == ({"num_cpus": 2}, [small, large])
+    assert ray_pool.needs(nodes, "cpu", 16) == ({"num_cpus": 8}, [large])
+    assert ray_pool.needs(nodes, "cuda", 4) == ({"num_gpus": 1, "num_cpus": 0}, [small])
+    with pytest.raises(TrainingError, match="head with 0 cores"):
+        ray_pool.needs([head], "cpu", 1)
+
+
+def test_a_ray_node_that_would_learn_something_else_is_refused():
+    ray_pool.check_node("n", "cpu", library_versions())
+    with pytest.raises(TrainingError, match=r"n has numpy .* the pipeline has 1\.0"):
+        ray_pool.check_node("n", "cpu", library_versions() | {"numpy": "1.0"})
+    with pytest.raises(TrainingError, match="cannot use the GPU of n"):
+        ray_pool.check_node("n", "cuda", library_versions())
+
+
+def test_rays_client_address_is_refused_with_a_remedy(monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "ray://127.0.0.1:10001")
+    with pytest.raises(SettingsError, match="must run on a node"):
+        ray_pool.device_kind()

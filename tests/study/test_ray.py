@@ -7,12 +7,15 @@ import subprocess
 import sys
 import time
 
+import pandas as pd
 import psutil
 import pytest
 
+from hidec import Classifier, Predictor
 from hidec.runs.ray_pool import without_api_server
+from imports import ROOT
 from projects import SMOKE
-from samples import files_of
+from samples import files_of, shop_rows
 
 pytestmark = [
     pytest.mark.slow,
@@ -122,3 +125,23 @@ def test_a_cluster_of_its_own_tunes_as_the_pool_does(project):
     project.configure(STUDY | RAY | {"profiles.smoke": diverging})
     failure = project.run("dvc repro", succeeds=False)
     assert "error: experiment/seed-1: the loss or the weights became NaN" in failure
+
+
+def test_the_docs_predict_a_folder_of_parquet_files_with_ray_data(tmp_path):
+    Classifier().fit(*zip(*shop_rows(100, False), strict=True)).save(tmp_path / "model")
+    texts = [text for text, _ in shop_rows(30, False)] + [None, ""]
+    rows = pd.DataFrame({"id": range(len(texts)), "title": texts})
+    (tmp_path / "products").mkdir()
+    for name, part in (("a", rows[:30]), ("b", rows[30:])):  # the second has no answer
+        part.to_parquet(tmp_path / f"products/{name}.parquet")
+    page = (ROOT / "docs/how-to/use-a-cluster.md").read_text()
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    start_ray = (
+        "import ray\nfrom hidec.runs.ray_pool import without_api_server\n"
+        "with without_api_server(): ray.init('local', num_cpus=3)\n"
+    )
+    subprocess.run([sys.executable, "-c", start_ray + example], cwd=tmp_path, check=True)
+    found = pd.read_parquet(tmp_path / "classified").sort_values("id")
+    expected = Predictor.load(tmp_path / "model").answer(texts)
+    assert found.predicted.tolist() == [" | ".join(row["predicted"]) for row in expected]
+    assert found.predicted.nunique() > 3

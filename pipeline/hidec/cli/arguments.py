@@ -113,7 +113,8 @@ def train(
     With --recipe semantic, --taxonomy alone is enough. If it is interrupted, the same command
     resumes.
     """
-    from hidec.cli.train import assignment, run
+    from hidec.cli.train import run
+    from hidec.core.settings import assignment
     from hidec.ingest.sources import Sources
     from hidec.ingest.taxonomy_files import TaxonomyFiles
     from hidec.runs.fit import Training

@@ -1,9 +1,6 @@
 """hidec train."""
 
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from hidec.cli import hold_out as holding_out
 from hidec.cli import undecided
@@ -119,13 +116,3 @@ def _show_calibration(found: Calibration) -> None:
             " how good the model is or to calibrate its confidence. A group of near copies counts"
             " once, and a text that repeats its label's name not at all"
         )
-
-
-def assignment(change: str) -> tuple[str, Any]:
-    key, equals, value = change.partition("=")
-    try:
-        if equals:
-            return key.strip(), yaml.safe_load(value)
-    except yaml.YAMLError:
-        pass
-    raise SettingsError(f"--set takes KEY=VALUE, such as train.epochs=10, not {change!r}")

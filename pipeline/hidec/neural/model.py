@@ -14,6 +14,7 @@ from hidec.models.base import FitContext, Model
 from hidec.models.task import Task
 from hidec.neural.devices import enough_memory
 from hidec.neural.encoders.base import Reader
+from hidec.neural.memory import reusing_memory
 from hidec.neural.network import Network, NeuralOptions
 from hidec.neural.objective import Likelihood
 from hidec.neural.prototypes import prototypes
@@ -41,7 +42,7 @@ class NeuralModel(Model):
         """Fit as single- or multi-label, whatever these rows happen to be."""
         fitting.report(0, "")
         memory = enough_memory("training", "lower train.micro_batch")
-        with repeatable(fitting.seed, options.train.threads), memory:
+        with repeatable(fitting.seed, options.train.threads), memory, reusing_memory():
             model = cls.untrained(options, task, multi_label)
             objective = Likelihood(model.network, task, model.predict).to(fitting.device)
             model.head.start_near(lambda: prototypes(model.network, task.train, fitting.seed))
@@ -58,7 +59,12 @@ class NeuralModel(Model):
 
     def score(self, texts: Texts) -> Scores:
         tokens = self.encoder.tokenize(texts)
-        with torch.no_grad(), self.network.autocast(), enough_memory("predicting"):
+        with (
+            torch.no_grad(),
+            self.network.autocast(),
+            enough_memory("predicting"),
+            reusing_memory(),
+        ):
             return self.head.scores(self.network.context(tokens, np.arange(len(texts))))
 
     def parameter_count(self) -> int:

@@ -10,7 +10,7 @@ from torch import Tensor
 from hidec.core import batches
 from hidec.core.decoding import Prediction
 from hidec.core.logs import log
-from hidec.core.taxonomy import Ints
+from hidec.core.taxonomy import Ints, NodeSets
 from hidec.core.texts import Texts
 from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
 from hidec.models import cluster
@@ -51,11 +51,14 @@ class Likelihood(Objective):
     def backward(self, examples: Ints) -> Tensor:
         """The loss is a mean over the terms of the whole batch, whoever computes which piece."""
         encoder, settings = self.network.encoder, self.network.options.train
-        terms = self.network.head.loss_terms(self.labels[self.sources[examples]])
+        gold = self.labels[self.sources[examples]]
+        terms = self.network.head.loss_terms(gold)
         total = torch.zeros((), device=self.class_weights.weights.device)
         for piece in batches.chunks(cluster.share(examples), settings.micro_batch):
             batch, is_first = encoder.batch(self.tokens, piece), piece[0] == examples[0]
-            loss_of = partial(self._loss, self.sources[piece], terms, is_first)
+            rows = self.sources[piece]
+            own = gold if len(piece) == len(examples) else self.labels[rows]  # scipy is slow at it
+            loss_of = partial(self._loss, rows, own, terms, is_first)
             if settings.adversarial:
                 loss = adversarial.backward(encoder.words, batch, loss_of, settings.adversarial)
             else:
@@ -64,10 +67,12 @@ class Likelihood(Objective):
         self.class_weights.finish_batch()
         return total
 
-    def _loss(self, rows: Ints, terms: int, with_penalty: bool, batch: Batch) -> Tensor:
+    def _loss(
+        self, rows: Ints, gold: NodeSets, terms: int, with_penalty: bool, batch: Batch
+    ) -> Tensor:
         head = self.network.head
         with self.network.autocast():
-            nll = head.nll(Context(self.network.encoder(batch), batch), self.labels[rows])
+            nll = head.nll(Context(self.network.encoder(batch), batch), gold)
         loss = self.class_weights(self.classes[rows], nll, not batch.is_perturbed).sum() / terms
         return loss + head.penalty() if with_penalty else loss
 

@@ -6,12 +6,9 @@ that is interrupted goes on to the same choice.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import optuna
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
-from scipy.stats import qmc, rankdata
 
 from hidec.core.corpus import Corpus
 from hidec.core.curve import Curve
@@ -22,6 +19,10 @@ from hidec.evaluation.metrics import Outcomes, f1_of_counts
 from hidec.models.base import Model
 from hidec.models.task import Task
 from hidec.runs.spec import Spec
+
+if TYPE_CHECKING:  # every stage reads tuning's settings, and these imports take most of a second
+    from optuna import Study
+    from optuna.distributions import BaseDistribution
 
 SPREAD_TRIALS = 4
 """After the row's own settings, so many trials form a Latin hypercube: random ones this few could
@@ -38,7 +39,9 @@ class Range(NamedTuple):
     log: bool = False
 
     @property
-    def distribution(self) -> BaseDistribution:
+    def distribution(self) -> "BaseDistribution":
+        from optuna.distributions import FloatDistribution, IntDistribution
+
         if isinstance(self.low, int) and isinstance(self.high, int):
             return IntDistribution(self.low, self.high, self.log)
         return FloatDistribution(self.low, self.high, self.log)
@@ -69,6 +72,9 @@ def next_trial(
     device: str,
     report: Report,
 ) -> TrialResult:
+    import optuna
+    from scipy.stats import qmc
+
     distributions = {key: span.distribution for key, span in space.items()}
     study = _study(distributions, earlier)
     if not earlier:
@@ -114,11 +120,12 @@ def _micro_f1(model: Model, val: Corpus, thresholds: Sequence[float | None]) -> 
     return [round(f1_of_counts(*total)["micro_f1"], 4) for total in counts]
 
 
-def _study(
-    distributions: dict[str, BaseDistribution], earlier: Sequence[TrialResult]
-) -> optuna.Study:
+def _study(distributions: dict[str, "BaseDistribution"], earlier: Sequence[TrialResult]) -> "Study":
     """The sampler sees ranks, with the pruned trials last, or one collapsed run would flatten
     the differences among the good ones. The pruner sees the finished trials' curves."""
+    import optuna
+    from scipy.stats import rankdata
+
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     trials = [
         optuna.create_trial(

@@ -19,6 +19,7 @@ from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
 from hidec.core.texts import Texts, Tokens
 from hidec.neural.devices import upload
+from hidec.neural.kernels.dropout import Dropout
 from hidec.text.lexicon import Lexicon
 from hidec.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -123,7 +124,7 @@ class Words(Reader):
         super().__init__()
         self.vocabulary, self.width, self.max_tokens = vocabulary, width, settings.max_tokens
         self.vectors = nn.Embedding(len(vocabulary), width)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.positions = None
         if settings.positions:
             self.positions = nn.Parameter(torch.zeros(settings.positions, width))

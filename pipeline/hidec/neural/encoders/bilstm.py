@@ -7,10 +7,10 @@ cuDNN and oneDNN run it: the latter takes no packed sequences.
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
-from torch.nn import functional
 
 from hidec.core.settings import Count, Settings, Share
 from hidec.neural.encoders.base import Batch, Encoder, Words
+from hidec.neural.kernels.dropout import Dropout, dropout
 
 
 class BiLSTMOptions(Settings):
@@ -32,7 +32,7 @@ class Direction(nn.Module):
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         """DropConnect draws one mask for all steps and documents, so the kernel is untouched."""
         whole = self.lstm.get_parameter("weight_hh_l0")
-        recurrent = functional.dropout(whole, self.drop_connect, self.training)
+        recurrent = dropout(whole, self.drop_connect, self.training)
         states, _ = functional_call(self.lstm, {"weight_hh_l0": recurrent}, batch.pad(x))
         return batch.pack(states)
 
@@ -46,7 +46,7 @@ class BiLSTM(Encoder):
         inputs = [words.width] + [self.width] * (options.layers - 1)
         self.forwards = nn.ModuleList(Direction(n, options) for n in inputs)
         self.backwards = nn.ModuleList(Direction(n, options) for n in inputs)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         x = self.words(batch)

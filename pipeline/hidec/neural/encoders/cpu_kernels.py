@@ -1,29 +1,15 @@
 """Numba kernels for the recurrence in recurrence.py, which has the equations and the shapes.
 
-The innermost loop runs along the width and is free of branches and calls, so that LLVM
-vectorises it. The backward pass recomputes the gates, which is cheaper than storing them.
-All arithmetic is in 32 bits. Numba has no bf16, so such tensors arrive as 16-bit integers.
+All arithmetic is in 32 bits. The backward pass recomputes the gates, which is cheaper than storing
+them.
 """
 
-import functools
-import itertools
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
-import numba
 import numpy as np
-import torch
-from numba.extending import overload
-from numpy import float32, ndarray, uint16, uint32
+from numpy import float32, ndarray
 from torch import Tensor
 
-from hidec.core.jit import jit
 from hidec.neural.encoders.base import Batch
-
-# Everything but "no NaN or infinity": a diverged run must still show as one.
-_FAST = {"contract", "reassoc", "arcp", "nsz"}
-kernel = jit(fastmath=_FAST, error_model="numpy")
+from hidec.neural.kernels.base import arrays, in_parallel, kernel, read, stored
 
 # Lambert's continued fraction for tanh, cut off as z * P(z²) / Q(z²). `exp` does not vectorise.
 _P = tuple(map(float32, [1, 2145, 675675, 64324260, 1964187225, 13749310575]))
@@ -32,51 +18,11 @@ _LIMIT, _HALF, _ONE = float32(7.5), float32(0.5), float32(1)
 
 
 def forward(batch: Batch, *tensors: Tensor) -> None:
-    _in_parallel(_forward, batch, tensors)
+    in_parallel(_forward, *arrays(batch.offsets, *tensors))
 
 
 def backward(batch: Batch, *tensors: Tensor) -> None:
-    _in_parallel(_backward, batch, tensors)
-
-
-def _in_parallel(work: Callable[..., None], batch: Batch, tensors: tuple[Tensor, ...]) -> None:
-    """Each of torch's threads takes a span of the documents."""
-    views = (x.view(torch.uint16) if x.dtype == torch.bfloat16 else x for x in tensors)
-    offsets, threads = batch.offsets.numpy(), torch.get_num_threads()
-    arrays = offsets, *(view.detach().numpy() for view in views)
-    bounds = np.searchsorted(offsets, np.linspace(0, offsets[-1], threads + 1))
-    ours, *others = itertools.pairwise(bounds)
-    running = [_helpers(threads).submit(work, *span, *arrays) for span in others]
-    work(*ours, *arrays)
-    for span in running:
-        span.result()
-
-
-_helpers = functools.cache(ThreadPoolExecutor)
-
-
-def _read(stored: Any) -> Any:
-    """A stored number in 32 bits. Only compiled code calls this and the next."""
-
-
-def _stored(value: Any, array: ndarray) -> Any:
-    """A number as this array holds it."""
-
-
-@overload(_read)
-def _compile_read(stored):  # type: ignore[no-untyped-def]
-    if stored == numba.uint16:
-        return lambda stored: uint32(uint32(stored) << 16).view(float32)
-    return lambda stored: stored
-
-
-@overload(_stored)
-def _compile_stored(value, array):  # type: ignore[no-untyped-def]
-    def to_nearest_even(value, array):  # type: ignore[no-untyped-def]
-        bits = float32(value).view(uint32)
-        return uint16(uint32(bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
-
-    return to_nearest_even if array.dtype == numba.uint16 else lambda value, array: value
+    in_parallel(_backward, *arrays(batch.offsets, *tensors))
 
 
 @kernel
@@ -111,10 +57,10 @@ def _forward(
                 t = stop - 1 - step if d else start + step
                 for i in range(width):
                     c = cell[i]
-                    f = sigmoid(_read(gates[t, d, 1, i]) + peephole[d, 0, i] * c + bias[d, 0, i])
-                    r = sigmoid(_read(gates[t, d, 2, i]) + peephole[d, 1, i] * c + bias[d, 1, i])
-                    new = f * c + (_ONE - f) * _read(gates[t, d, 0, i])
-                    states[t, d, i] = _stored(r * new + (_ONE - r) * _read(skip[t, d, i]), states)
+                    f = sigmoid(read(gates[t, d, 1, i]) + peephole[d, 0, i] * c + bias[d, 0, i])
+                    r = sigmoid(read(gates[t, d, 2, i]) + peephole[d, 1, i] * c + bias[d, 1, i])
+                    new = f * c + (_ONE - f) * read(gates[t, d, 0, i])
+                    states[t, d, i] = stored(r * new + (_ONE - r) * read(skip[t, d, i]), states)
                     cells[t, d, i], cell[i] = c, new
 
 
@@ -145,20 +91,20 @@ def _backward(
             for step in range(stop - start):
                 t = start + step if d else stop - 1 - step
                 for i in range(width):
-                    c, u, dh = cells[t, d, i], _read(gates[t, d, 0, i]), _read(d_states[t, d, i])
-                    f = sigmoid(_read(gates[t, d, 1, i]) + peephole[d, 0, i] * c + bias[d, 0, i])
-                    r = sigmoid(_read(gates[t, d, 2, i]) + peephole[d, 1, i] * c + bias[d, 1, i])
+                    c, u, dh = cells[t, d, i], read(gates[t, d, 0, i]), read(d_states[t, d, i])
+                    f = sigmoid(read(gates[t, d, 1, i]) + peephole[d, 0, i] * c + bias[d, 0, i])
+                    r = sigmoid(read(gates[t, d, 2, i]) + peephole[d, 1, i] * c + bias[d, 1, i])
                     d_new = d_cell[i] + dh * r
                     d_x[i], d_u[i] = dh * (_ONE - r), d_new * (_ONE - f)
                     d_f[i] = d_u[i] * f * (c - u)
-                    d_r[i] = d_x[i] * r * (f * c + (_ONE - f) * u - _read(skip[t, d, i]))
+                    d_r[i] = d_x[i] * r * (f * c + (_ONE - f) * u - read(skip[t, d, i]))
                     d_cell[i] = d_new * f + d_f[i] * peephole[d, 0, i] + d_r[i] * peephole[d, 1, i]
                 for i in range(width):
-                    d_skip[t, d, i] = _stored(d_x[i], d_skip)
-                    d_gates[t, d, 0, i] = _stored(d_u[i], d_gates)
+                    d_skip[t, d, i] = stored(d_x[i], d_skip)
+                    d_gates[t, d, 0, i] = stored(d_u[i], d_gates)
                 for gate in range(2):
                     d_gate = d_r if gate else d_f
                     for i in range(width):
-                        d_gates[t, d, 1 + gate, i] = _stored(d_gate[i], d_gates)
+                        d_gates[t, d, 1 + gate, i] = stored(d_gate[i], d_gates)
                         d_peephole[document, d, gate, i] += d_gate[i] * cells[t, d, i]
                         d_bias[document, d, gate, i] += d_gate[i]

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Settings, Share
 from hidec.neural.encoders.base import Batch, Encoder, Words
 from hidec.neural.encoders.fused_gru import gru_states
+from hidec.neural.kernels.dropout import Dropout
 
 
 class GRUOptions(Settings):
@@ -24,7 +25,7 @@ class GRU(Encoder):
         self.gru = nn.GRU(
             words.width, self.width, options.layers, batch_first=True, dropout=between
         )
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.dropout(gru_states(self.gru, self.words(batch), batch))

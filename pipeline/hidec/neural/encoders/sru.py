@@ -13,6 +13,7 @@ from hidec.core.settings import Count, Settings, Share
 from hidec.neural.encoders.base import Batch, Encoder, Words
 from hidec.neural.encoders.onednn import Linear
 from hidec.neural.encoders.recurrence import BACKENDS
+from hidec.neural.kernels.dropout import Dropout
 
 
 class SRUOptions(Settings):
@@ -64,7 +65,7 @@ class SRU(Encoder):
         self.width = options.width
         inputs = [words.width] + [options.width] * (options.layers - 1)
         self.layers = nn.ModuleList(SRULayer(n, options.width, options.backend) for n in inputs)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         states = self.words(batch)

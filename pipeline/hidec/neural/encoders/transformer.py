@@ -16,6 +16,7 @@ from hidec.core.settings import Positive, Settings, Share
 from hidec.core.texts import Texts, Tokens
 from hidec.neural.devices import without_cudnn_attention
 from hidec.neural.encoders.base import Batch, Encoder, Reader, WordSettings
+from hidec.neural.kernels.dropout import Dropout
 from hidec.text.lexicon import Lexicon
 
 FOLDER = "transformer"
@@ -53,7 +54,7 @@ class Pretrained(Reader):
         for layer in self.network.modules():
             if isinstance(layer, nn.Dropout):
                 layer.p = options.dropout
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         # On a CPU the fused kernel's backward pass in bf16 takes as long as all the rest.

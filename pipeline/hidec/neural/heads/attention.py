@@ -11,6 +11,7 @@ from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Taxonomy
 from hidec.neural.encoders.base import Context
 from hidec.neural.heads.flat import GlobalHead
+from hidec.neural.kernels.dropout import Dropout
 
 
 class AttentionOptions(Settings):
@@ -28,7 +29,7 @@ class AttentionHead(GlobalHead):
     ) -> None:
         heads = options.attention_heads
         super().__init__(options, heads * width, taxonomy, multi_label)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.hidden = nn.Linear(width, heads * width)
         """W1 and b1 of all heads."""
         self.rating = nn.Parameter(torch.empty(heads, width).uniform_(-1, 1) * width**-0.5)

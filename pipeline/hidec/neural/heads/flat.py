@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from hidec.core.decoding import FlatScores
@@ -14,6 +14,7 @@ from hidec.core.taxonomy import NodeSets, Taxonomy, last_nodes
 from hidec.neural.encoders.base import Context
 from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.base import Head
+from hidec.neural.kernels.dropout import Dropout
 
 
 class GlobalHead(Head):
@@ -69,7 +70,7 @@ class FlatHead(GlobalHead):
     ) -> None:
         super().__init__(options, width, taxonomy, multi_label)
         self.options = options
-        self.dropout = nn.Dropout(options.logit_dropout)
+        self.dropout = Dropout(options.logit_dropout)
         below_top = taxonomy.level > 1
         pairs = np.c_[taxonomy.label[taxonomy.parent[below_top]], taxonomy.label[below_top]]
         edges = torch.as_tensor(np.unique(pairs, axis=0))

@@ -13,6 +13,9 @@ from hidec.core.taxonomy import NodeSets, Taxonomy
 from hidec.neural.encoders.base import Context
 from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.flat import FlatHead, FlatOptions
+from hidec.neural.kernels import base as kernels
+from hidec.neural.kernels.dropout import Dropout
+from hidec.neural.kernels.graph import GraphLayer
 
 
 class HiAGMOptions(FlatOptions):
@@ -31,7 +34,7 @@ class HiAGM(FlatHead):
         labels = len(taxonomy.labels)
         super().__init__(options, labels * options.width, taxonomy, multi_label)
         self.spread = Linear(width, labels * options.width)
-        self.node_dropout = nn.Dropout(options.dropout)
+        self.node_dropout = Dropout(options.dropout)
         self.upward = nn.Parameter(torch.ones(len(self.edges)))
         self.downward = nn.Parameter(torch.ones(len(self.edges)))
         self.message_bias = nn.Parameter(torch.zeros(2, labels, options.width))
@@ -47,13 +50,22 @@ class HiAGM(FlatHead):
         self.downward.copy_(counts[children] / totals[parents].clamp(min=1))
 
     def features(self, context: Context) -> Tensor:
-        size, (parents, children) = len(self.gate_bias), self.edges.T
-        nodes = self.node_dropout(self.spread(super().features(context))).unflatten(1, (size, -1))
-        gates = torch.sigmoid(self.gates(nodes) + self.gate_bias).unsqueeze(-1).unbind(2)
-        total = nodes * gates[2]
-        routes = (children, parents, self.upward), (parents, children, self.downward)
-        for index, (senders, receivers, weights) in enumerate(routes):
-            sent = nodes.index_select(1, senders) * weights[:, None]
-            message = self.message_bias[index].expand_as(nodes).index_add(1, receivers, sent)
-            total = torch.addcmul(total, message, gates[index])
-        return self.node_dropout(total.relu()).flatten(1)
+        spread = self.node_dropout(self.spread(super().features(context)))
+        nodes = spread.unflatten(1, (len(self.gate_bias), -1))
+        gates = torch.sigmoid(self.gates(nodes) + self.gate_bias)
+        layer = GraphLayer.apply if kernels.apply_to(nodes) else graph_layer
+        weights = torch.stack([self.upward, self.downward])
+        result = layer(nodes.to(gates.dtype), gates, weights, self.message_bias, self.edges)
+        return self.node_dropout(result).flatten(1)
+
+
+def graph_layer(
+    nodes: Tensor, gates: Tensor, weights: Tensor, bias: Tensor, edges: Tensor
+) -> Tensor:
+    """kernels/graph.py has the shapes."""
+    total = nodes * gates[..., 2:]
+    for way in range(2):
+        sent = nodes.index_select(1, edges[:, 1 - way]) * weights[way, :, None]
+        message = bias[way].expand_as(nodes).index_add(1, edges[:, way], sent)
+        total = torch.addcmul(total, message, gates[..., way, None])
+    return total.relu()

@@ -9,10 +9,11 @@ computes no more than that:
 - only inner nodes get a group, since leaves and [END] are nobody's ancestor;
 - a group gathers its ancestors' keys, so there is no mask of tokens by tokens;
 - the last layer computes no output for brackets, since nothing reads it;
-- decoding keeps the keys of the groups so far, and projects the text once.
+- decoding keeps the keys of the groups so far;
+- a long text's tokens get no keys or values, since the few queries can be projected instead.
 sequence.py runs the same weights over the whole sequence, and the tests compare the two.
 
-Shapes: G groups in a batch, M those of the document with most, L levels.
+Shapes: G groups in a batch.
 """
 
 from collections.abc import Callable
@@ -27,10 +28,11 @@ from torch.nn import functional
 from hidec.core.decoding import PathScores, TopDownScores
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import ROOT, Candidates, Floats, Ints, NodeSets, Taxonomy
-from hidec.neural.devices import upload
-from hidec.neural.encoders.base import Batch, Context
+from hidec.neural.encoders.base import Context
 from hidec.neural.heads.base import Head
+from hidec.neural.heads.groups import Groups, Memory
 from hidec.neural.heads.layers import Attention, feed_forward
+from hidec.neural.kernels.dropout import Dropout
 
 ROOT_TOKEN, END_TOKEN, OPEN_TOKEN, CLOSE_TOKEN, FIRST_LABEL_TOKEN = range(5)
 
@@ -62,45 +64,6 @@ class HiDECOptions(Settings):
         return self
 
 
-class Memory:
-    """What a batch's decoding has computed so far. A group's key is document × nodes + node."""
-
-    def __init__(self, text: list[Tensor], batch: Batch) -> None:
-        self.batch, self.text = batch, text
-        """Each layer's keys and values of the text (Eq. 7)."""
-        self.keys: Ints = np.empty(0, np.int64)
-        self._rows: dict[object, Tensor] = {}
-
-    def find(self, keys: Ints) -> Ints:
-        order = np.argsort(self.keys)
-        return order[np.searchsorted(self.keys, keys, sorter=order)]
-
-    def extend(self, name: object, rows: Tensor) -> Tensor:
-        """Add the new groups' rows to those kept under a name, and give them all."""
-        self._rows[name] = torch.cat([self._rows[name], rows]) if name in self._rows else rows
-        return self._rows[name]
-
-    def __getitem__(self, name: object) -> Tensor:
-        return self._rows[name]
-
-
-class Groups:
-    """The groups that were last added to a memory, and where each one attends."""
-
-    def __init__(self, tree: Taxonomy, keys: Ints, memory: Memory) -> None:
-        owners, self.nodes = np.divmod(keys, len(tree))
-        levels, device = tree.level[self.nodes].max() + 1, memory.batch.ids.device
-        ancestors = owners[:, None] * len(tree) + tree.lineage[self.nodes, :levels]
-        rank = np.arange(len(keys)) - np.searchsorted(owners, owners)
-        self.ancestors = upload(memory.find(ancestors).ravel(), device)
-        """[G * L]: the places in the memory of the groups on each one's path, itself included."""
-        self.on_path = upload(np.arange(levels) <= tree.level[self.nodes, None], device)
-        """[G, L]: false where the path is shorter than L."""
-        self.most = int(rank.max()) + 1
-        self.slots = upload(owners * self.most + rank, device)
-        """[G]: each group's place in a grid of B by M."""
-
-
 class AttentiveLayer(nn.Module):
     def __init__(self, options: HiDECOptions, text_width: int) -> None:
         super().__init__()
@@ -130,18 +93,13 @@ class AttentiveLayer(nn.Module):
         if attention := self.self_attention:  # Section 3.2.2
             normed = attention.norm(x)
             known = memory.extend(depth, attention.key_value(normed))
-            path = known.index_select(0, groups.ancestors).view(len(x), -1, known.shape[-1])
-            visible = groups.on_path.repeat_interleave(x.shape[1], dim=1)
-            mixed = attention.mix(attention.query(normed[:, :kept]), path, visible)
+            mixed = groups.mix_path(attention, attention.query(normed[:, :kept]), known)
             x = self.join(x[:, :kept], attention.output(mixed))
         x = self.join(x, self.first_network(x))
 
         attention = self.text_attention  # Section 3.2.3
-        queries = attention.query(attention.norm(x))
-        grid = queries.new_zeros(len(text) * groups.most, *x.shape[1:])
-        grid.index_copy_(0, groups.slots, queries)
-        mixed = attention.mix(grid.view(len(text), -1, x.shape[-1]), text, memory.batch.mask)
-        x = self.join(x, attention.output(mixed.reshape(grid.shape).index_select(0, groups.slots)))
+        mixed = groups.mix_text(attention, attention.query(attention.norm(x)), text)
+        x = self.join(x, attention.output(mixed))
         return self.join(x, self.second_network(x))
 
 
@@ -158,7 +116,7 @@ class HiDEC(Head):
         self.tokens = _embedding(FIRST_LABEL_TOKEN + len(taxonomy.labels), options.width)
         levels = taxonomy.depth + 2  # with the root's, and that of an [END] under a deepest leaf
         self.levels = _embedding(levels, options.width) if options.level_embedding else None
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         self.layers = [AttentiveLayer(options, width) for _ in range(options.layers)]
         self.stack = nn.ModuleList(self.layers)
         self.norm = nn.LayerNorm(options.width)
@@ -197,7 +155,7 @@ class HiDEC(Head):
         logits, candidates = self._logits(self._read(context), documents, parents)
 
         owners, stride = documents[candidates.owner], tree.end + 1
-        holders, nodes = gold.nonzero()
+        holders, nodes = _owners(gold), gold.indices
         is_gold = np.isin(owners * stride + candidates.nodes, holders * np.int64(stride) + nodes)
         stops = ~np.logical_or.reduceat(is_gold, candidates.starts)
         is_gold |= (candidates.nodes == tree.end) & stops[candidates.owner]
@@ -214,8 +172,8 @@ class HiDEC(Head):
 
     def _gold_parents(self, gold: NodeSets) -> tuple[Ints, Ints]:
         size, inner = gold.shape[0], self.taxonomy.child_count[gold.indices] > 0
-        owners = np.repeat(np.arange(size), np.diff(gold.indptr))
-        return np.r_[:size, owners[inner]], np.r_[np.full(size, ROOT), gold.indices[inner]]
+        documents = np.concatenate([np.arange(size), _owners(gold)[inner]])
+        return documents, np.concatenate([np.full(size, ROOT), gold.indices[inner]])
 
     def scores(self, context: Context) -> TopDownScores:
         memory, device = self._read(context), context.states.device.type
@@ -237,15 +195,13 @@ class HiDEC(Head):
         return self.tokens.weight[FIRST_LABEL_TOKEN:]
 
     def _read(self, context: Context) -> Memory:
-        text = [context.batch.pad(x.text_attention.key_value(context.states)) for x in self.layers]
-        return Memory(text, context.batch)
+        return Memory(context, [layer.text_attention for layer in self.layers])
 
     def _logits(self, memory: Memory, documents: Ints, parents: Ints) -> tuple[Tensor, Candidates]:
         tree = self.taxonomy
         paths = documents[:, None] * len(tree) + tree.lineage[parents]
         if len(new := np.setdiff1d(paths, memory.keys)):
-            memory.keys = np.r_[memory.keys, new]
-            memory.extend("outputs", self._outputs(Groups(tree, new, memory), memory))
+            memory.extend("outputs", self._outputs(memory.add(tree, new), memory))
         states = memory["outputs"].index_select(0, self.upload(memory.find(paths[:, -1])))
         candidates = tree.candidates(parents)
         return self.expand(states, candidates), candidates
@@ -254,7 +210,7 @@ class HiDEC(Head):
         tokens = self.token_of[groups.nodes, None]
         if self.options.self_attention:  # without it, nothing ever reads a bracket
             tokens = np.hstack([tokens, np.tile([OPEN_TOKEN, CLOSE_TOKEN], (len(tokens), 1))])
-        x = self.embed(tokens, self.taxonomy.level[groups.nodes, None])
+        x = self.embed(tokens, groups.levels[:, None])
         for depth, layer in enumerate(self.layers):
             x = layer(x, groups, memory, depth)
         return self.norm(x[:, 0])
@@ -265,6 +221,10 @@ class HiDEC(Head):
         peak = zeros.scatter_reduce(0, owner, logits.detach(), "amax", include_self=False)
         shifted = logits - peak[owner]
         return shifted - zeros.index_add(0, owner, shifted.exp()).log().index_select(0, owner)
+
+
+def _owners(gold: NodeSets) -> Ints:
+    return np.repeat(np.arange(gold.shape[0]), np.diff(gold.indptr))
 
 
 def _embedding(rows: int, width: int) -> nn.Embedding:

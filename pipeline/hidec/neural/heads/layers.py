@@ -1,10 +1,12 @@
 """The parts of HiDEC's attentive layer. Q queries, K keys."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from hidec.neural.devices import without_cudnn_attention
 from hidec.neural.encoders.onednn import Linear
+from hidec.neural.kernels.dropout import Dropout
 
 
 class Attention(nn.Module):
@@ -25,9 +27,22 @@ class Attention(nn.Module):
     def mix(self, queries: Tensor, keys_values: Tensor, visible: Tensor) -> Tensor:
         """[batch, Q, W] from projected queries, [batch, K, 2W] and a mask of [batch, K]."""
         keys, values = map(self.split, keys_values.chunk(2, dim=-1))
-        attend = functional.scaled_dot_product_attention if keys.is_cpu else aligned_attention
-        mixed = attend(self.split(queries), keys, values, visible[:, None, None])
+        mixed = aligned_attention(self.split(queries), keys, values, visible[:, None, None])
         return mixed.transpose(1, 2).flatten(2)
+
+    def as_states(self, queries: Tensor) -> Tensor:
+        """[..., W] to [..., heads, source width]: what to multiply the source's states by to get
+        the scores. A text has far more tokens than queries, so the projections of keys and values
+        move to the queries' side. The keys' bias adds the same to every score, and drops out."""
+        keys = self.key_value.weight.chunk(2)[0].unflatten(0, (self.heads, -1))
+        scaled = queries.unflatten(-1, keys.shape[:2]) * keys.shape[1] ** -0.5
+        return torch.einsum("...hs,hsw->...hw", scaled, keys)
+
+    def as_values(self, states: Tensor) -> Tensor:
+        """[..., heads, source width] to [..., W], for each head's weighted mean of the states."""
+        values = self.key_value.weight.chunk(2)[1].unflatten(0, (self.heads, -1))
+        mixed = torch.einsum("...hw,hsw->...hs", states, values).flatten(-2)
+        return mixed + self.key_value.bias.chunk(2)[1]
 
 
 def aligned_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
@@ -49,5 +64,5 @@ def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:
         nn.Linear(width, hidden),
         nn.ReLU(),
         nn.Linear(hidden, width),
-        nn.Dropout(dropout),
+        Dropout(dropout),
     )

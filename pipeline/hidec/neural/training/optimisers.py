@@ -1,21 +1,25 @@
-"""How gradients become updates: Adam or SGD, their schedule, and NT-ASGD's mean of the weights."""
+"""How gradients become updates: Adam or SGD, their schedule, and NT-ASGD's mean of the weights.
+
+The updates are torch's fused kernels, without the classes of `torch.optim`. Those take two seconds
+to import what they need, and longer over a small model's step than the kernels do.
+"""
 
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim import SGD, AdamW, swa_utils
-from torch.optim.adam import adam
 
 from hidec.models import cluster
 from hidec.neural.training.settings import TrainSettings
 
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+Moments = list[Tensor]
+"""Adam's count of steps, mean gradient and mean squared gradient."""
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 _ADAM |= {"amsgrad": False, "maximize": False}
 
 
@@ -27,30 +31,6 @@ def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
     return (updates - update) / (updates - warmup) if settings.schedule == "linear" else 1.0
 
 
-class LazyAdam(torch.optim.Optimizer):
-    """Torch's SparseAdam, two to four times as fast: the fused kernel on a copy of the rows."""
-
-    def __init__(self, groups: list[dict[str, Any]]) -> None:
-        super().__init__(groups, {"lr": 0})
-
-    def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for table in group["params"]:
-                self._step(table, group["lr"])
-
-    def _step(self, table: Tensor, rate: float) -> None:
-        if not (state := self.state[table]):
-            state |= {key: torch.zeros_like(table) for key in ("mean", "square")}
-            state["step"] = torch.zeros(())
-        (gradient,), wholes = _gradients([table]), (table, state["mean"], state["square"])
-        rows = gradient.indices()[0]
-        weights, mean, square = parts = [whole.index_select(0, rows) for whole in wholes]
-        gradients, steps = [gradient.values()], [state["step"]]
-        adam([weights], gradients, [mean], [square], [], steps, fused=True, lr=rate, **_ADAM)
-        for whole, part in zip(wholes, parts, strict=True):
-            whole.index_copy_(0, rows, part)
-
-
 class Optimiser:
     """On a CPU, large embedding tables are *lazy*: their gradients are sparse, and only the rows
     that a batch has read decay and move. Otherwise a step would take longer with every label. A GPU
@@ -59,7 +39,7 @@ class Optimiser:
     A module with a `learning_rate` of its own peaks at that rate."""
 
     def __init__(self, network: nn.Module, settings: TrainSettings) -> None:
-        self.weights = [weights for weights in network.parameters() if weights.requires_grad]
+        self.weights: list[Tensor] = [x for x in network.parameters() if x.requires_grad]
         self.settings = settings
         ratios: dict[Tensor, float] = {
             weights: rate / settings.learning_rate
@@ -67,26 +47,14 @@ class Optimiser:
             if (rate := getattr(module, "learning_rate", None))
             for weights in module.parameters()
         }
-
-        def groups(members: Sequence[Tensor]) -> list[dict[str, Any]]:
-            return [
-                {"params": [x for x in members if ratios.get(x, 1) == ratio], "ratio": ratio}
-                for ratio in sorted({ratios.get(x, 1) for x in members})
-            ]
-
+        self.ratios = {weights: ratios.get(weights, 1.0) for weights in self.weights}
         tables = [table for table in network.modules() if isinstance(table, nn.Embedding)]
         for table in tables:
             large = table.num_embeddings > (settings.dense_rows or math.inf)
             table.sparse = large and table.weight.is_cpu and table.weight.requires_grad
         self.lazy = [table.weight for table in tables if table.sparse]
         self.dense = [x for x in self.weights if not any(x is table for table in self.lazy)]
-        is_adam, decay = settings.optimiser == "adam", settings.weight_decay
-        self.rules: list[torch.optim.Optimizer] = [
-            (AdamW if is_adam else SGD)(groups(self.dense), weight_decay=decay, fused=True)
-        ]
-        if self.lazy:
-            self.rules.append((LazyAdam if is_adam else SGD)(groups(self.lazy)))
-        self.ratios = ratios
+        self.moments = {x: _new_moments(x) for x in self.weights if settings.optimiser == "adam"}
         self.means: list[Tensor] = []
         """Of the weights after each update since averaging began."""
         self.averaged = 0
@@ -103,23 +71,45 @@ class Optimiser:
     @torch.no_grad()
     def step(self, rate: float) -> None:
         """Use up the gradients."""
-        gradients = _gradients(self.dense)
-        for table, rows in zip(self.lazy, _gradients(self.lazy), strict=True):
-            table.grad = rows = rows.coalesce()
-            gradients.append(rows.values())
-            if self.settings.weight_decay:
-                own_rate = rate * self.ratios.get(table, 1)
-                table[rows.indices()[0]] *= 1 - own_rate * self.settings.weight_decay
-        norm = nn.utils.get_total_norm(gradients, foreach=True)
+        sparse = [rows.coalesce() for rows in _gradients(self.lazy)]
+        gradients = _gradients(self.dense) + [rows.values() for rows in sparse]
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
         torch._foreach_mul_(gradients, (self.settings.max_gradient_norm / norm).clamp(max=1))
-        for rule in self.rules:
-            for group in rule.param_groups:
-                group["lr"] = rate * group["ratio"]
-            rule.step()
-            rule.zero_grad()
+        for ratio in set(self.ratios.values()):
+            if group := [x for x in self.dense if x.grad is not None and self.ratios[x] == ratio]:
+                moments = [self.moments.get(x, []) for x in group]
+                self._update(group, _gradients(group), moments, rate * ratio)
+        for table, rows in zip(self.lazy, sparse, strict=True):
+            self._update_rows(table, rows.indices()[0], rows.values(), rate * self.ratios[table])
+        for weights in self.weights:
+            weights.grad = None
         if self.means:
-            swa_utils.get_swa_multi_avg_fn()(self.means, self.weights, self.averaged)
             self.averaged += 1
+            torch._foreach_lerp_(self.means, self.weights, 1 / self.averaged)
+
+    def _update(
+        self, weights: list[Tensor], gradients: list[Tensor], moments: list[Moments], rate: float
+    ) -> None:
+        """AdamW, or SGD with the same decay."""
+        decay = self.settings.weight_decay
+        if not self.moments:
+            torch._foreach_mul_(weights, 1 - rate * decay)
+            torch._foreach_add_(weights, gradients, alpha=-rate)
+            return
+        steps, means, squares = map(list, zip(*moments, strict=True))
+        torch._foreach_add_(steps, 1)
+        torch._fused_adamw_(
+            weights, gradients, means, squares, [], steps, lr=rate, weight_decay=decay, **_ADAM
+        )
+
+    def _update_rows(self, table: Tensor, rows: Tensor, gradient: Tensor, rate: float) -> None:
+        """On a copy of them, which is two to four times as fast as torch's SparseAdam."""
+        moments = self.moments.get(table, [])
+        wholes = [table, *moments[1:]]
+        parts = [whole.index_select(0, rows) for whole in wholes]
+        self._update(parts[:1], [gradient], [moments[:1] + parts[1:]], rate)
+        for whole, part in zip(wholes, parts, strict=True):
+            whole.index_copy_(0, rows, part)
 
     def start_averaging(self) -> None:
         self.means = [weights.detach().clone() for weights in self.weights]
@@ -139,14 +129,18 @@ class Optimiser:
             mean.copy_(kept)
 
     def state_dict(self) -> dict[str, Any]:
-        rules = [rule.state_dict() for rule in self.rules]
-        return {"rules": rules, "means": self.means, "averaged": self.averaged}
+        moments = list(itertools.chain(*self.moments.values()))
+        return {"moments": moments, "means": self.means, "averaged": self.averaged}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for rule, saved in zip(self.rules, state["rules"], strict=True):
-            rule.load_state_dict(saved)
+        for own, saved in zip(self.state_dict()["moments"], state["moments"], strict=True):
+            own.copy_(saved)
         self.means = [mean.to(self.weights[0].device) for mean in state["means"]]
         self.averaged = state["averaged"]
+
+
+def _new_moments(weights: Tensor) -> Moments:
+    return [weights.new_zeros(()), torch.zeros_like(weights), torch.zeros_like(weights)]
 
 
 def _gradients(weights: Iterable[Tensor]) -> list[Tensor]:

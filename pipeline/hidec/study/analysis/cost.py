@@ -20,6 +20,7 @@ from hidec.core.taxonomy import ROOT, Ints, NodeSets, Taxonomy, rows_of
 from hidec.neural.encoders.base import Batch, Context
 from hidec.neural.heads.flat import FlatHead
 from hidec.neural.heads.hidec import HiDEC
+from hidec.neural.kernels.base import plain_torch
 from hidec.neural.model import NeuralModel
 
 SAMPLE = 30
@@ -120,8 +121,8 @@ def _operations(work: Callable[[], object]) -> float:
 
     products = {torch.ops.aten.mul: element_wise, torch.ops.aten.addcmul: element_wise}
     counter = FlopCounterMode(display=False, custom_mapping=products)
-    # The counter does not know the CPU's fused attention kernel, nor oneDNN's.
+    # The counter does not know the CPU's fused attention kernel, nor oneDNN's, nor ours.
     no_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
-    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), no_onednn, counter:
+    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), no_onednn, plain_torch(), counter:
         work()
     return counter.get_total_flops()

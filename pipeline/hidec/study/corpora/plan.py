@@ -19,6 +19,9 @@ class CorpusPlan(Settings):
     table: dict[str, Any] = Field(default_factory=dict)
     """How to read it, if it is the user's own."""
 
+    def entry(self) -> catalogue.Entry:
+        return catalogue.entry(self.name, catalogue.OwnTable.parse(self.table))
+
 
 def corpus_plan(
     name: str, table: catalogue.OwnTable, given: Mapping[str, str | None], one_path: bool

@@ -1,0 +1,86 @@
+"""Print the runs that params.yaml asks for, and about how long they will take on this machine.
+
+It is no stage, and writes nothing. Arguments change params.yaml as `dvc exp run -S` would:
+
+    python pipeline/dry_run.py profile=paper 'parts=[multi]'
+"""
+
+import environment  # noqa: F401
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hidec.cli.terminal import show, show_table
+from hidec.core.errors import counted
+from hidec.core.logs import log
+from hidec.core.settings import assignment, override
+from hidec.core.split import SplitSettings
+from hidec.core.threads import cores, limit_threads
+from hidec.runs import pool
+from hidec.runs.profiles import read_params
+from hidec.study import provenance
+from hidec.study.corpora.plan import CorpusPlan
+from hidec.study.estimate.corpora import sample_of
+from hidec.study.estimate.timing import run_time, tuning_left
+from hidec.study.layout import run_stage
+from hidec.study.plan.params import Params, make_plans
+from hidec.study.runs import RunsPlan
+
+
+class Line(NamedTuple):
+    name: str
+    seeds: int
+    tuning_runs: float
+    one_run: float
+    total: float
+
+
+def main() -> None:
+    params = override(read_params(Path("params.yaml")), dict(map(assignment, sys.argv[1:])))
+    plans = make_plans(Params.parse(params))
+    threads = max(RunsPlan.parse(plans[f"{part}/runs"]).threads for part in plans["parts"])
+    devices = pool.devices(threads)
+    limit_threads(min(threads, cores()))
+    lines = list(estimate(plans, devices[0]))
+    header = "row", "seeds", "tuning runs", "hours a run", "hours in all"
+    show_table(header, [(*x[:3], hours(x.one_run), hours(x.total)) for x in lines])
+    total, longest = sum(x.total for x in lines), max(x.one_run for x in lines)
+    show()
+    show(
+        f"{counted(sum(x.seeds for x in lines), 'run')} and their tuning take {hours(total)} hours."
+    )
+    show(
+        f"With {len(devices)} at a time on {provenance.hardware()},"
+        f" that is about {hours(max(total / len(devices), longest))} hours."
+    )
+
+
+def estimate(plans: dict[str, Any], device: str) -> Iterator[Line]:
+    """Work that an earlier part has in common with a later one counts once."""
+    seen: set[object] = set()
+    for part in plans["parts"]:
+        corpus, split = CorpusPlan.parse(plans[f"{part}/corpus"]), plans[f"{part}/split"]
+        sample = sample_of(corpus, SplitSettings.parse(split))
+        log.info(
+            f"timing {part} on {'a generated stand-in for ' * sample.is_generated}{corpus.name}"
+        )
+        for name, row in RunsPlan.parse(plans[f"{part}/runs"]).rows.items():
+            spec, tuning = tuning_left(row)
+            runs = {repr((corpus.name, split, spec, row.train_share, seed)) for seed in row.seeds}
+            search = row.tuning and row.tuning.file
+            seeds, tuning = len(runs - seen), tuning * (search not in seen)
+            seen |= {*runs, search}
+            if seeds or tuning:
+                one = run_time(spec, sample, row.train_share, device)
+                total = seeds * sum(one) + tuning * one.training
+                yield Line(f"{part}/{name}", seeds, tuning, sum(one), total)
+
+
+def hours(seconds: float) -> str:
+    return f"{float(f'{seconds / 3600:.2g}'):,g}"
+
+
+if __name__ == "__main__":
+    run_stage(main)

@@ -1,0 +1,1 @@
+"""Numba kernels that stand in for chains of small torch operations on a CPU."""

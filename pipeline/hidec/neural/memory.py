@@ -1,0 +1,32 @@
+"""Keeping freed memory for the next batch. glibc hands every large tensor back to the system, which
+then has to map and clear its pages again. That took a fifth of the time of training."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
+_KEEP = {_TRIM_THRESHOLD: -1, _MMAP_MAX: 0}
+_USUAL = {_TRIM_THRESHOLD: 64 * 2**20, _MMAP_THRESHOLD: 32 * 2**20, _MMAP_MAX: 65536}
+"""The settings cannot be read. These are what glibc comes to by itself under large tensors."""
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_users: list[None] = []
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    _users.append(None)
+    _configure(_KEEP)
+    try:
+        yield
+    finally:
+        _users.pop()
+        if not _users:
+            _configure(_USUAL)
+
+
+def _configure(settings: dict[int, int]) -> None:
+    if _glibc:
+        for setting in settings.items():
+            _glibc.mallopt(*setting)

@@ -18,7 +18,8 @@ LAYERS = [
 
 
 # Code that a stage imports, but whose changes cannot alter its output or reach it another way.
-PLUMBING = ["environment.py", "hidec/__init__.py", "hidec/study/layout.py", "hidec/io"]
+PLUMBING = ["environment.py", "hidec/__init__.py", "hidec/io"]
+PLUMBING += ["hidec/study/layout.py", "hidec/study/executor.py"]
 LEARNING = [f"hidec/{name}" for name in (*identity.LEARNING_CODE, "runs")]
 UNLISTED = {
     "plan": ["hidec/evaluation"],

@@ -6,7 +6,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from hidec.cli.train import assignment
+from hidec.core.settings import assignment
 from hidec.core.split import SplitSettings
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings

@@ -38,6 +38,9 @@ class Line(NamedTuple):
 
 
 def main() -> None:
+    if {"-h", "--help"} & set(sys.argv):
+        print(__doc__)
+        return
     params = override(read_params(Path("params.yaml")), dict(map(assignment, sys.argv[1:])))
     plans = make_plans(Params.parse(params))
     threads = max(RunsPlan.parse(plans[f"{part}/runs"]).threads for part in plans["parts"])
@@ -79,7 +82,8 @@ def estimate(plans: dict[str, Any], device: str) -> Iterator[Line]:
 
 
 def hours(seconds: float) -> str:
-    return f"{float(f'{seconds / 3600:.2g}'):,g}"
+    """To two digits, which is more than the estimate has."""
+    return f"{max(float(f'{seconds / 3600:.2g}'), 0.0001):,g}"
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def main(part: Part) -> None:
 
 
 def train(run: Run, project: dict[str, Any], device: str, report: Report) -> str:
-    about = {"made_with": project | provenance.machine()}
+    about = {"made_with": project | provenance.machine(device)}
     has_commit = project["commit"] is not None  # DVCLive fails in a repository without
     on_epoch = LiveCurve(run.path("live")).log if has_commit else ignore_epoch
     return STORE.train(run.plan.spec, run.task(), run.seed, device, report, on_epoch, about)

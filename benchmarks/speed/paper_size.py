@@ -78,6 +78,10 @@ def training(corpus: Corpus) -> dict[str, Any]:
         }
     return found | {
         "train_tokens_per_second": {name: words / time for name, time in spent.items()},
+        "encoder_weights": {
+            "sru": _encoder_size(ours["fp32"]),
+            "lstm": _encoder_size(lstms["fp32"]),
+        },
         "matmul_gflops": products.gflops(),
         "tokens_per_document": words / DOCUMENTS,
     }
@@ -130,6 +134,11 @@ def prediction(corpus: Corpus) -> dict[str, Any]:
         "predict_documents_per_second": {name: size / x for name, x in spent.items()},
         "predicted_nodes_per_document": np.mean(list(map(len, expected.values()))),
     }
+
+
+def _encoder_size(learner: Learner) -> int:
+    named = learner.model.encoder.named_parameters()
+    return sum(weights.numel() for name, weights in named if not name.startswith("words"))
 
 
 def _work(model: NeuralModel, corpus: Corpus) -> tuple[int, float]:

@@ -1,5 +1,8 @@
 """The CPU's kernels and the optimiser's, against plain torch."""
 
+import os
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import numpy as np
@@ -13,6 +16,7 @@ from hidec.neural.kernels.base import plain_torch
 from hidec.neural.kernels.dropout import dropout
 from hidec.neural.training.optimisers import Optimiser
 from hidec.neural.training.settings import TrainSettings
+from imports import ROOT
 from samples import SHOP, random_context, shop_task, tiny_spec
 
 
@@ -81,3 +85,18 @@ def test_the_updates_are_those_of_torchs_optimisers(name, rule):
         torchs.step()
         torchs.zero_grad()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.slow
+def test_kernels_from_numbas_cache_learn_the_same_bytes_as_new_ones(tmp_path):
+    code = """
+from samples import ONE_EPOCH, shop_task, tiny_spec
+for encoder, head in (("sru", "hidec"), ("textrcnn", "hiagm")):
+    spec = tiny_spec(encoder=encoder, head=head, **ONE_EPOCH, **{"words.dropout": 0.1})
+    model = spec.fit(shop_task(True), 1, "cpu", lambda *_: None)
+    print([weights.tolist() for weights in model.network.parameters()])
+"""
+    command, environment = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": tmp_path}
+    runs = {subprocess.check_output(command, cwd=ROOT / "tests", env=environment) for _ in range(2)}
+    assert len(runs) == 1
+    assert list(tmp_path.rglob("attention*.nbi"))

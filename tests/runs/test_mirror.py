@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,8 @@ def test_the_named_files_go_out_and_only_changes_come_back(tmp_path, monkeypatch
 def test_a_run_counts_as_finished_only_once_all_of_it_has_arrived(tmp_path):
     copy, _ = mirrored(tmp_path, [], ["."])
     spec, store = tiny_spec(**ONE_EPOCH), RunStore(tmp_path / "project")
-    key = RunStore(copy.root).train(spec, shop_task(True), 1, "cpu", silent, lambda *_: None, {})
+    task = spec.with_lexicon(shop_task(True))
+    key = RunStore(copy.root).train(spec, task, 1, "cpu", silent, lambda *_: None, {})
     for cut in range(len(mirror.Project(copy.root).files([Path()]))):
         broken, _ = mirrored(tmp_path / "other", [], ["."], cut)
         broken.root = copy.root
@@ -50,3 +52,12 @@ def test_a_run_counts_as_finished_only_once_all_of_it_has_arrived(tmp_path):
         assert not RunStore(tmp_path / "other/project").has(key)
     copy.send_changes()
     assert store.has(key)
+
+
+def test_a_new_workspace_removes_a_dead_workers_and_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (left := tmp_path / "hidec-job-dead/project").mkdir(parents=True)
+    file(left.parent, "lock", "")
+    with mirror.workspace() as first, mirror.workspace() as second:
+        assert [folder.exists() for folder in (left, first, second)] == [False, True, True]
+    assert not list(tmp_path.glob("hidec-job-*"))

@@ -1,11 +1,12 @@
 import os
+import socket
 import time
 from functools import partial
 
 import pytest
 import torch
 
-from hidec.core.errors import DataError, SettingsError, TrainingError
+from hidec.core.errors import DataError, HidecError, SettingsError, TrainingError
 from hidec.runs import pool, ray_pool
 from hidec.runs.identity import library_versions
 from hidec.runs.ray_pool import Node
@@ -72,7 +73,23 @@ def test_a_ray_node_that_would_learn_something_else_is_refused():
         ray_pool.check_node("n", "cuda", library_versions())
 
 
-def test_rays_client_address_is_refused_with_a_remedy(monkeypatch):
-    monkeypatch.setenv("RAY_ADDRESS", "ray://127.0.0.1:10001")
-    with pytest.raises(SettingsError, match="must run on a node"):
-        ray_pool.device_kind()
+def test_an_address_without_a_cluster_is_refused_at_once(monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        for given, message in ((address, "no Ray cluster"), (f"ray://{address}", "run on a node")):
+            monkeypatch.setenv("RAY_ADDRESS", given)
+            with pytest.raises(SettingsError, match=message):
+                ray_pool.device_kind()
+
+
+def test_ray_obeys_the_choice_of_device(monkeypatch):
+    def kind(name, gpus):
+        monkeypatch.setenv("HIDEC_DEVICE", name)
+        monkeypatch.setattr(ray_pool, "_nodes", lambda: [Node("n", 1, gpus)])
+        return ray_pool.device_kind()
+
+    assert [kind("auto", 0), kind("auto", 1), kind("cpu", 1)] == ["cpu", "cuda", "cpu"]
+    for name, message in (("cuda", "no node .* has a GPU"), ("mps", "choose from")):
+        with pytest.raises(HidecError, match=message):
+            kind(name, 0)

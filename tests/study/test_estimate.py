@@ -29,7 +29,8 @@ def test_a_stand_in_has_the_published_size(part, monkeypatch):
     assert len(sample.rows.taxonomy.labels) == pytest.approx(known.get("labels", 3008), rel=0.05)
 
 
-def test_a_few_updates_give_the_time_of_all(monkeypatch):
+@pytest.mark.parametrize(("model", "members"), [("neural", 1), ("neural", 3), ("hybrid", 1)])
+def test_a_few_updates_give_the_time_of_all(model, members, monkeypatch):
     updates = itertools.count(1)
     clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
     monkeypatch.setattr(timing, "time", clock)
@@ -38,9 +39,13 @@ def test_a_few_updates_give_the_time_of_all(monkeypatch):
         trainer.update = clock.now = next(updates)
 
     monkeypatch.setattr(Trainer, "step", step)
-    spec = tiny_spec(train={"epochs": 30, "min_updates": 0, "batch_size": 10})
+    spec = tiny_spec(
+        model=model, ensemble=members, train={"epochs": 30, "min_updates": 0, "batch_size": 10}
+    )
     sample = corpora.Sample(shop_task(True).train, (4000, 0, 900), False)
-    assert timing.run_time(spec, sample, 0.5, "cpu") == pytest.approx((30 * 200, 90 / 3))
+    assert timing.run_time(spec, sample, 0.5, "cpu") == pytest.approx(
+        (members * 30 * 200, members * 90 / 3)
+    )
     assert clock.now < 20
 
 

@@ -47,7 +47,8 @@ Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
 def _choose_device(name: str) -> str:
     """For the whole command, and so also for the workers that a server starts."""
     with command_line():
-        os.environ[devices.VARIABLE] = devices.check_name(name)
+        if devices.check_name(name) != "auto":
+            os.environ[devices.VARIABLE] = name
     return name
 
 

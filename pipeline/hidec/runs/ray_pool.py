@@ -8,7 +8,7 @@ import contextlib
 import functools
 import logging
 import os
-import tempfile
+import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,13 +17,21 @@ from unittest import mock
 
 import hidec
 from hidec.core import devices
-from hidec.core.errors import MissingPackage, SettingsError, TrainingError, counted, listing
+from hidec.core.errors import (
+    DeviceError,
+    MissingPackage,
+    SettingsError,
+    TrainingError,
+    counted,
+    listing,
+)
 from hidec.core.logs import log, verbose
+from hidec.core.settings import check_choice
 from hidec.core.threads import cores, limit_threads
 from hidec.models.checkpoints import SECONDS
 from hidec.runs.identity import library_versions
 from hidec.runs.jobs import Job, Result, follow, throttled
-from hidec.runs.mirror import Mirror, Project
+from hidec.runs.mirror import Mirror, Project, workspace
 
 RETRIES = 3
 """Of a job whose worker or node is lost."""
@@ -41,8 +49,12 @@ class Node:
 
 
 def device_kind() -> str:
-    on_cpu = os.environ.get(devices.VARIABLE) == "cpu"
-    return "cuda" if any(node.gpus for node in _nodes()) and not on_cpu else "cpu"
+    name = os.environ.get(devices.VARIABLE) or "auto"
+    check_choice(f"{devices.VARIABLE} for Ray", name, ("auto", "cpu", "cuda"))
+    has_gpus = any(node.gpus for node in _nodes())
+    if name == "cuda" and not has_gpus:
+        raise DeviceError("the device is cuda, but no node of the Ray cluster has a GPU")
+    return "cuda" if has_gpus and name != "cpu" else "cpu"
 
 
 def needs(nodes: list[Node], kind: str, threads: int) -> tuple[dict[str, int], list[Node]]:
@@ -89,8 +101,8 @@ def _run(
     (node,) = (_name(x) for x in ray.nodes() if x["NodeID"] == own)
     check_node(node, kind, versions)
     limit_threads(threads)
-    with tempfile.TemporaryDirectory(prefix="hidec-") as root, contextlib.chdir(root), verbose():
-        mirror = Mirror(ask, Path(root), job.reads, job.writes)
+    with workspace() as root, contextlib.chdir(root), verbose():
+        mirror = Mirror(ask, root, job.reads, job.writes)
         result = job("cuda:0" if kind == "cuda" else "cpu", throttled(report))
         mirror.send_changes()
     return result
@@ -128,13 +140,10 @@ def _name(node: dict[str, Any]) -> str:
 def _connected() -> Any:
     """The module `ray`. The connection, and a cluster of our own, end with this process."""
     address = os.environ.get("RAY_ADDRESS") or "local"
-    if "://" in address:
-        raise SettingsError(
-            f"RAY_ADDRESS is {address}, but the pipeline must run on a node of the cluster;"
-            " join it with `ray start --address HOST:PORT --num-cpus 0`, and set it to HOST:PORT"
-        )
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too: use loopback only
+    elif address != "auto":
+        _check_address(address)
     try:
         import ray
     except ImportError:
@@ -154,6 +163,20 @@ def _connected() -> Any:
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise SettingsError(f"cannot use Ray at {address}: {error}") from None
     return ray
+
+
+def _check_address(address: str) -> None:
+    """Ray itself would go on trying for many minutes."""
+    host, _, port = address.rpartition(":")
+    if "://" in address or not port.isdecimal():
+        raise SettingsError(
+            f"RAY_ADDRESS is {address}, but must be HOST:PORT, and the pipeline must run on a node"
+            " of the cluster; join it with `ray start --address HOST:PORT --num-cpus 0`"
+        )
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except OSError as error:
+        raise SettingsError(f"no Ray cluster answers at RAY_ADDRESS, {address}: {error}") from None
 
 
 def without_api_server() -> contextlib.AbstractContextManager[Any]:

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 import yaml
 
-from hidec.core.devices import gpu_count
+from hidec.core.devices import accelerators
 from hidec.core.settings import flatten
 from hidec.core.threads import cores
 
@@ -28,8 +28,8 @@ def project() -> dict[str, Any]:
     return {"command": command(), "commit": commit()}
 
 
-def machine() -> dict[str, Any]:
-    return {"hardware": hardware(), "versions": versions()}
+def machine(device: str = "auto") -> dict[str, Any]:
+    return {"hardware": hardware(device), "versions": versions()}
 
 
 def commit() -> str | None:
@@ -72,9 +72,12 @@ def versions() -> dict[str, str]:
     return found
 
 
-def hardware() -> str:
+def hardware(device: str = "auto") -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     processor = named[1] if named else platform.processor() or platform.machine()
-    gpus = [torch.cuda.get_device_name(index) for index in range(gpu_count())]
+    gpus = [
+        "an Apple GPU" if x == "mps" else torch.cuda.get_device_name(x)
+        for x in accelerators(device)
+    ]
     return f"{cores()} cores of {processor}, {', '.join(gpus) or 'no GPU'}, {platform.system()}"

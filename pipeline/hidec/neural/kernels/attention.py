@@ -12,7 +12,7 @@ from numpy import float32, ndarray
 from torch import Tensor
 
 from hidec.core.taxonomy import Ints
-from hidec.neural.kernels.base import arrays, in_parallel, kernel
+from hidec.neural.kernels.base import arrays, in_parallel, inlined, kernel
 
 
 class KeySets(NamedTuple):
@@ -47,7 +47,7 @@ class _Attention(torch.autograd.Function):
         return *results, None
 
 
-@kernel
+@inlined
 def _softmax(query: ndarray, pairs: ndarray, head: int, rows: ndarray, weights: ndarray) -> None:
     scale, peak, total = float32(len(query) ** -0.5), float32(-np.inf), float32(0)
     for k, row in enumerate(rows):

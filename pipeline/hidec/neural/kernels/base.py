@@ -20,7 +20,11 @@ from hidec.core.jit import jit
 from hidec.core.taxonomy import Ints
 
 # Everything but "no NaN or infinity": a diverged run must still show as one.
-kernel = jit(fastmath={"contract", "reassoc", "arcp", "nsz"}, error_model="numpy")
+_OPTIONS = {"fastmath": {"contract", "reassoc", "arcp", "nsz"}, "error_model": "numpy"}
+kernel = jit(**_OPTIONS)
+inlined = jit(inline="always", **_OPTIONS)
+"""For a loop that kernels share. Compiled apart, it would round in one way when it is new, and in
+another when it comes from Numba's cache."""
 _are_on = ContextVar("kernels", default=True)
 
 

@@ -14,7 +14,7 @@ import torch
 from numpy import float32, ndarray
 from torch import Tensor
 
-from hidec.neural.kernels.base import arrays, kernel
+from hidec.neural.kernels.base import arrays, inlined, kernel
 
 
 class GraphLayer(torch.autograd.Function):
@@ -33,7 +33,7 @@ class GraphLayer(torch.autograd.Function):
         return *results, None
 
 
-@kernel
+@inlined
 def _gather(nodes: ndarray, weights: ndarray, bias: ndarray, edges: ndarray, out: ndarray) -> None:
     for way in range(2):
         for label in range(len(nodes)):

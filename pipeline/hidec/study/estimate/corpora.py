@@ -45,16 +45,16 @@ class Sample:
 
 
 def sample_of(plan: CorpusPlan, settings: SplitSettings) -> Sample:
-    rng, entry = np.random.default_rng(0), plan.entry()
     if plan.name in catalogue.CORPORA and (shape := SHAPES.get(plan.name.partition("-")[0])):
         tree = Taxonomy.from_paths([*map(str, path)] for path in np.ndindex(shape.branches))
-        lengths = rng.normal(shape.tokens, shape.tokens / 3, MOST_ROWS).clip(1).round().astype(int)
         kept = min(1, (settings.sample or np.inf) / sum(shape.sizes))
         sizes = tuple(round(size * kept) for size in shape.sizes)
-        return Sample(generated(tree, lengths[: sizes[0]], shape.words, shape.paths), sizes, True)
+        lengths = np.full(min(sizes[0], MOST_ROWS), shape.tokens)  # so every batch takes as long
+        return Sample(generated(tree, lengths, shape.words, shape.paths), sizes, True)
+    entry = plan.entry()
     corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
     train, *others = map(split(corpus, settings, entry.protocol).part, SPLITS)
-    rows = train.take(rng.permutation(len(train))[:MOST_ROWS])
+    rows = train.take(np.random.default_rng(0).permutation(len(train))[:MOST_ROWS])
     return Sample(rows, tuple(map(len, (train, *others))), False)
 
 

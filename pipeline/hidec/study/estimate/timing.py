@@ -9,15 +9,16 @@ import numpy as np
 
 from hidec.core.progress import silent
 from hidec.io.files import read_json
+from hidec.models.registry import model_class
 from hidec.models.task import Task
 from hidec.runs.spec import Spec
 from hidec.runs.tuning import TuningRecord
 from hidec.study.estimate.corpora import Sample
 from hidec.study.runs import RowPlan
 
-TIMED_SECONDS, WARM_UP_UPDATES = 2, 3
-WHOLE_FIT_ROWS = 2_000
-"""A model that is no plain network is fitted to so many rows, and its time is scaled."""
+TIMED_SECONDS, WARM_UP_UPDATES = 2, 2
+WARM_UP_ROWS, WHOLE_FIT_ROWS = 100, 2_000
+"""An SVM or a stack is fitted to so many rows, and its time is scaled."""
 PREDICTION_SHARE = 1 / 3
 """Of the time that training on the same text takes: one of its three matrix products."""
 
@@ -28,11 +29,23 @@ class RunTime(NamedTuple):
 
 
 def run_time(spec: Spec, sample: Sample, train_share: float, device: str) -> RunTime:
-    train, val, test = sample.sizes
-    train, spec = max(1, round(train * train_share)), _without_downloads(spec, sample.is_generated)
-    if spec.kind not in ("neural", "per-parent"):
-        task = _task(sample, min(train, WHOLE_FIT_ROWS))
-        started = time.perf_counter()
+    spec, own = _without_downloads(spec, sample.is_generated), spec.flat
+    train = max(1, round(sample.sizes[0] * train_share))
+    kinds = ("stack", "neural") if own["model"] == "hybrid" else (own["model"],)
+    times = [_part_time(_as(kind, spec), sample, train, device) for kind in kinds]
+    return RunTime(*np.sum(times, axis=0) * own.get("ensemble", 1))
+
+
+def _as(kind: str, spec: Spec) -> Spec:
+    fields = model_class(kind).Options.model_fields
+    return Spec(kind=kind, options={key: spec.options[key] for key in fields})
+
+
+def _part_time(spec: Spec, sample: Sample, train: int, device: str) -> RunTime:
+    _, val, test = sample.sizes
+    if not spec.has_network:
+        spec.fit(_task(sample, WARM_UP_ROWS), 1, device, silent)
+        task, started = _task(sample, min(train, WHOLE_FIT_ROWS)), time.perf_counter()
         model = spec.fit(task, 1, device, silent)
         fitted = time.perf_counter()
         model.predict(task.train.texts)
@@ -42,8 +55,8 @@ def run_time(spec: Spec, sample: Sample, train_share: float, device: str) -> Run
     kept = len(task.train) / train
     smaller = {key: round(own[key] * kept) for key in ("rare.class_size", "train.min_updates")}
     smaller["train.batch_size"] = min(own["train.batch_size"], own["train.micro_batch"])
-    network = Spec(kind="neural", options=spec.changed(smaller).options)
-    seconds = _all_updates(network, task, device) / kept
+    network = _as("neural", spec.changed(smaller))
+    seconds = _all_updates(network, task, device, 2 if sample.is_generated else 10) / kept
     if spec.kind == "per-parent":  # a row passes through one network at each level
         seconds *= task.train.labels.nnz / len(task.train)
     one_text = seconds / own["train.epochs"] / train * PREDICTION_SHARE
@@ -90,7 +103,7 @@ class _Timed(Exception):
     """Stops a fit."""
 
 
-def _all_updates(spec: Spec, task: Task, device: str) -> float:
+def _all_updates(spec: Spec, task: Task, device: str, fewest: int) -> float:
     """Extrapolated from the first few, whose reports say what share of the whole they are."""
     marks: list[tuple[float, float]] = []
 
@@ -98,7 +111,7 @@ def _all_updates(spec: Spec, task: Task, device: str) -> float:
         if share:
             marks.append((time.perf_counter(), share))
         timed = marks[WARM_UP_UPDATES:]
-        if len(timed) > 5 and timed[-1][0] - timed[0][0] > TIMED_SECONDS:
+        if len(timed) > fewest and timed[-1][0] - timed[0][0] > TIMED_SECONDS:
             raise _Timed
 
     started = time.perf_counter()

@@ -14,7 +14,7 @@ from unittest import mock
 
 from hidec.core.progress import Report
 from hidec.evaluation.metrics import f1_scores
-from hidec.neural import model as neural
+from hidec.neural import network
 from hidec.runs.pool import run_all
 from hidec.study.layout import Part, run_stage
 from hidec.study.runs import Run, tuned_plan
@@ -35,7 +35,7 @@ def main() -> None:
 
 
 def score(run: Run, device: str, report: Report) -> dict[str, float]:
-    with mock.patch.object(neural, "has_bf16", return_value=True):
+    with mock.patch.object(network, "has_bf16", return_value=True):
         model, test = run.plan.spec.fit(run.task(), run.seed, device, report), run.split("test")
         return f1_scores(test.taxonomy, test.labels, model.predict(test.texts).sets)
 

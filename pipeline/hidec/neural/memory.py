@@ -12,6 +12,7 @@ _USUAL = {_TRIM_THRESHOLD: 64 * 2**20, _MMAP_THRESHOLD: 32 * 2**20, _MMAP_MAX: 6
 """The settings cannot be read. These are what glibc comes to by itself under large tensors."""
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _users: list[None] = []
+"""An entry for each thread or caller that is inside. Unlike a counter, a list needs no lock."""
 
 
 @contextmanager

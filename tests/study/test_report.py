@@ -162,3 +162,15 @@ def test_a_name_stays_text_in_every_form(tmp_path):
     assert f"<td>{shown}</td>" in page.html(table.markdown(), tmp_path)
     assert list(csv.reader(io.StringIO(table.csv())))[1] == [f"'{name}", "0.5000", "0.0100"]
     assert r"\_d\_ !{[}e](f) \$g\$ 5\% \&amp; \textbackslash{}h & 0.5000 $\pm$" in table.latex()
+
+
+def test_a_later_piece_keeps_the_files_and_the_vocabulary_of_the_rows_that_it_leaves(tmp_path):
+    def piece(row, words, *files):
+        found = {"data": "same", "rows": {row: {}}, "corpus": {"words": words}}
+        return {"titles": found | {"files": [{"file": name} for name in files]}}
+
+    planned = {"titles": ["bilstm", "sru-hidec"]}
+    first = archive.completed(piece("bilstm", 9, "shop", "wordnet"), planned, "full", tmp_path)
+    archive.write(first, tmp_path)
+    found = archive.completed(piece("sru-hidec", 2, "shop"), planned, "full", tmp_path)["titles"]
+    assert (found["corpus"]["words"], found["files"]) == (9, first["titles"]["files"])

@@ -10,6 +10,7 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.study.plan.rows import ROWS
+from hidec.study.report.bilstm import BASE
 from hidec.study.report.findings import Findings
 
 FOLDER = "findings"
@@ -26,7 +27,12 @@ def completed(
             rows = earlier["rows"] | found["rows"]
             kept = {row: rows[row] for row in planned[name] if row in rows}
             corpus = earlier["corpus"] | found["corpus"]
-            found = earlier | found | {"rows": kept, "corpus": corpus}
+            if BASE in kept.keys() - found["rows"].keys():  # Table 1 gives that row's vocabulary
+                corpus |= earlier["corpus"]
+            files = found["files"]
+            if kept.keys() - found["rows"].keys():
+                files = list({x["file"]: x for x in earlier["files"] + files}.values())
+            found = earlier | found | {"rows": kept, "corpus": corpus, "files": files}
         if found or earlier:
             parts[name] = Findings((found or earlier) | {"profile": profile})
     return parts

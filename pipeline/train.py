@@ -31,8 +31,7 @@ STORE = RunStore(DATA / "store")
 def main(part: Part) -> None:
     plan, executor, project = tuned_plan(part), chosen_executor(), provenance.project()
     keys, jobs = dict[str, str](), {}
-    for run in plan.runs(part):
-        key = run.key(executor.device_kind())
+    for run, key in plan.keys(part, executor.device_kind()):
         if STORE.has(key):
             log.info(f"{run.name}: trained earlier")
         elif key not in keys.values():  # two rows may come to the same settings

@@ -50,21 +50,7 @@ def main() -> None:
 
 
 def record_of(part: Part, row: RowPlan, plan: TuningPlan) -> tuple[TuningRecord, list[str]]:
-    """The stored one if it still holds, with what has changed since; or else a new one."""
-    fresh = TuningRecord(
-        data=data_key(part.split("train", row.train_share), part.split("val")),
-        start=plan.spec.flat,
-        profile=plan.profile,
-        space=plan.settings.space(plan.spec),
-        thresholds=plan.settings.thresholds,
-    )
-    if not Path(plan.file).exists():
-        return fresh, []
-    stored = TuningRecord.parse(read_json(Path(plan.file)), plan.file)
-    changes = stored.differences(fresh)
-    is_reused = plan.settings.reuse and not stored.next_step(plan.settings)
-    holds = stored.is_search_of(plan.spec, plan.settings) and (is_reused or not changes)
-    return (stored, changes) if holds else (fresh, [])
+    return plan.record(data_key(part.split("train", row.train_share), part.split("val")))
 
 
 def job_of(part: Part, row: RowPlan, plan: TuningPlan) -> Job[None]:
@@ -82,7 +68,7 @@ def tuned(part: Part, name: str, row: RowPlan) -> tuple[RowPlan, dict[str, Any] 
     if not (plan := row.tuning):
         return row, None
     record, changes = record_of(part, row, plan)
-    spec = record.applied(row.spec, record.profile if plan.is_experiment else record.start)
+    spec = plan.applied(record, row.spec)
     if changes:
         log.warning(
             f"note: {part.name}/{name} keeps settings that were tuned before {listing(changes)}"

@@ -50,12 +50,15 @@ def test_a_few_updates_give_the_time_of_all(model, members, monkeypatch):
 
 
 def test_only_the_tuning_that_is_left_counts(tmp_path, monkeypatch):
-    def left(profile, row):
-        plans = make_plans(Params.parse(override(PARAMS, {"profile": profile})))
+    def left(profile, row, **changes):
+        params = override(PARAMS, {"profile": profile, f"profiles.{profile}": changes})
+        plans = make_plans(Params.parse(params))
         return timing.tuning_left(RunsPlan.parse(plans["multi/runs"]).rows[row])[1]
 
     monkeypatch.chdir(ROOT)
-    assert left("quick", "hiagm") == 0
+    wider = {"text": {"width": 200}}
+    assert left("quick", "hiagm") == left("quick", "hiagm", **wider) == 0
+    assert [left("full", "textrcnn"), left("full", "textrcnn", **wider)] == [0, 10 + 3 + 3]
     monkeypatch.chdir(tmp_path)
     assert [left("quick", "hiagm"), left("quick", "svm"), left("paper", "hiagm")] == [10, 8, 0]
     assert left("full", "hiagm") == 10 + 3 + 3

@@ -10,11 +10,12 @@ from hidec.core.errors import DataError
 from hidec.core.settings import Seed, Settings
 from hidec.core.texts import Tokens
 from hidec.io.fetch import sha256
+from hidec.io.files import read_json
 from hidec.models import folder
 from hidec.models.base import Model
 from hidec.models.task import Task
 from hidec.runs.spec import Spec
-from hidec.runs.tuning import TuningSettings
+from hidec.runs.tuning import TuningRecord, TuningSettings
 from hidec.study.layout import OWN, Part, lexicon_name
 from hidec.text.lexicon import Lexicon
 
@@ -27,6 +28,27 @@ class TuningPlan(Settings):
     profile: dict[str, Any]
     settings: TuningSettings
     is_experiment: bool = False
+
+    def record(self, data: str | None) -> tuple[TuningRecord, list[str]]:
+        """The stored one if it still holds, with what has changed since; or else a new one.
+        `data` is the rows' hash, and None supposes that they have not changed."""
+        path, settings = Path(self.file), self.settings
+        stored = TuningRecord.parse(read_json(path), self.file) if path.exists() else None
+        fresh = TuningRecord(
+            data=data or (stored.data if stored else ""),
+            start=self.spec.flat,
+            profile=self.profile,
+            space=settings.space(self.spec),
+            thresholds=settings.thresholds,
+        )
+        if not stored or not stored.is_search_of(self.spec, settings):
+            return fresh, []
+        changes = stored.differences(fresh)
+        is_reused = settings.reuse and not stored.next_step(settings)
+        return (stored, changes) if is_reused or not changes else (fresh, [])
+
+    def applied(self, record: TuningRecord, spec: Spec) -> Spec:
+        return record.applied(spec, record.profile if self.is_experiment else record.start)
 
 
 class RowPlan(Settings):
@@ -74,6 +96,13 @@ class RunsPlan(Settings):
         for name, row in self.rows.items():
             yield from (Run(part, name, row, seed) for seed in row.seeds)
 
+    def keys(self, part: Part, device: str) -> Iterator[tuple["Run", str]]:
+        """Each run with its key in the store."""
+        for name, row in self.rows.items():
+            task = row.task(part)
+            for seed in row.seeds:
+                yield Run(part, name, row, seed), row.spec.key(task, seed, device)
+
 
 def tuned_plan(part: Part) -> RunsPlan:
     return RunsPlan.parse(part.read("tune", "runs"))
@@ -98,9 +127,6 @@ class Run:
 
     def task(self) -> Task:
         return self.plan.task(self.part)
-
-    def key(self, device: str) -> str:
-        return self.plan.spec.key(self.task(), self.seed, device)
 
     def load(self, device: str = "cpu") -> Model:
         """The trained model, unless it is left over from other settings or data."""

@@ -2,17 +2,14 @@
 
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from hidec.core.progress import silent
-from hidec.io.files import read_json
 from hidec.models.registry import model_class
 from hidec.models.task import Task
 from hidec.runs.spec import Spec
-from hidec.runs.tuning import TuningRecord
 from hidec.study.estimate.corpora import Sample
 from hidec.study.runs import RowPlan
 
@@ -68,19 +65,15 @@ def tuning_left(row: RowPlan) -> tuple[Spec, float]:
     That is without pruning, and supposes that the first doubling of the epochs will be the last."""
     if not (plan := row.tuning):
         return row.spec, 0
-    settings, spec, trials, seconds, checks = plan.settings, row.spec, 0, 0, 0
-    if Path(plan.file).exists():
-        record = TuningRecord.parse(read_json(Path(plan.file)), plan.file)
-        if record.is_search_of(plan.spec, settings):
-            spec = record.applied(spec, record.profile if plan.is_experiment else record.start)
-            if not record.next_step(settings):
-                return spec, 0
-            trials, checks = len(record.trials), len(record.checks)
-            seconds = sum(trial.second_score is not None for trial in record.trials)
+    settings, record = plan.settings, plan.record(data=None)[0]
+    spec = plan.applied(record, row.spec)
+    if not record.next_step(settings):
+        return spec, 0
     finalists = settings.finalists if spec.kind != "linear" else 0
-    left = max(0, settings.trials - trials) + max(0, finalists - seconds)
+    confirmed = sum(trial.second_score is not None for trial in record.trials)
+    left = max(0, settings.trials - len(record.trials)) + max(0, finalists - confirmed)
     if settings.convergence and spec.has_network:
-        left += 2 if checks else 1 + 2
+        left += 2 if record.checks else 1 + 2
     return spec, left
 
 

@@ -69,14 +69,14 @@ def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
         "labels": len(tree.labels),
         "depth": tree.depth,
         "with_ancestors": float(tree.label_sets(sets).sum() / sets.shape[0]),
-        "deepest_only": float(tree.label_sets(tree.deepest(sets)).sum() / sets.shape[0]),
+        "deepest_only": float(tree.endings(sets).sum() / sets.shape[0]),
         **{side: len(corpus) for side, corpus in splits.items()},
     }
 
 
 def vocabulary(part: Part, plan: RunsPlan) -> dict[str, float]:
     """That of the row which the part is about."""
-    row = next(filter(None, map(plan.rows.get, (part.name, "bilstm", HIDEC))), None)
+    row = plan.rows.get({"experiment": "experiment", "titles": "bilstm"}.get(part.name, HIDEC))
     return part.read("embed", "lexicons")[row.lexicon] if row and row.lexicon else {}
 
 

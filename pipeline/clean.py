@@ -5,7 +5,6 @@ import environment  # noqa: F401
 from hidec.core.errors import DataError
 from hidec.core.logs import log
 from hidec.io.atomic import new_folder
-from hidec.io.fetch import fetch
 from hidec.io.files import write_json
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.layout import Part, run_part_stage
@@ -13,8 +12,7 @@ from hidec.study.layout import Part, run_part_stage
 
 def main(part: Part) -> None:
     plan = part.plan("corpus", CorpusPlan)
-    entry = plan.entry()
-    corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
+    entry, corpus = plan.entry(), plan.load()
     tree = corpus.taxonomy
     if plan.single_label and tree.is_multi_label(corpus.labels):
         raise DataError(f"the part {part.name} needs one path a document; {plan.name} has several")

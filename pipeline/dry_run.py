@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 from hidec.cli.terminal import show, show_table
 from hidec.core.errors import counted
 from hidec.core.logs import log
-from hidec.core.settings import assignment, override
+from hidec.core.settings import override
 from hidec.core.split import SplitSettings
 from hidec.core.threads import cores, limit_threads
 from hidec.runs import pool
-from hidec.runs.profiles import read_params
+from hidec.runs.profiles import assignment, read_params
 from hidec.study import provenance
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.estimate.corpora import sample_of

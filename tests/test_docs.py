@@ -6,12 +6,12 @@ import subprocess
 import pandas as pd
 import pytest
 
-from hidec.core.settings import assignment
 from hidec.core.split import SplitSettings
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
 from hidec.runs.network_choices import block_at
+from hidec.runs.profiles import assignment
 from hidec.runs.tuning import TuningSettings
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.params import Corpora, Params, Study, Tables

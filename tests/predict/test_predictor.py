@@ -77,7 +77,7 @@ def test_threads_may_share_one(stored):
 @pytest.mark.parametrize("stored", [RELEASED / "format-5/linear", STACK], ids=["linear", "stack"])
 @pytest.mark.slow
 def test_prediction_needs_none_of_the_training_libraries(use, stored):
-    heavy = "{'torch', 'numba', 'pandas', 'sklearn'}"
+    heavy = "{'torch', 'numba', 'pandas', 'sklearn', 'yaml'}"
     code = f"import sys; {use}; print(sorted({heavy} & set(sys.modules)))"
     arguments = [sys.executable, "-c", code, stored]
     answer, imported = subprocess.check_output(arguments, cwd=PIPELINE, text=True).splitlines()

@@ -2,10 +2,12 @@
 
 import csv
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import analyse
 from hidec.core.settings import override
 from hidec.render.table import ReportTable, Score
 from hidec.study.plan.options import ReportSettings
@@ -166,7 +168,11 @@ def test_a_name_stays_text_in_every_form(tmp_path):
 
 def test_a_later_piece_keeps_the_files_and_the_vocabulary_of_the_rows_that_it_leaves(tmp_path):
     def piece(row, words, *files):
-        found = {"data": "same", "rows": {row: {}}, "corpus": {"words": words}}
+        part = SimpleNamespace(name="titles", read=lambda *_: {"own": {"words": words}})
+        corpus = analyse.vocabulary(
+            part, SimpleNamespace(rows={row: SimpleNamespace(lexicon="own")})
+        )
+        found = {"data": "same", "rows": {row: {}}, "corpus": corpus}
         return {"titles": found | {"files": [{"file": name} for name in files]}}
 
     planned = {"titles": ["bilstm", "sru-hidec"]}

@@ -114,10 +114,10 @@ def train(
     resumes.
     """
     from hidec.cli.train import run
-    from hidec.core.settings import assignment
     from hidec.ingest.sources import Sources
     from hidec.ingest.taxonomy_files import TaxonomyFiles
     from hidec.runs.fit import Training
+    from hidec.runs.profiles import assignment
 
     training = Training(recipe, seed, dict(map(assignment, changes or [])))
     sources = Sources(data or [], val, None, id_column, group_column)

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import pydantic
-import yaml
 from pydantic import Field
 
 from hidec.core.errors import SettingsError
@@ -59,16 +58,6 @@ def _block_at(block: Any, steps: tuple[str, ...]) -> type[Settings]:
 def check_choice(what: str, name: object, choices: Collection[str]) -> None:
     if not isinstance(name, str) or name not in choices:
         raise SettingsError(f"unknown {what} {name!r}; choose from: {', '.join(choices)}")
-
-
-def assignment(change: str) -> tuple[str, Any]:
-    key, equals, value = change.partition("=")
-    try:
-        if equals:
-            return key.strip(), yaml.safe_load(value)
-    except yaml.YAMLError:
-        pass
-    raise SettingsError(f"a change takes KEY=VALUE, such as train.epochs=10, not {change!r}")
 
 
 def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

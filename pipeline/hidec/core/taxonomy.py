@@ -274,6 +274,10 @@ class Taxonomy:
         documents, nodes = sets.nonzero()
         return csr_array(sets > incidence(documents, self.parent[nodes], sets.shape))
 
+    def endings(self, sets: NodeSets) -> csr_array:
+        """Documents by the labels at which their paths stop."""
+        return self.label_sets(self.deepest(sets))
+
     def paths_of(self, sets: NodeSets) -> list[list[str]]:
         """Each document's paths, written as `A > B > C`."""
         parent = self._parent_list.__getitem__

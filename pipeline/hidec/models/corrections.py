@@ -17,7 +17,7 @@ Corrections = dict[str, list[int]]
 
 
 def corrections_of(tree: Taxonomy, texts: Iterable[str], sets: NodeSets) -> Corrections:
-    ends = rows_of(tree.label_sets(tree.deepest(sets)))
+    ends = rows_of(tree.endings(sets))
     return {text_key(text).hex(): labels for text, labels in zip(texts, ends, strict=True)}
 
 

@@ -140,7 +140,7 @@ class Answerer:
             columns["best_guess"] = tree.paths_of(prediction.sets)
         columns["predicted"] = tree.paths_of(sets)
         if self.ids:
-            ends = rows_of(tree.label_sets(tree.deepest(sets)))
+            ends = rows_of(tree.endings(sets))
             columns["predicted_id"] = [[tree.labels[label].id for label in row] for row in ends]
         if self.by_level:
             columns |= self._levels(sets)

@@ -42,7 +42,7 @@ def suspects(rows: Sequence[Row], tree: Taxonomy, report: Report = silent) -> li
             f"finding mislabelled rows takes at least {FEWEST_GROUPS} labelled rows that are not"
             f" near copies of each other, and there are {count}"
         )
-    ends = rows_of(tree.label_sets(tree.deepest(corpus.labels)))
+    ends = rows_of(tree.endings(corpus.labels))
     found = []
     for fold, (rest, held) in enumerate(GroupKFold(FOLDS).split(groups, groups=groups)):
         report(fold / FOLDS, f"fold {fold + 1}/{FOLDS}")

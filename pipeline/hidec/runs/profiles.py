@@ -1,4 +1,4 @@
-"""Reading the profiles of params.yaml, and blocks of settings that extend one another."""
+"""Reading params.yaml and changes to it, and blocks of settings that extend one another."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +20,16 @@ def read_params(path: Path) -> Any:
         return yaml.safe_load(path.read_text(encoding="utf-8"))
     except yaml.YAMLError as error:
         raise SettingsError(f"{path} is not valid YAML: {error}") from None
+
+
+def assignment(change: str) -> tuple[str, Any]:
+    key, equals, value = change.partition("=")
+    try:
+        if equals:
+            return key.strip(), yaml.safe_load(value)
+    except yaml.YAMLError:
+        pass
+    raise SettingsError(f"a change takes KEY=VALUE, such as train.epochs=10, not {change!r}")
 
 
 def extended(what: str, blocks: Mapping[str, Mapping[str, Any]], name: Any) -> dict[str, Any]:

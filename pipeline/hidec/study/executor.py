@@ -7,7 +7,6 @@ from hidec.study.layout import PLAN
 
 
 def chosen_executor() -> Executor:
-    plan = PLAN / "executor.json"
-    if plan.exists() and read_json(plan) == "ray":
+    if read_json(PLAN / "executor.json") == "ray":
         return ray_pool
     return pool

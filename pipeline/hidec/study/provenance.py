@@ -20,10 +20,6 @@ from hidec.core.threads import cores
 PACKAGES = ("torch", "numpy", "scipy", "numba", "scikit-learn", "gensim", "nltk", "optuna", "dvc")
 
 
-def describe() -> dict[str, Any]:
-    return project() | machine()
-
-
 def project() -> dict[str, Any]:
     return {"command": command(), "commit": commit()}
 

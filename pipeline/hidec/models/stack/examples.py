@@ -44,7 +44,7 @@ def examples_of(
         c=settings.c,
         seed=seed,
         vectors=vectors,
-        endings=tree.label_sets(tree.deepest(sets)),
+        endings=tree.endings(sets),
         ancestry=tree.label_ancestry,
     )
     return terms, data

@@ -50,7 +50,7 @@ def are_typical(folds: Sequence[Fold], task: Task) -> Bools:
     teach that the right label is the one without rows.
     """
     tree = task.train.taxonomy
-    endings = tree.label_sets(tree.deepest(task.labels))
+    endings = tree.endings(task.labels)
     totals = endings.sum(axis=0)
     held = (endings[np.concatenate(fold)] for fold in folds)
     is_last = np.concatenate([own @ (own.sum(axis=0) == totals) for own in held])

@@ -62,7 +62,7 @@ class LabelSpace:
         """The list has room for twice the labels of nearly every text."""
         if multi_label:
             size = max(size, 2 * int(np.quantile(taxonomy.label_sets(sets).sum(axis=1), 0.99)))
-        endings = taxonomy.label_sets(taxonomy.deepest(sets)).sum(axis=0)
+        endings = taxonomy.endings(sets).sum(axis=0)
         return cls(taxonomy, multi_label, endings, size)
 
     def with_prior(self, prior: Prior) -> Self:
@@ -134,7 +134,7 @@ class LabelSpace:
     def targets(self, sets: NodeSets) -> csr_array:
         """Texts by columns."""
         tree = self.taxonomy
-        endings = tree.label_sets(tree.deepest(sets))[:, self.inner]
+        endings = tree.endings(sets)[:, self.inner]
         return sparse.hstack([tree.label_sets(sets), endings], format="csr")
 
     def gold(self, sets: NodeSets) -> csr_array:

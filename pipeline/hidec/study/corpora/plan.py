@@ -5,7 +5,9 @@ from typing import Any
 
 from pydantic import Field
 
+from hidec.core.corpus import Corpus
 from hidec.core.settings import Settings
+from hidec.io.fetch import fetch
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.own import located
 
@@ -21,6 +23,10 @@ class CorpusPlan(Settings):
 
     def entry(self) -> catalogue.Entry:
         return catalogue.entry(self.name, catalogue.OwnTable.parse(self.table))
+
+    def load(self) -> Corpus:
+        entry = self.entry()
+        return entry.load(*(fetch(*file) for file in entry.files(self.sources)))
 
 
 def corpus_plan(

@@ -10,7 +10,6 @@ from hidec.core.corpus import SPLITS, Corpus
 from hidec.core.split import SplitSettings, split
 from hidec.core.taxonomy import Ints, Taxonomy
 from hidec.core.texts import Texts
-from hidec.io.fetch import fetch
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import CorpusPlan
 
@@ -51,9 +50,7 @@ def sample_of(plan: CorpusPlan, settings: SplitSettings) -> Sample:
         sizes = tuple(round(size * kept) for size in shape.sizes)
         lengths = np.full(min(sizes[0], MOST_ROWS), shape.tokens)  # so every batch takes as long
         return Sample(generated(tree, lengths, shape.words, shape.paths), sizes, True)
-    entry = plan.entry()
-    corpus = entry.load(*(fetch(*file) for file in entry.files(plan.sources)))
-    train, *others = map(split(corpus, settings, entry.protocol).part, SPLITS)
+    train, *others = map(split(plan.load(), settings, plan.entry().protocol).part, SPLITS)
     rows = train.take(np.random.default_rng(0).permutation(len(train))[:MOST_ROWS])
     return Sample(rows, tuple(map(len, (train, *others))), False)
 

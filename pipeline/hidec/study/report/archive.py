@@ -10,7 +10,6 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.study.plan.rows import ROWS
-from hidec.study.report.bilstm import BASE
 from hidec.study.report.findings import Findings
 
 FOLDER = "findings"
@@ -27,8 +26,6 @@ def completed(
             rows = earlier["rows"] | found["rows"]
             kept = {row: rows[row] for row in planned[name] if row in rows}
             corpus = earlier["corpus"] | found["corpus"]
-            if BASE in kept.keys() - found["rows"].keys():  # Table 1 gives that row's vocabulary
-                corpus |= earlier["corpus"]
             files = found["files"]
             if kept.keys() - found["rows"].keys():
                 files = list({x["file"]: x for x in earlier["files"] + files}.values())

@@ -58,6 +58,14 @@ def test_a_part_that_is_off_has_no_verdict():
     assert claims.claims({"single": findings("single", {})}, SETTINGS)[0].verdict == NOT_RUN
 
 
+def test_a_claim_waits_only_for_its_own_rows():
+    multi = findings("multi", {"sru-hidec": 0.9})
+    del multi.rows["neither"]
+    found = claims.claims({"multi": multi}, SETTINGS)[:7]
+    assert [claim.verdict for claim in found] == [*[HOLDS] * 3, NOT_RUN, NOT_RUN, HOLDS, HOLDS]
+    assert found[3].evidence == "it needs neither"
+
+
 def test_a_loss_to_a_baseline_is_stated():
     means = {"svm": 0.85, "hiagm": 0.801, "textrcnn": 0.7, "textrcnn-hidec": 0.7, "sru-flat": 0.7}
     svm, hiagm = claims.losses({"multi": findings("multi", means, name="hpo")})

@@ -33,21 +33,14 @@ def verdict(differences: Iterable[Difference], above: float = 0) -> str:
 
 
 def claims(parts: Mapping[str, Findings], settings: ReportSettings) -> list[Claim]:
-    multi, single = (whole(parts, name) for name in ("multi", "single"))
+    multi, single = parts.get("multi"), parts.get("single")
     found = list(_multi_label(multi, settings)) if multi else [off("Tables 2, 4 and 5", "multi")]
     if single:
-        gap = single.difference(HIDEC, "hdltex", "exact_match")
-        found.append(Claim("HiDEC beats HDLTex", verdict([gap]), f"path accuracy {interval(gap)}"))
+        found.append(_ahead(single, "HiDEC beats HDLTex", "hdltex", HEADLINES["single"]))
     else:
         found.append(off("Table 3", "single"))
     statement = "HiDEC beats the earlier local models, and is comparable to HCSM"
     return [*found, Claim(statement, NOT_TESTABLE, "those rows are quoted, not trained here")]
-
-
-def whole(parts: Mapping[str, Findings], name: str) -> Findings | None:
-    """The part, if all the rows that its claims are about have been run."""
-    part = parts.get(name)
-    return part if part and part.has(*(ROWS[name].keys() - {"svm"})) else None
 
 
 def off(tables: str, part: str) -> Claim:
@@ -55,25 +48,21 @@ def off(tables: str, part: str) -> Claim:
 
 
 def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
-    gap = multi.difference(HIDEC, "hiagm", "micro_f1")
-    yield Claim("HiDEC beats HiAGM on Micro-F1", verdict([gap]), interval(gap))
-    gap, margin = multi.difference(HIDEC, "hiagm", "macro_f1"), settings.match_margin
-    evidence = f"{interval(gap)}; a match is at most {margin:g} behind"
-    yield Claim("HiDEC matches HiAGM on Macro-F1", verdict([gap], -margin), evidence)
-
-    gaps = {name: multi.difference(HIDEC, "textrcnn-hidec", key) for key, name in F1_SCORES.items()}
-    evidence = "; ".join(f"{name} {interval(gap)}" for name, gap in gaps.items())
-    yield Claim("SRU beats TextRCNN under HiDEC", verdict(gaps.values()), evidence)
+    micro, macro = ({key: name} for key, name in F1_SCORES.items())
+    yield _ahead(multi, "HiDEC beats HiAGM on Micro-F1", "hiagm", micro)
+    yield _ahead(multi, "HiDEC matches HiAGM on Macro-F1", "hiagm", macro, settings.match_margin)
+    yield _ahead(multi, "SRU beats TextRCNN under HiDEC", "textrcnn-hidec", F1_SCORES)
 
     pairs = [(HIDEC, row) for row in ABLATIONS]
     statement = "Self-attention and level embeddings together are best"
     yield _ordering(multi, statement, pairs, F1_SCORES)
     # The paper's own Table 5 bears this out for Micro-F1 only.
     pairs = [(row, "neither") for row in (HIDEC, *ABLATIONS) if row != "neither"]
-    yield _ordering(multi, "With neither, Micro-F1 is worst", pairs, ["micro_f1"])
+    yield _ordering(multi, "With neither, Micro-F1 is worst", pairs, micro)
 
     if "costs" not in multi.found:
-        yield Claim("The claims of Table 4 and Figure 4", NOT_RUN, "their rows were run apart")
+        evidence = "they need textrcnn, hiagm and sru-hidec in one run"
+        yield Claim("The claims of Table 4 and Figure 4", NOT_RUN, evidence)
         return
     ratio = multi["class_counts"]["C"] / multi["class_counts"]["C2"]
     evidence = f"C / C″ = {ratio:.2f}; ≫ is taken as at least {settings.much_greater:g}"
@@ -81,10 +70,29 @@ def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
     yield _class_space(multi)
 
 
+def _not_run(part: Findings, statement: str, rows: Iterable[str]) -> Claim | None:
+    missing = [row for row in rows if not part.has(row)]
+    return Claim(statement, NOT_RUN, f"it needs {', '.join(missing)}") if missing else None
+
+
+def _ahead(
+    part: Findings, statement: str, other: str, scores: Mapping[str, str], margin: float = 0
+) -> Claim:
+    """That SRU + HiDEC is ahead of the other row in each score, or at most `margin` behind."""
+    if not_run := _not_run(part, statement, (HIDEC, other)):
+        return not_run
+    gaps = {name: part.difference(HIDEC, other, key) for key, name in scores.items()}
+    evidence = [f"{name} {interval(gap)}" for name, gap in gaps.items()]
+    evidence += [f"a match is at most {margin:g} behind"] * bool(margin)
+    return Claim(statement, verdict(gaps.values(), -margin), "; ".join(evidence))
+
+
 def _ordering(
     multi: Findings, statement: str, pairs: list[tuple[str, str]], scores: Iterable[str]
 ) -> Claim:
     """That the first of each pair is ahead. The evidence is its weakest comparison."""
+    if not_run := _not_run(multi, statement, (HIDEC, *ABLATIONS)):
+        return not_run
     gaps = {(a, b, score): multi.difference(a, b, score) for a, b in pairs for score in scores}
     outcome = verdict(gaps.values())
     first, second, score = weakest = min(

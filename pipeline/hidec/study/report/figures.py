@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -71,7 +72,8 @@ def _view(layers: list[Any], view: AttentionView) -> tuple[np.ndarray, str]:
 
 
 def _heatmap(axes: Axes, weights: np.ndarray, clip: float) -> None:
-    shown = np.ma.masked_less(weights, clip)
+    # A row that spreads its weight over many words would otherwise be wholly blank.
+    shown = np.ma.masked_where(weights < np.minimum(clip, weights.max(axis=1)[:, None]), weights)
     edges = (np.arange(size + 1) - 0.5 for size in reversed(weights.shape))
     mesh = axes.pcolormesh(*edges, shown, cmap="Blues", vmin=0, vmax=1)
     for axis, size in zip((axes.yaxis, axes.xaxis), weights.shape, strict=True):
@@ -81,7 +83,7 @@ def _heatmap(axes: Axes, weights: np.ndarray, clip: float) -> None:
     axes.tick_params(axis="x", labelrotation=60, labelrotation_mode="xtick")
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
-    axes.figure.colorbar(mesh, ax=axes, label=f"weight (blank below {clip:g})", pad=0.01)
+    axes.figure.colorbar(mesh, ax=axes, label="weight", pad=0.01)
 
 
 def _token_ticks(axis: Any, found: Mapping[str, Any], places: np.ndarray) -> None:
@@ -113,6 +115,7 @@ def class_spaces(multi: Findings) -> Figure:
         flat, full = (np.mean(multi.class_spaces(row, k)) for k in ("silhouette_2d", "silhouette"))
         scores = f"silhouette {flat:.2f} here, {full:.2f} at full width"
         axes.set(title=f"{multi.title(row)}\n{scores}", xlabel="first component")
+        axes.xaxis.set_major_locator(MaxNLocator(5))
     figure.axes[0].set_ylabel("second component")
     names = [_short(name, 50) for name in groups[:MOST_GROUPS]]
     figure.legend(marks[:MOST_GROUPS], names, loc="outside lower center", ncols=3, fontsize=9)
@@ -148,15 +151,15 @@ def learning_curves(parts: Mapping[str, Findings]) -> Figure:
     for axes, (name, part) in zip(panels, parts.items(), strict=True):
         rows = {row: part.runs(row) for row in part.rows if part.runs(row)[0]["curve"]}
         for index, (row, runs) in enumerate(rows.items()):
-            title, style = part.title(row), ".-" if index < 10 else ".--"
-            for run in runs:
-                points = [(epoch["epoch"], epoch["val_micro_f1"]) for epoch in run["curve"]]
-                label = title if run is runs[0] else None
-                axes.plot(*np.transpose(points), style, color=f"C{index}", lw=1, label=label)
+            epochs = pd.DataFrame([epoch for run in runs for epoch in run["curve"]])
+            seeds, colour = epochs.groupby("epoch")["val_micro_f1"], f"C{index}"
+            mean, style = seeds.mean(), ".-" if index < 10 else ".--"
+            axes.plot(mean, style, color=colour, lw=1, label=part.title(row))
+            axes.fill_between(mean.index, seeds.min(), seeds.max(), color=colour, alpha=0.15, lw=0)
         axes.set(title=f"{name}: {part.corpus}", xlabel="epoch", ylabel="validation Micro-F1")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if rows:
-            axes.legend(loc="lower right", fontsize=9)
+            axes.legend(loc="lower right", fontsize=9 if len(rows) < 10 else 7)
     return figure
 
 

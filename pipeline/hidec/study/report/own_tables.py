@@ -9,6 +9,7 @@ from hidec.study.report.cells import COST, SPREAD
 from hidec.study.report.findings import F1_SCORES, HEADLINES, Findings, assignments, published
 
 MEASURES = {
+    "exact_match": "Exact match",
     "p_at_1": "P@1",
     "p_at_3": "P@3",
     "p_at_5": "P@5",
@@ -73,8 +74,9 @@ def measures(parts: Mapping[str, Findings]) -> ReportTable:
         "Further measures",
         ["Model", "Corpus", *MEASURES.values()],
         rows,
-        "Means over seeds, on the test rows. P@k is the share of gold labels among a document's k"
-        " most probable, ancestors included. hF1 is the mean of each document's own F1, and hF1 AUC"
+        "Means over seeds, on the test rows. An exact match has all of a document's labels and no"
+        " other. P@k is the share of gold labels among a document's k most probable, ancestors"
+        " included. hF1 is the mean of each document's own F1, and hF1 AUC"
         " the mean area under its curve of hierarchical precision against recall. The"
         " path-constrained C-F1 scores count a label only if the model itself chose all its"
         " ancestors, where the other tables add them.",

@@ -37,6 +37,7 @@ def markdown(
         parts=parts,
         tables=tables,
         figures=figures,
+        clip=settings.clip,
         departures=list(departures(profile, parts)),
         claims=claims.claims(parts, settings),
         losses=claims.losses(parts),

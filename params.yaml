@@ -189,7 +189,7 @@ profiles:
       finalists: 3
       reuse: false
       ranges: {words: {dropout: [0.0, 0.6]}}
-      convergence: {gain: 0.003, doublings: 2}
+      convergence: {gain: 0.003, doublings: 3}
     tables:
       multi:
         textrcnn: {train: {learning_rate: 0.005}}

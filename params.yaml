@@ -233,7 +233,12 @@ profiles:
         sru-hidec: {train: {learning_rate: 0.002, epochs: 14}}
         svm-quarter: {extends: svm, title: "SVM, a quarter of the rows", train_share: 0.25}
         svm-half: {extends: svm, title: "SVM, half of the rows", train_share: 0.5}
-        sru-hidec-quarter: {extends: sru-hidec, title: "SRU + HiDEC, a quarter of the rows", train_share: 0.25, train: {epochs: 28}}
+        sru-hidec-quarter:
+          extends: sru-hidec
+          title: SRU + HiDEC, a quarter of the rows
+          train_share: 0.25
+          train: {epochs: 28}
+          tuning: {convergence: {doublings: 2}}  # at 112 epochs, every seed is best in the first half
         sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5}
       titles:
         bilstm: {train: {learning_rate: 4, epochs: 20, encoder_rate_ratio: 1}}

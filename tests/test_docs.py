@@ -105,7 +105,7 @@ def test_the_listed_defaults_are_the_classes():
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs the committed report")
 def test_the_readme_shows_the_committed_table_2():
-    command = ["git", "show", "HEAD:reports/tables/table2.md"]  # a rerun elsewhere may differ
+    command = ["git", "show", "HEAD:reports/full/tables/table2.md"]  # a rerun may differ
     table = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
     measured = [line for line in table.splitlines() if "| measured on" in line]
     assert len(measured) == 5

@@ -31,6 +31,8 @@ def markdown(
     settings: ReportSettings,
 ) -> str:
     titles, tabled = parts.get("titles"), [parts[name] for name in ROWS if name in parts]
+    origins = {name: _origins(part) for name, part in parts.items()}
+    machines = {origin["hardware"] for part in origins.values() for _, origin in part}
     return TEMPLATES.get_template("study/report/report.md.jinja").render(
         profile=profile,
         abstract=abstract(parts),
@@ -49,7 +51,8 @@ def markdown(
         files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
         credits=dict.fromkeys(_credit(part, settings) for part in parts.values()),
         diagnosis=_diagnosis(parts["multi"], settings) if "figure3" in figures else {},
-        origins={name: _origins(part) for name, part in parts.items()},
+        origins=origins,
+        machines=len(machines),
         settings={name: _settings(part) for name, part in parts.items()},
     )
 

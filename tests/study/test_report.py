@@ -91,6 +91,15 @@ def test_controls_stand_apart_from_table_2_with_their_cost():
     assert (flat["Million parameters"], flat["Training seconds"]) == ("2.00", "7")
 
 
+def test_controls_on_the_same_encoder_are_compared_with_each_other():
+    plans = make_plans(Params.parse(PARAMS | {"profile": "full"}))
+    multi = findings("multi", {"hidec-plus": 0.9, "hiagm-plus": 0.87}, plans=plans)
+    del multi.rows["transformer-flat"]
+    page = own_tables.controls("multi", multi).markdown()
+    assert "the gain of hidec-plus (ours) is +0.0300 (+0.02" in page
+    assert "the gain of MiniLM" not in page
+
+
 def test_the_report_opens_with_five_sentences_that_follow_the_measurements():
     parts = {name: findings(name, {"hiagm": 0.85, "hdltex": 0.7}, name="toy") for name in ROWS}
     first, second, _, fourth, _ = abstract(parts)

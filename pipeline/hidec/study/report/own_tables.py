@@ -18,6 +18,8 @@ MEASURES = {
     "constrained_micro_f1": "C-Micro-F1",
     "constrained_macro_f1": "C-Macro-F1",
 }
+SAME_ENCODER = {"hidec-plus": "hiagm-plus", "transformer-hidec": "transformer-flat"}
+"""Controls that differ only in their head, which their gains over SRU + HiDEC cannot test."""
 
 
 def controls(name: str, part: Findings) -> ReportTable:
@@ -31,14 +33,24 @@ def controls(name: str, part: Findings) -> ReportTable:
         rows.append([*line, *cells.cost(part, row)])
     titles = [x[0].upper() + x[1:] for x in scores.values()]
     header = [column for title in titles for column in (title, f"{title} gain")]
+    notes = [
+        f"{SPREAD} Gain is against SRU + HiDEC, with a 95% interval over seeds and documents."
+        " SRU + HiDEC and the SVM are repeated for comparison; the other rows are ours, and in"
+        " neither paper.",
+        *["The rows differ in their tuning budgets."] * _uneven(part, shown),
+        *(_paired(part, *pair, scores) for pair in SAME_ENCODER.items() if part.has(*pair)),
+    ]
     return ReportTable(
         f"Controls and additions on {part.corpus}",
         ["Model", "Source", "Seeds", "Tuning trials", *header, *COST],
         rows,
-        f"{SPREAD} Gain is against SRU + HiDEC, with a 95% interval over seeds and documents."
-        " SRU + HiDEC and the SVM are repeated for comparison; the other rows are ours, and in"
-        " neither paper." + " The rows differ in their tuning budgets." * _uneven(part, shown),
+        " ".join(notes),
     )
+
+
+def _paired(part: Findings, row: str, other: str, scores: Mapping[str, str]) -> str:
+    gains = (f"{cells.gain_interval(part, row, key, other)} in {x}" for key, x in scores.items())
+    return f"Against {part.title(other)}, the gain of {part.title(row)} is {' and '.join(gains)}."
 
 
 def _trials(part: Findings, row: str) -> str:

@@ -3,6 +3,10 @@
 # output, and tests/test_dependencies.py keeps the lists true. The stages after `train` need not
 # list the models' code, because data/runs records its hash. Corpora may be licensed, so the
 # outputs that hold their text are never pushed.
+#
+# An output persists if later stages depend on single files in it, which keeps it out of the run
+# cache. After a restore from there, `dvc exp run` (3.67) looks for those files under the folder's
+# committed hash, and fails in a clone that has never made that version.
 stages:
   plan:
     cmd: python pipeline/plan.py
@@ -14,7 +18,7 @@ stages:
       pipeline/hidec/study/corpora, pipeline/hidec/study/plan, pipeline/hidec/study/runs.py,
     ]
     outs:
-      - data/plan
+      - data/plan: {persist: true}
   download:
     cmd: python pipeline/download.py
     deps: [
@@ -22,7 +26,7 @@ stages:
       pipeline/download.py, pipeline/hidec/io, pipeline/hidec/text, pipeline/hidec/study/corpora,
     ]
     outs:
-      - data/raw
+      - data/raw: {persist: true}
   clean:
     foreach: ${parts}
     do:
@@ -63,7 +67,7 @@ stages:
       pipeline/tune.py, pipeline/hidec/runs, pipeline/hidec/study/runs.py,
     ]
     outs:
-      - data/tune
+      - data/tune: {persist: true}
   train:
     foreach: ${parts}
     do:
@@ -92,7 +96,7 @@ stages:
     do:
       cmd: python pipeline/analyse.py ${item}
       deps: [
-        "data/plan/${item}", "data/raw/${item}", "data/clean/${item}/about.json",
+        "data/plan/${item}", "data/raw/${item}", "data/clean/${item}",
         "data/split/${item}", "data/embed/${item}", "data/tune/${item}", "data/runs/${item}",
         "data/results/${item}",
         pipeline/analyse.py, pipeline/hidec/study/analysis, pipeline/hidec/study/plan,

@@ -44,6 +44,16 @@ def test_a_stage_lists_the_code_that_decides_its_output(stage):
     assert [dep for dep in listed if not any(file.is_relative_to(dep) for file in needed)] == []
 
 
+def test_an_output_persists_if_a_stage_depends_on_a_part_of_it():
+    stages = [stage.get("do", stage) for stage in STAGES.values()]
+    deps = [dep for stage in stages for dep in stage["deps"]]
+    outs = [x if isinstance(x, dict) else {x: {}} for stage in stages for x in stage["outs"]]
+    flags = {path: flags for out in outs for path, flags in out.items()}
+    entered = [path for path in flags if any(dep.startswith(f"{path}/") for dep in deps)]
+    assert "data/raw" in entered
+    assert [path for path in entered if not flags[path].get("persist")] == []
+
+
 def test_the_stages_name_few_paths_of_the_library():
     paths = [dep for stage in STAGES for dep in code_of(stage)]
     assert sum(path.is_relative_to(PIPELINE / "hidec") for path in paths) <= 50

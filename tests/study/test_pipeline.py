@@ -213,6 +213,21 @@ def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
     assert "My GRU" in project.read("reports/README.md")
 
 
+def test_an_experiment_runs_twice_in_a_clone_that_never_ran_the_committed_pipeline(project):
+    project.add_shop(100)
+    project.configure(SMOKE | {"dataset": "shop.jsonl", "profiles.smoke.text.vectors": "random"})
+    project.run("dvc repro")
+    project.commit()
+    project.run("git clean -fdX --exclude !data/own --exclude !data/own/*")
+    project.add_shop(120)
+    command = "dvc exp run -S encoder=gru"
+    assert "train@experiment" in project.stages_run_by(command)
+    metrics = project.read("reports/metrics.json")
+    project.run("git checkout .")
+    assert "train@experiment" not in project.stages_run_by(command)
+    assert project.read("reports/metrics.json") == metrics
+
+
 def test_an_own_table_and_the_mistakes_made_with_it(project):
     table = project.root / "data/own/shop.jsonl"
     project.configure(SMOKE | {"encodr": "sru"})

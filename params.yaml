@@ -5,6 +5,7 @@ profile: quick  # quick (minutes, offline) | full (a day on two cores) | paper (
 # multi: HiDEC's Tables 2, 4, 5 and figures; single: its Table 3; titles: the BiLSTM paper
 parts: [experiment, multi, single, titles]
 rows: []  # name some to train only those; the others keep their earlier results
+only_seeds: []  # name some to train only those of the tables' seeds; a row is reported once it has all
 executor: local  # local | ray (the cluster at RAY_ADDRESS, or one on this machine)
 
 # The experiment, whose scores go to reports/metrics.json. These keys touch no table row.

@@ -4,13 +4,12 @@ import environment  # noqa: F401
 
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from hidec.core.corpus import SPLITS, Corpus
 from hidec.core.taxonomy import NodeSets
 from hidec.evaluation.metrics import Outcomes
-from hidec.evaluation.significance import replicates
+from hidec.evaluation.significance import DIGITS, replicates
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.models import cluster
@@ -34,6 +33,7 @@ COMPARED = ("textrcnn", "hiagm", HIDEC)
 def main(part: Part) -> None:
     settings, plan = part.plan("analysis", AnalysisSettings), tuned_plan(part)
     rows = {row: [run for run in plan.runs(part) if run.row == row] for row in plan.rows}
+    cut = {row: rows.pop(row) for row in plan.rows if plan.rows[row].all_seeds}
     splits = {side: part.split(side) for side in SPLITS}
     found = {
         "corpus": part.read("clean", "about") | statistics(splits) | vocabulary(part, plan),
@@ -41,6 +41,7 @@ def main(part: Part) -> None:
         "files": part.read("raw", "corpus") + part.read("raw", "text"),
         "split": part.read("plan", "split"),
         "rows": {row: results(runs, splits["test"], settings) for row, runs in rows.items()},
+        "waiting": {row: results(runs, splits["test"], settings) for row, runs in cut.items()},
     }
     if part.name == "multi" and rows.keys() >= set(COMPARED):
         found |= section_five(rows, rows[HIDEC][0].split("test"), settings)
@@ -54,11 +55,15 @@ def results(runs: list[Run], test: Corpus, settings: AnalysisSettings) -> dict[s
     """All of one row. It needs no other row, so rows that were run apart can share a table."""
     part, row = runs[0].part, runs[0].row
     records, scores = part.read("runs", "provenance")["runs"], part.read("results", "scores")[row]
-    return runs[0].plan.model_dump() | {
+    found = runs[0].plan.model_dump() | {
         "tuning": part.read("tune", "tuning")[row],
-        "runs": [found | records[run.name] for run, found in zip(runs, scores, strict=True)],
-        "replicates": bootstrap(runs, test, settings.resamples),
+        "runs": [score | records[run.name] for run, score in zip(runs, scores, strict=True)],
     }
+    if not runs[0].plan.all_seeds:
+        return found | {"replicates": bootstrap(runs, test, settings.resamples)}
+    for run, own in zip(runs, found["runs"], strict=True):  # the report pools them with the rest
+        own["replicates"] = bootstrap([run], test, settings.resamples)
+    return found
 
 
 def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
@@ -87,7 +92,7 @@ def decoded(run: Run) -> NodeSets:
 def bootstrap(runs: list[Run], test: Corpus, resamples: int) -> dict[str, list[float]]:
     outcomes = [Outcomes.of(test.taxonomy, test.labels, decoded(run)) for run in runs]
     scores = replicates(outcomes, resamples, runs[0].row)
-    return {name: np.round(values, 5).tolist() for name, values in scores.items()}
+    return {name: values.round(DIGITS).tolist() for name, values in scores.items()}
 
 
 def section_five(

@@ -28,17 +28,24 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         out = Path(scratch)
         archive.write(parts, out)
-        write_text(out / "runs.csv", summary.runs(parts))
-        made = write_tables(parts, out / "tables")
-        drawn = write_figures(parts, settings, out / "figures")
-        text = page.markdown(plan["profile"], parts, made, drawn, settings)
-        write_text(out / "README.md", text)
-        write_text(out / "index.html", page.html(text, out))
+        if shown := {name: part for name, part in parts.items() if part.rows}:
+            write_report(plan["profile"], shown, settings, out)
         for path in [path for path in out.rglob("*") if path.is_file()]:
             (target := folder / path.relative_to(out)).parent.mkdir(exist_ok=True)
             path.replace(target)
     write_for_dvc(parts.get("experiment"), folder)
-    log.info(f"wrote {folder / 'index.html'}")
+    log.info(f"wrote {folder / ('index.html' if shown else archive.FOLDER)}")
+
+
+def write_report(
+    profile: str, parts: dict[str, Findings], settings: ReportSettings, folder: Path
+) -> None:
+    write_text(folder / "runs.csv", summary.runs(parts))
+    made = write_tables(parts, folder / "tables")
+    drawn = write_figures(parts, settings, folder / "figures")
+    text = page.markdown(profile, parts, made, drawn, settings)
+    write_text(folder / "README.md", text)
+    write_text(folder / "index.html", page.html(text, folder))
 
 
 def write_for_dvc(experiment: Findings | None, folder: Path) -> None:

@@ -4,7 +4,7 @@ Every model is scored on the same resamples of the documents, so the difference 
 replicates is a replicate of their difference. Seeds are drawn anew for each model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,17 +16,23 @@ from hidec.evaluation.metrics import Outcomes, WholeAnswers, micro_macro
 
 LEVEL = 0.95
 RESAMPLED = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
+DIGITS = 5
+"""Of a replicate that is stored."""
 _WEIGHTS_AT_ONCE = 2**24
 
 
 def replicates(runs: Sequence[Outcomes], resamples: int, model: str) -> dict[str, Floats]:
-    """For each score, its mean over seeds on each resample. `runs` has one entry a seed, and the
-    model's name fixes which are drawn."""
-    scores = _on_resampled_documents(runs, resamples)
+    """For each score, its mean over seeds on each resample. `runs` has one entry a seed."""
+    return over_seeds(_on_resampled_documents(runs, resamples), model)
+
+
+def over_seeds(scores: Mapping[str, Floats], model: str) -> dict[str, Floats]:
+    """From resamples by seeds, the mean of some seeds for each. The model's name fixes which."""
+    resamples, seeds = next(iter(scores.values())).shape
     # Drawing n - 1 of n seeds undoes the bootstrap's bias towards too little variance, which
     # with three seeds would be a third.
     rng = np.random.default_rng(list(model.encode()))
-    draws = rng.integers(len(runs), size=(resamples, max(len(runs) - 1, 1)))
+    draws = rng.integers(seeds, size=(resamples, max(seeds - 1, 1)))
     return {name: np.take_along_axis(x, draws, axis=1).mean(axis=1) for name, x in scores.items()}
 
 

@@ -54,6 +54,8 @@ class TuningPlan(Settings):
 class RowPlan(Settings):
     spec: Spec
     seeds: list[Seed]
+    all_seeds: list[Seed] | None = None
+    """The row's, if other pieces of the study train the rest."""
     title: str
     table: str = ""
     train_share: float = 1.0

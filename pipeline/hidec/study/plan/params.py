@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from hidec.core.errors import SettingsError
+from hidec.core.errors import SettingsError, listing
 from hidec.core.settings import Count, Seed, Settings, check_choice
 from hidec.core.split import SplitSettings
 from hidec.runs.profiles import STUDY_KEYS, extended, model_values
@@ -60,6 +60,8 @@ class Params(Settings):
     parts: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
     rows: list[str] = Field(default_factory=list)
     """If any are named, the tables' other rows keep their earlier results."""
+    only_seeds: list[Seed] = Field(default_factory=list)
+    """If any are named, the tables' other seeds are left to other pieces of the study."""
     executor: Literal["local", "ray"] = "local"
     dataset: str
     table: catalogue.OwnTable = catalogue.OwnTable()
@@ -97,11 +99,16 @@ def make_plans(params: Params) -> dict[str, Any]:
     tables = {part: _table(part, profile, study) for part in params.parts if part in ROWS}
     for name in params.rows:
         check_choice("row", name, {row: None for rows in tables.values() for row in rows})
+    for seed in params.only_seeds:
+        if seed not in study.tables.seeds:
+            raise SettingsError(
+                f"only_seeds names {seed}, but {where}.tables.seeds are {study.tables.seeds}"
+            )
     if "multi" in tables:
         _check_figure(params.report, tables["multi"][HIDEC].spec.options["heads"]["hidec"])
     plans: dict[str, Any] = {}
     for part in params.parts:
-        rows = _selected(part, tables[part], params.rows) if part in ROWS else experiment
+        rows = _piece(part, tables[part], params) if part in ROWS else experiment
         corpus = corpus_plan(corpora[part], params.table, params.sources, part in ONE_PATH)
         readers = {row.lexicon: (row.spec.text, row.train_share) for row in rows.values()}
         plans |= {
@@ -124,10 +131,19 @@ def _table(part: str, profile: Profile, study: Study) -> dict[str, RowPlan]:
     return profile.rows(part, corpus, given, study.tables.seeds)
 
 
-def _selected(part: str, rows: dict[str, RowPlan], names: list[str]) -> dict[str, RowPlan]:
-    if selected := {name: row for name, row in rows.items() if name in names or not names}:
-        return selected
-    raise SettingsError(f"rows names none of the part {part}; leave that out of parts")
+def _piece(part: str, rows: dict[str, RowPlan], params: Params) -> dict[str, RowPlan]:
+    """The rows, and those of their seeds, that are trained now."""
+    if not (names := [name for name in rows if name in (params.rows or rows)]):
+        raise SettingsError(f"rows names none of the part {part}; leave that out of parts")
+    piece = {}
+    for name in names:
+        row = rows[name]
+        if seeds := [seed for seed in row.seeds if seed in (params.only_seeds or row.seeds)]:
+            cut = {"seeds": seeds, "all_seeds": row.seeds}
+            piece[name] = row if seeds == row.seeds else row.model_copy(update=cut)
+    if not piece:
+        raise SettingsError(f"only_seeds leaves out the first, the only seed of {listing(names)}")
+    return piece
 
 
 def _experiment(

@@ -1,5 +1,5 @@
-"""Findings that are kept beside a report. A study can so be run a few parts or rows at a time, on
-any machines, and a run of one part takes nothing away from the report."""
+"""Findings that are kept beside a report. A study can so be run a few parts, rows or seeds at a
+time, on any machines, and a run of one part takes nothing away from the report."""
 
 import gzip
 import json
@@ -10,6 +10,7 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.study.plan.rows import ROWS
+from hidec.study.report import seeds
 from hidec.study.report.findings import Findings
 
 FOLDER = "findings"
@@ -23,6 +24,7 @@ def completed(
     for name in ("experiment", *ROWS):
         found, earlier = fresh.get(name), _read(report / FOLDER / f"{name}.json.gz", profile)
         if found and earlier and name in planned and earlier["data"] == found["data"]:
+            found = seeds.gathered(found, earlier)
             rows = earlier["rows"] | found["rows"]
             kept = {row: rows[row] for row in planned[name] if row in rows}
             corpus = earlier["corpus"] | found["corpus"]
@@ -30,6 +32,8 @@ def completed(
             if kept.keys() - found["rows"].keys():
                 files = list({x["file"]: x for x in earlier["files"] + files}.values())
             found = earlier | found | {"rows": kept, "corpus": corpus, "files": files}
+        elif found:
+            found = seeds.gathered(found, {})
         if found or earlier:
             parts[name] = Findings((found or earlier) | {"profile": profile})
     return parts

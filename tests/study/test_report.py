@@ -100,6 +100,16 @@ def test_controls_on_the_same_encoder_are_compared_with_each_other():
     assert "the gain of MiniLM" not in page
 
 
+def test_a_converged_row_is_not_counted_as_unfinished():
+    def row(tuning, *scores):
+        curve = [{"epoch": epoch, "val_micro_f1": x} for epoch, x in enumerate(scores, 1)]
+        return {"tuning": tuning, "runs": [{"curve": curve}]}
+
+    rows = {"a": row({"converged": True}, 0.1, 0.2), "b": row({"converged": False}, 0.1, 0.2)}
+    rows |= {"c": row(None, 0.2, 0.1), "svm": row(None)}
+    assert page._unfinished({"multi": Findings({"rows": rows})}) == (1, 2)
+
+
 def test_the_report_opens_with_five_sentences_that_follow_the_measurements():
     parts = {name: findings(name, {"hiagm": 0.85, "hdltex": 0.7}, name="toy") for name in ROWS}
     first, second, _, fourth, _ = abstract(parts)

@@ -108,8 +108,10 @@ def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
 
 
 def _unfinished(parts: Mapping[str, Findings]) -> tuple[int, int]:
-    """How many runs were best in their last epoch, and how many have epochs."""
-    runs = [run for part in parts.values() for row in part.rows for run in part.runs(row)]
+    """Of the runs that may not have converged, how many were best in their last epoch, and how
+    many there are. Under a falling rate, the last epoch of a converged run is often its best."""
+    rows = [row for part in parts.values() for row in part.rows.values()]
+    runs = [run for x in rows if not (x["tuning"] or {}).get("converged") for run in x["runs"]]
     curves = [run["curve"] for run in runs if run["curve"]]
     return sum(best_epoch(curve) == len(curve) for curve in curves), len(curves)
 

@@ -110,6 +110,16 @@ def test_a_converged_row_is_not_counted_as_unfinished():
     assert page._unfinished({"multi": Findings({"rows": rows})}) == (1, 2)
 
 
+def test_rows_that_failed_the_check_of_convergence_are_named():
+    multi = findings("multi", {}, name="hpo")
+    checks = [[2, 0.7], [4, 0.8], [8, 0.81]]
+    for row, converged in {"hiagm": False, "textrcnn": True, "svm": None}.items():
+        multi.rows[row]["tuning"] = {"converged": converged, "checks": checks}
+    assert list(page._not_converged({"multi": multi})) == [
+        "HiAGM-GCN on hpo, which gained 0.0100 validation Micro-F1 from 4 to 8 epochs"
+    ]
+
+
 def test_the_report_opens_with_five_sentences_that_follow_the_measurements():
     parts = {name: findings(name, {"hiagm": 0.85, "hdltex": 0.7}, name="toy") for name in ROWS}
     first, second, _, fourth, _ = abstract(parts)

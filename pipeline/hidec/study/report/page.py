@@ -46,6 +46,7 @@ def markdown(
         bilstm_departures=list(bilstm.departures(profile, titles)) if titles else [],
         bilstm_claims=bilstm.claims(titles) if titles else [],
         one_seed=any(len(part.runs(HIDEC)) == 1 for part in tabled if part.has(HIDEC)),
+        not_converged=list(_not_converged(parts)),
         unfinished=_unfinished(parts),
         experiment=summary.identity(parts["experiment"]) if "experiment" in parts else None,
         files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
@@ -105,6 +106,18 @@ def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
         yield f"SRU + HiDEC departs from the paper's settings in {assignments(changed)}."
     if changed.get("heads.hidec.residuals"):
         yield "HiDEC has residual connections, which the paper's model lacks."
+
+
+def _not_converged(parts: Mapping[str, Findings]) -> Iterator[str]:
+    """The rows that failed the check of convergence, with what their last doubling gained."""
+    for part in parts.values():
+        for name, row in part.rows.items():
+            if row["tuning"] and row["tuning"]["converged"] is False:
+                (fewer, before), (epochs, after) = row["tuning"]["checks"][-2:]
+                yield (
+                    f"{part.title(name)} on {part.corpus}, which gained {after - before:.4f}"
+                    f" validation Micro-F1 from {fewer} to {epochs} epochs"
+                )
 
 
 def _unfinished(parts: Mapping[str, Findings]) -> tuple[int, int]:

@@ -215,7 +215,7 @@ profiles:
           head: flat
           words: {max_tokens: 128, dropout: 0.1}
           train: {epochs: 4, batch_size: 32, learning_rate: 0.002, encoder_rate_ratio: 1, precision: bf16}
-          tuning: {trials: 5, finalists: 2, convergence: {doublings: 1}}
+          tuning: {trials: 5, finalists: 2}
         transformer-hidec:
           extends: transformer-flat
           title: MiniLM + HiDEC

@@ -239,7 +239,6 @@ profiles:
           title: SRU + HiDEC, a quarter of the rows
           train_share: 0.25
           train: {epochs: 28}
-          tuning: {convergence: {doublings: 2}}  # at 112 epochs, every seed is best in the first half
         sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5}
       titles:
         bilstm: {train: {learning_rate: 4, epochs: 20, encoder_rate_ratio: 1}}

@@ -23,7 +23,7 @@ from hidec.models.base import Model
 from hidec.models.ownership import MANIFEST, copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 
-FORMAT = 8
+FORMAT = 9
 NEAR_COPIES, CORRECTIONS = "near-copies.safetensors", "corrections.json"
 LONGEST_SWAP = 5
 """Seconds that a reader waits for a folder that is being replaced."""

@@ -30,4 +30,4 @@ bench: setup
 
 # Without the set-up, for a machine that brings its own torch and Triton.
 bench-gpu:
-	PYTHONPATH=pipeline$(if $(PYTHONPATH),:$(PYTHONPATH)) $(PYTHON) benchmarks/speed/gpu.py
+	PYTHONPATH=$(CURDIR)/pipeline$(if $(PYTHONPATH),:$(PYTHONPATH)) $(PYTHON) benchmarks/speed/gpu.py

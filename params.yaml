@@ -290,7 +290,7 @@ profiles:
       min_updates: 0
       token_budget: null
       batch_size: 1024
-      micro_batch: 128  # what each of the paper's eight GPUs would hold
+      micro_batch: null  # a GPU takes as many documents at once as fit, and a CPU 128
       optimiser: adam
       non_monotone: 5
       learning_rate: 5.0e-5

@@ -13,7 +13,7 @@ import torch
 
 import compare
 import costs
-import gpu
+import gpu_checks
 import workbench
 from clock import Clock
 from hidec.core.corpus import Corpus
@@ -51,7 +51,7 @@ def test_the_plain_way_has_the_same_loss_and_labels(residuals):
 
 def test_the_gpus_checks_can_run():
     """On the CPU, where they compare the kernels with plain torch."""
-    assert len(gpu.check_models("cpu")) == 4
+    assert len(gpu_checks.check_models("cpu")) == 8
 
 
 def shop_table(folder, multi_label):

@@ -1,93 +1,128 @@
-"""The checks and the benchmark that need a GPU: `make bench-gpu`. It prints its figures as JSON,
-and fails if a check does. It needs none of dvc, nltk, gensim and sru."""
+"""All that needs a GPU, unattended and within five minutes: `make bench-gpu`. It runs the checks
+of gpu_checks.py, fails if one does, and then prints its timings as JSON. It downloads nothing, and
+needs neither dvc nor gensim."""
 
-import itertools
 import json
 import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+import gpu_checks
+import sru_package
+from gpu_checks import SETTINGS
 from hidec.core.corpus import Corpus
-from hidec.neural.encoders import ENCODERS
-from hidec.neural.encoders.recurrence import TOLERANCE, checked_gpu_kernels
-from hidec.neural.heads import HEADS
-from hidec.neural.kernels.base import plain_torch
-from hidec.study.estimate.corpora import generated
-from workload import Learner, balanced, like_rcv1, seconds
+from hidec.neural.encoders.base import Batch
+from hidec.neural.model import NeuralModel
+from workload import Learner, like_rcv1, seconds
 
-SETTINGS = {"text.cleaning": "spaces", "text.min_count": 1}
+SMALL_CARD = 11 * 2**30
+"""Bytes that torch can have on a card of 12 GB."""
 
 
-def check_kernels(device: str) -> None:
-    for dtype, width in itertools.product(TOLERANCE, (64, 300)):
-        assert checked_gpu_kernels(torch.device(device), dtype, width), f"{dtype}, width {width}"
+def epoch_seconds(learner: Learner, epochs: int = 5) -> float:
+    """The median, after one to warm up. Each has batches of its own, as in training, because the
+    libraries keep a plan for each shape that they have seen."""
+    drawn = [learner.batches(learner.objective.size, epoch) for epoch in range(epochs + 1)]
+    return float(np.median([seconds(learner.train, *steps) for steps in drawn][1:]))
 
 
-def check_models(device: str) -> list[tuple[str, str]]:
-    """Each head and each encoder that needs no download. Gives the pairs that it has checked."""
-    corpus = generated(balanced(2), np.arange(1, 65), words=100, paths=2)
-    own = [name for name, encoder in ENCODERS.items() if encoder.needs_lexicon]
-    for encoder, head in (pairs := list(zip(own, itertools.cycle(HEADS)))):
-        changes = SETTINGS | {"encoder": encoder, "head": head}
-        here, there = (Learner.of("auto", changes, corpus, where) for where in ("cpu", device))
-        with plain_torch():
-            expected = here.model.probabilities(corpus.texts)
-        found = there.model.probabilities(corpus.texts)
-        np.testing.assert_allclose(found, expected, atol=5e-3, err_msg=f"{encoder} under {head}")
-        there.train(*there.batches(len(corpus)))
-        assert there.trainer.loss.isfinite(), f"{encoder} under {head}"
-    return pairs
-
-
-def measure(corpus: Corpus, device: str) -> dict[str, Any]:
-    """The paper profile, with its batch of 1,024 in one piece."""
-    learner = Learner.of("paper", SETTINGS | {"train.micro_batch": 1024}, corpus, device)
-    epoch = learner.batches(len(corpus))
-    learner.train(*epoch)
-    if torch.cuda.is_available():
-        torch.cuda.set_sync_debug_mode("error")  # a step that waits for the GPU now raises
-        learner.train(epoch[0])
-        torch.cuda.set_sync_debug_mode("default")
-    return {
-        "gpu_epoch_seconds": np.median([seconds(learner.train, *epoch) for _ in range(3)]),
-        "gpu_encoder_speedup_over_lstm": _against_lstm(learner, epoch[0], device),
+def training(learner: Learner) -> dict[str, Any]:
+    found: dict[str, Any] = {"epoch_seconds": epoch_seconds(learner)}
+    found["peak_gigabytes"] = torch.cuda.max_memory_allocated() / 2**30
+    epoch = learner.batches(learner.objective.size)
+    torch.cuda.set_sync_debug_mode("error")  # a step that waits for the GPU now raises
+    learner.train(epoch[0])
+    torch.cuda.set_sync_debug_mode("default")
+    with torch.profiler.profile() as profile:
+        seconds(learner.train, *epoch)
+    work = [x for x in profile.events() or [] if x.device_type == torch.autograd.DeviceType.CUDA]
+    return found | {
+        "gpu_busy_seconds": sum(x.device_time for x in work) / 1e6,
+        "kernels_a_step": len(work) / len(epoch),
+        "uploads_a_step": sum("HtoD" in x.name for x in work) / len(epoch),
     }
 
 
-def _against_lstm(learner: Learner, rows: np.ndarray, device: str) -> float:
-    """Forward and backward in 16 bits. The LSTM gets the faster of packed and padded input."""
-    model, encoder = learner.model, learner.model.encoder.train()
-    batch, layers = (
-        encoder.batch(learner.objective.tokens, rows),
-        model.options.encoders["sru"]["layers"],
-    )
-    lstm = nn.LSTM(encoder.words.width, encoder.width, layers, batch_first=True, bidirectional=True)
-    lstm.to(device)
-
-    def packed() -> torch.Tensor:
-        padded, lengths = batch.pad(encoder.words(batch)), torch.tensor(batch.lengths)
-        return lstm(nn.utils.rnn.pack_padded_sequence(padded, lengths, True, False))[0].data
-
-    def both_ways(forward: Any) -> None:
-        with model.network.autocast():
-            states = forward()
-        states.float().square().mean().backward()
-
-    ways = lambda: encoder(batch), packed, lambda: lstm(batch.pad(encoder.words(batch)))[0]
-    ours, *theirs = np.median([[seconds(both_ways, way) for way in ways] for _ in range(5)], axis=0)
-    return float(min(theirs) / ours)
+def with_less_memory(learner: Learner, memory: int) -> float:
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(memory / torch.cuda.mem_get_info()[1])
+    try:
+        return epoch_seconds(learner, 3)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
 
 
-def run() -> dict[str, Any]:
-    check_kernels("cuda:0")
-    check_models("cuda:0")
-    return {"gpu": torch.cuda.get_device_name(0), **measure(like_rcv1(), "cuda:0")}
+def prediction(model: NeuralModel, corpus: Corpus) -> dict[str, float]:
+    tokenised = corpus.with_tokens(model.encoder.tokenize(corpus.texts)).texts
+    ways = {"tokenised_texts_a_second": tokenised, "texts_a_second": corpus.texts}
+    return {
+        name: len(corpus) / float(np.median([seconds(model.predict, texts) for _ in range(3)]))
+        for name, texts in ways.items()
+    }
+
+
+def encoders(learner: Learner, package: Path | None) -> dict[str, Any]:
+    """Milliseconds forward and backward in 16 bits, on an epoch's first batch. The LSTM gets the
+    faster of packed and padded input."""
+    encoder, rows = learner.model.encoder.train(), learner.batches(learner.objective.size)[0]
+    batch, sizes = encoder.batch(learner.objective.tokens, rows), (encoder.width,) * 2
+    layers = learner.model.options.encoders["sru"]["layers"]
+    lstm = nn.LSTM(*sizes, layers, batch_first=True, bidirectional=True).to(encoder.device)
+
+    def padded(batch: Batch) -> Tensor:
+        return batch.pad(encoder.words(batch))
+
+    def packed(batch: Batch) -> Tensor:
+        lengths = torch.tensor(batch.lengths)
+        return lstm(nn.utils.rnn.pack_padded_sequence(padded(batch), lengths, True, False))[0].data
+
+    def milliseconds(forward: Callable[[Batch], Tensor], kind: torch.dtype) -> float:
+        def both_ways() -> None:
+            with torch.autocast("cuda", kind):
+                states = forward(batch)
+            states.backward(states.detach())
+
+        return 1000 * float(np.median([seconds(both_ways) for _ in range(12)][3:]))
+
+    timed = partial(milliseconds, kind=torch.bfloat16)
+    found = {"tokens": len(batch.ids), "ours": timed(encoder)}
+    found["lstm"] = min(timed(packed), timed(lambda batch: lstm(padded(batch))[0]))
+    if package:  # its kernels take fp16, and not bf16
+        theirs = sru_package.stack(package, encoder.width, layers).to(encoder.device)
+        found["sru_package"] = milliseconds(lambda x: theirs(padded(x), ~x.mask), torch.float16)
+    return found
+
+
+def run(folder: Path) -> dict[str, Any]:
+    with ThreadPoolExecutor() as pool:  # these wait for other processes, and end before any timing
+        package = pool.submit(sru_package.built, folder)
+        commands = [pool.submit(check, folder, "cuda") for check in gpu_checks.COMMANDS]
+        gpu_checks.check_kernels("cuda:0")
+        gpu_checks.check_models("cuda:0")
+        corpus = like_rcv1()
+        learner = Learner.of("paper", SETTINGS, corpus, "cuda:0")
+    return {
+        "gpu": torch.cuda.get_device_name(0),
+        "torch": torch.__version__,
+        "checks": [command.result() for command in commands],
+        "training": training(learner),
+        "encoder_milliseconds": encoders(learner, package.result()),
+        "prediction": prediction(learner.model, corpus),
+        "epoch_seconds_in_11_gigabytes": with_less_memory(learner, SMALL_CARD),
+        "epoch_seconds_in_4_gigabytes": with_less_memory(learner, 4 * 2**30),
+    }
 
 
 if __name__ == "__main__":
     if not torch.cuda.is_available():
         sys.exit("error: torch finds no GPU")
-    print(json.dumps(run(), indent=1))
+    with tempfile.TemporaryDirectory() as scratch:
+        print(json.dumps(run(Path(scratch)), indent=1))

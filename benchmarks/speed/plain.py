@@ -63,7 +63,7 @@ class Plain(nn.Module):
         for row, s in enumerate(sequences):
             n = len(s.ids)
             ids[row, :n], levels[row, :n], visible[row, :n, :n] = s.ids, s.levels, s.visible
-        x = head.embed(ids, levels)
+        x = head.embed(torch.tensor(ids), torch.tensor(levels))
         for layer in head.layers:
             if own := layer.self_attention:
                 x = layer.join(x, _attend(own, x, own.norm(x), torch.tensor(visible)))

@@ -53,18 +53,18 @@ class Learner:
         torch.manual_seed(0)
         encoder, encoder_options = options.chosen_encoder()
         words = encoder.new_reader(encoder_options, options.words, task.lexicon)
-        model = NeuralModel(options, corpus.taxonomy, task.multi_label).build(words)
-        objective = Likelihood(model.network, task, model.predict).to(device)
+        model = NeuralModel(options, corpus.taxonomy, task.multi_label).build(words).to(device)
+        objective = Likelihood(model.network, task, model.predict)
         objective.draw(np.random.default_rng(0))
         return cls(model, objective, Trainer(objective, options.train, FitContext(1, device)))
 
-    def batches(self, documents: int) -> list[Ints]:
+    def batches(self, documents: int, epoch: int = 0) -> list[Ints]:
         """Of the first so many documents, as an epoch would have them."""
         lengths, size = (
             self.objective.tokens.lengths[:documents],
             self.model.options.train.batch_size,
         )
-        return batches.shuffled(lengths, size, np.random.default_rng(0))
+        return batches.shuffled(lengths, size, np.random.default_rng(epoch))
 
     def train(self, *steps: Ints) -> None:
         self.objective.train()

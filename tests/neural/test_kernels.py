@@ -11,7 +11,6 @@ import torch
 from torch.nn import functional
 
 from hidec.neural.heads import HEADS, groups
-from hidec.neural.heads.layers import aligned_attention
 from hidec.neural.kernels.base import plain_torch
 from hidec.neural.kernels.dropout import dropout
 from hidec.neural.training.optimisers import Optimiser
@@ -57,19 +56,6 @@ def test_dropout_keeps_independent_elements_and_their_gradients(p, dtype):
     assert torch.equal(dropout(x, p, False), x)
 
 
-def test_a_gpus_attention_gets_aligned_heads_and_no_cudnn(monkeypatch):
-    attend, seen = functional.scaled_dot_product_attention, []
-
-    def watched(queries, *rest, **options):
-        seen.append((queries.shape[-1], torch.backends.cuda.cudnn_sdp_enabled()))
-        return attend(queries, *rest, **options)
-
-    monkeypatch.setattr(functional, "scaled_dot_product_attention", watched)
-    given = *torch.randn(3, 2, 2, 5, 150), torch.arange(5)[None] < 3
-    torch.testing.assert_close(aligned_attention(*given), attend(*given))
-    assert seen == [(152, False)]
-
-
 @pytest.mark.parametrize(("name", "rule"), [("adam", "AdamW"), ("nt-asgd", "SGD")])
 def test_the_updates_are_those_of_torchs_optimisers(name, rule):
     changes = {"optimiser": name, "weight_decay": 0.1, "max_gradient_norm": 0.5}
@@ -99,4 +85,4 @@ for encoder, head in (("sru", "hidec"), ("textrcnn", "hiagm")):
     command, environment = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": tmp_path}
     runs = {subprocess.check_output(command, cwd=ROOT / "tests", env=environment) for _ in range(2)}
     assert len(runs) == 1
-    assert list(tmp_path.rglob("attention*.nbi"))
+    assert list(tmp_path.rglob("cpu_attention*.nbi"))

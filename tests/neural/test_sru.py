@@ -11,13 +11,15 @@ import torch
 from hidec.neural.encoders import cpu_kernels, onednn, recurrence
 from hidec.neural.encoders.base import Batch
 from hidec.neural.encoders.sru import SRULayer
+from hidec.neural.kernels import attention
+from hidec.neural.kernels.triton_check import TOLERANCE
 from imports import PIPELINE
 
 LENGTHS = np.array([5, 1, 9, 3])
 BATCH = Batch(np.zeros(LENGTHS.sum(), int), LENGTHS)
 DEVICE = torch.device("cpu")
 """Triton's interpreter runs the GPU's kernels there."""
-both_precisions = pytest.mark.parametrize("dtype", recurrence.TOLERANCE, ids=str)
+both_precisions = pytest.mark.parametrize("dtype", TOLERANCE, ids=str)
 needs_triton = pytest.mark.skipif(sys.platform != "linux", reason="Triton exists only for Linux")
 # Importing the package compiles it, which two workers should not do at once.
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sru")]
@@ -71,12 +73,12 @@ def test_the_rational_sigmoid_is_within_a_millionth():
 def test_the_cpu_kernels_agree_with_the_equations(dtype, threads, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     error = recurrence.disagreement(cpu_kernels, torch.device("cpu"), dtype, 37)
-    assert error < recurrence.TOLERANCE[dtype]
+    assert error < TOLERANCE[dtype]
 
 
 @needs_triton
 @both_precisions
-@pytest.mark.parametrize("width", [3, 70])
+@pytest.mark.parametrize("width", [3, 130])
 def test_the_triton_kernels_agree_with_the_equations(dtype, width):
     from hidec.neural.encoders import gpu_kernels
 
@@ -84,12 +86,20 @@ def test_the_triton_kernels_agree_with_the_equations(dtype, width):
 
 
 @needs_triton
+@pytest.mark.parametrize("shape", [(3, 2, 150), (1, 4, 8)])
+def test_the_triton_attention_agrees_with_plain_torch(shape):
+    from hidec.neural.kernels import gpu_attention
+
+    assert attention.checked_gpu_kernels.__wrapped__(DEVICE, *shape) is gpu_attention
+
+
+@needs_triton
 @pytest.mark.parametrize(("fault", "message"), [("wrong", "is off by"), ("broken", "cannot run")])
 def test_a_faulty_triton_kernel_is_refused_with_a_warning(fault, message, monkeypatch):
     from hidec.neural.encoders import gpu_kernels
 
-    def backward(batch, *tensors):
-        right(batch, *tensors)
+    def backward(*tensors):
+        right(*tensors)
         tensors[-1].mul_(1.01 if fault == "wrong" else None)
 
     right = gpu_kernels.backward
@@ -104,15 +114,20 @@ def test_the_triton_kernels_compile_for_an_h100(tmp_path):
     code = """
 import triton
 from triton.backends.compiler import GPUTarget
-from hidec.neural.encoders import gpu_kernels as module
+from hidec.neural.encoders import gpu_kernels as sru
+from hidec.neural.kernels import gpu_attention
 
-for kernel in (module.forward_kernel, module.backward_kernel):
-    sizes = {"width": 300, "block": module.BLOCK}
-    halved = ("gates", "skip", "states")
-    types = {x: "*bf16" if x.endswith(halved) else "*fp32" for x in kernel.arg_names}
-    types |= {"offsets": "*i64"} | dict.fromkeys(sizes, "constexpr")
-    source, h100 = triton.compiler.ASTSource(kernel, types, sizes), GPUTarget("cuda", 90, 32)
-    assert triton.compile(source, h100, {"num_warps": module.WARPS}).asm["cubin"]
+for module, sizes in (
+    (sru, {"width": 320, "block": sru.BLOCK, "stages": sru.STAGES}),
+    (gpu_attention, {"count": 3, "heads": 2, "size": 150, "tall": 4, "wide": 256}),
+):
+    for kernel in (module.forward_kernel, module.backward_kernel):
+        halved = ("gates", "cells", "states")
+        types = {x: "*bf16" if x.endswith(halved) else "*fp32" for x in kernel.arg_names}
+        types |= {x: "*i64" for x in types if x in ("offsets", "starts", "stops", "rows")}
+        types |= dict.fromkeys(sizes, "constexpr")
+        source, h100 = triton.compiler.ASTSource(kernel, types, sizes), GPUTarget("cuda", 90, 32)
+        assert triton.compile(source, h100, {"num_warps": module.WARPS}).asm["cubin"]
 """
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", code], cwd=PIPELINE, env=environment, check=True)

@@ -6,8 +6,9 @@ from functools import partial
 import pytest
 import torch
 
-from hidec.core.errors import DataError, HidecError, SettingsError, TrainingError
+from hidec.core.errors import DataError, HidecError, OutOfMemory, SettingsError, TrainingError
 from hidec.runs import pool, ray_pool
+from hidec.runs.gpu_sharing import run_sharing
 from hidec.runs.identity import library_versions
 from hidec.runs.ray_pool import Node
 
@@ -16,6 +17,8 @@ def job(action, device, report):
     report(0, "")
     if action == "refuse":
         raise DataError("bad rows")
+    if action == "fill":
+        raise OutOfMemory("full")
     if action == "die":
         os._exit(9)
     time.sleep(3600 * (action == "hang"))
@@ -56,13 +59,56 @@ def test_a_failure_stops_the_other_jobs(monkeypatch):
         pool.run_all({name: partial(job, name) for name in ("hang", "refuse", "last")}, threads=1)
 
 
-def test_a_ray_job_asks_for_a_gpu_or_for_cores_that_a_node_has():
+def test_a_ray_job_asks_for_cores_that_a_node_has():
     head, small, large = nodes = [Node("head", 0, 0), Node("small", 2, 1), Node("large", 8, 0)]
-    assert ray_pool.needs(nodes, "cpu", 2) == ({"num_cpus": 2}, [small, large])
-    assert ray_pool.needs(nodes, "cpu", 16) == ({"num_cpus": 8}, [large])
-    assert ray_pool.needs(nodes, "cuda", 4) == ({"num_gpus": 1, "num_cpus": 0}, [small])
+    assert ray_pool.with_cores(nodes, 2) == (2, [small, large])
+    assert ray_pool.with_cores(nodes, 16) == (8, [large])
     with pytest.raises(TrainingError, match="head with 0 cores"):
-        ray_pool.needs([head], "cpu", 1)
+        ray_pool.with_cores([head], 1)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "gpus", "gigabytes", "cores", "together"),
+    [
+        (40, 1, 78, 16, 15),
+        (40, 1, 11, 16, 2),
+        (40, 1, 3, 16, 1),
+        (40, 2, 78, 4, 4),
+        (5, 2, 78, 8, 3),
+    ],
+)
+def test_a_gpu_is_shared_as_memory_cores_and_jobs_allow(jobs, gpus, gigabytes, cores, together):
+    share = run_sharing(lambda share: share, jobs, gpus, gigabytes * 2**30, cores)
+    assert share == (together, gigabytes * 2**30 // together)
+
+
+@pytest.mark.parametrize("executor", [pool, ray_pool])
+def test_jobs_that_outgrow_their_shares_get_larger_ones(executor, monkeypatch):
+    def run(places, jobs, threads, share):
+        asked.append(len(places) if executor is pool else 2 * round(1 / places["num_gpus"]))
+        if share.memory < needed * 2**30:
+            raise OutOfMemory("full")
+        return jobs
+
+    monkeypatch.setattr(pool, "devices", lambda _: ["cuda:0", "cuda:1"])
+    monkeypatch.setattr(pool, "cores", lambda: 16)
+    monkeypatch.setattr(pool, "free_memory", lambda _: 30 * 2**30)
+    monkeypatch.setattr(pool, "_run_on", run)
+    monkeypatch.setattr(ray_pool, "_nodes", lambda: [Node("head", 0, 0), Node("n", 16, 2)])
+    monkeypatch.setattr(ray_pool, "_least_free_memory", lambda _: 30 * 2**30)
+    monkeypatch.setattr(ray_pool, "_run_with", run)
+    jobs, asked, needed = dict.fromkeys(range(40)), [], 8
+    assert executor.run_all(jobs, 1) is jobs
+    assert asked == [12, 6]
+    needed = 31
+    with pytest.raises(OutOfMemory):
+        executor.run_all(jobs, 1)
+
+
+@pytest.mark.slow
+def test_a_job_that_lacks_gpu_memory_is_told_from_other_failures():
+    with pytest.raises(OutOfMemory, match="seed-1: full"):
+        pool.run_all({"seed-1": partial(job, "fill")}, threads=1)
 
 
 def test_a_ray_node_that_would_learn_something_else_is_refused():

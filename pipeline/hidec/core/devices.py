@@ -15,11 +15,16 @@ def check_name(name: str) -> str:
     return name
 
 
-def gpu_count() -> int:
-    """`device_count` also counts GPUs whose driver is too old to use."""
+def usable_gpus() -> list[str]:
+    """Torch also counts GPUs whose driver is too old, and those older than any it has code for."""
     import torch
 
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if not torch.cuda.is_available():
+        return []
+    built_for = re.findall(r"(?:sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    oldest = min(((int(major), int(minor)) for major, minor in built_for), default=None)
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    return [gpu for gpu in gpus if not oldest or torch.cuda.get_device_capability(gpu) >= oldest]
 
 
 def accelerators(name: str = "auto") -> list[str]:
@@ -34,7 +39,7 @@ def accelerators(name: str = "auto") -> list[str]:
         if not torch.backends.mps.is_available():
             raise DeviceError("the device is mps, but torch finds no Apple GPU")
         return [name]
-    gpus = [f"cuda:{index}" for index in range(gpu_count())]
+    gpus = usable_gpus()
     allowed = [gpu for gpu in gpus if name in ("auto", "cuda", gpu)]
     if name != "auto" and not allowed:
         raise DeviceError(f"the device is {name}, but torch can use {counted(len(gpus), 'GPU')}")

@@ -21,7 +21,11 @@ class MissingPackage(HidecError, ImportError):
 
 
 class DeviceError(HidecError):
-    """The GPU that was asked for is not there, or is out of memory."""
+    """The GPU that was asked for is not there, or cannot be used."""
+
+
+class OutOfMemory(DeviceError):
+    """The GPU's."""
 
 
 class TrainingError(HidecError):

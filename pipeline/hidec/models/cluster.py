@@ -34,7 +34,7 @@ def joined() -> Iterator[None]:
     from torch import distributed
 
     if gpus := [name for name in accelerators() if name.startswith("cuda")]:
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) if gpus[1:] else gpus[0])
+        torch.cuda.set_device(gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(gpus)])
     distributed.init_process_group("nccl" if gpus else "gloo")
     _group = distributed
     try:
@@ -57,7 +57,8 @@ def device(name: str = "auto") -> str:
     import torch
 
     allowed = accelerators(name) or ["cpu"]
-    return allowed[torch.cuda.current_device() if len(allowed) > 1 else 0]
+    current = f"cuda:{torch.cuda.current_device()}" if len(allowed) > 1 else ""
+    return current if current in allowed else allowed[0]
 
 
 def share(rows: Ints) -> Ints:

@@ -1,35 +1,76 @@
-"""What differs between a CPU and a GPU: uploads, memory, kernels and 16-bit arithmetic."""
+"""What differs between a CPU and a GPU: uploads, widths, kernels and 16-bit arithmetic."""
 
 import functools
+import itertools
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from hidec.core.errors import DeviceError
+Record = TypeVar("Record", bound=tuple[Any, ...])
+ALIGNMENT = {"cuda": 32}
+"""By kind of device. At a width such as the paper's 300, cuBLAS falls back to old, slow kernels."""
+
+
+def aligned(x: Tensor, *dims: int) -> Tensor:
+    """With zeros at the end of these dimensions, up to a size that the tensor cores take."""
+    multiple, ends = ALIGNMENT.get(x.device.type, 1), [0] * (2 * x.ndim)
+    for dim in dims:
+        ends[-1 - 2 * (dim % x.ndim)] = -x.shape[dim] % multiple
+    return functional.pad(x, ends) if any(ends) else x
 
 
 def upload(array: np.ndarray, device: torch.device | str) -> Tensor:
-    """A host array on a device. A plain copy to a GPU would wait for all the work queued there."""
-    tensor = torch.as_tensor(array)
-    if torch.device(device).type == "cuda":
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
+    return upload_together((torch.as_tensor(array),), device)[0]
 
 
-@contextmanager
-def enough_memory(doing: str, remedy: str = "use the device cpu") -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:  # only the allocator of CUDA has a class of its own for this
-        if "out of memory" not in str(error):
-            raise
-        raise DeviceError(
-            f"the GPU ran out of memory while {doing}; free some, or {remedy}"
-        ) from error
+def upload_together(record: Record, device: torch.device | str) -> Record:
+    """A tuple, perhaps named or nested, with its tensors on a device. They go in one copy from
+    pinned memory, because a plain copy to a GPU would wait for all the work queued there."""
+    device, tensors = torch.device(device), list(_tensors_in(record))
+    moved = (
+        in_one_copy(tensors, device) if device.type == "cuda" else [x.to(device) for x in tensors]
+    )
+    return _with_tensors(record, iter(moved))
+
+
+def in_one_copy(tensors: list[Tensor], device: torch.device) -> list[Tensor]:
+    rooms = [x.nbytes + -x.nbytes % 16 for x in tensors]  # Triton compiles anew for less
+    starts = [0, *itertools.accumulate(rooms)]
+    staged = torch.empty(starts[-1], dtype=torch.uint8, pin_memory=device.type == "cuda")
+    for x, start in zip(tensors, starts, strict=False):
+        staged.numpy()[start : start + x.nbytes] = x.numpy().ravel().view(np.uint8)
+    sent = staged.to(device, non_blocking=True)
+    places = zip(tensors, starts, strict=False)
+    return [sent[start : start + x.nbytes].view(x.dtype).view(x.shape) for x, start in places]
+
+
+def _tensors_in(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from _tensors_in(part)
+
+
+def _with_tensors(value: Any, tensors: Iterator[Tensor]) -> Any:
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)([_with_tensors(part, tensors) for part in value])
+    return next(tensors) if isinstance(value, Tensor) else value
+
+
+class Embedding(nn.Embedding):
+    """On a GPU, torch's own sorts the ids for its gradient, which takes a dozen kernels."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.is_cuda:
+            return self.weight.index_select(0, input.flatten()).unflatten(0, input.shape)
+        return super().forward(input)
 
 
 def without_cudnn_attention() -> AbstractContextManager[None]:

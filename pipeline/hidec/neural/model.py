@@ -1,5 +1,6 @@
 """A network as a model: how it is fitted, scored and stored."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -8,18 +9,23 @@ import safetensors.torch
 import torch
 
 from hidec.core.decoding import Scores
+from hidec.core.errors import OutOfMemory
+from hidec.core.taxonomy import Ints
 from hidec.core.texts import Texts
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model
 from hidec.models.task import Task
-from hidec.neural.devices import enough_memory
 from hidec.neural.encoders.base import Reader
+from hidec.neural.gpu_memory import enough_memory
 from hidec.neural.memory import reusing_memory
 from hidec.neural.network import Network, NeuralOptions
 from hidec.neural.objective import Likelihood
 from hidec.neural.prototypes import prototypes
 from hidec.neural.seeding import repeatable
 from hidec.neural.training.loop import Trainer
+
+GPU_BATCH = 2048
+"""Texts to score at once, if they fit. With fewer, the GPU waits for the host."""
 
 
 class NeuralModel(Model):
@@ -29,6 +35,11 @@ class NeuralModel(Model):
     def build(self, words: Reader) -> Self:
         self.network = Network(self.options, self.taxonomy, self.multi_label, words).eval()
         self.encoder, self.head = self.network.encoder, self.network.head
+        return self
+
+    def to(self, device: str) -> Self:
+        self.network.to(device)
+        self.batch_size = GPU_BATCH if device.startswith("cuda") else Model.batch_size
         return self
 
     @classmethod
@@ -41,10 +52,10 @@ class NeuralModel(Model):
     ) -> Self:
         """Fit as single- or multi-label, whatever these rows happen to be."""
         fitting.report(0, "")
-        memory = enough_memory("training", "lower train.micro_batch")
+        memory = enough_memory("training")
         with repeatable(fitting.seed, options.train.threads), memory, reusing_memory():
-            model = cls.untrained(options, task, multi_label)
-            objective = Likelihood(model.network, task, model.predict).to(fitting.device)
+            model = cls.untrained(options, task, multi_label).to(fitting.device)
+            objective = Likelihood(model.network, task, model.predict)
             model.head.start_near(lambda: prototypes(model.network, task.train, fitting.seed))
             model.curve = Trainer(objective, options.train, fitting).run()
         return model
@@ -67,6 +78,24 @@ class NeuralModel(Model):
         ):
             return self.head.scores(self.network.context(tokens, np.arange(len(texts))))
 
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        for rows, part in self._alike(texts):
+            yield from self._in_memory(rows, part)
+
+    def unseen_batches(self, texts: Texts, chosen: Ints) -> Iterator[tuple[Ints, Scores]]:
+        return self.batches(texts.take(chosen))
+
+    def _in_memory(self, rows: Ints, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        """A batch, or its halves if the GPU cannot hold it."""
+        try:
+            yield rows, self.score(texts)
+            return
+        except OutOfMemory:
+            if len(rows) == 1:
+                raise
+        for half in np.array_split(np.arange(len(rows)), 2):
+            yield from self._in_memory(rows[half], texts.take(half))
+
     def parameter_count(self) -> int:
         return sum(weights.numel() for weights in self.network.parameters())
 
@@ -83,5 +112,4 @@ class NeuralModel(Model):
             self.build(encoder.saved_reader(encoder_options, words, width, folder))
         self.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
         with enough_memory("loading the model"):
-            self.network.to(cluster.device(device))
-        return self
+            return self.to(cluster.device(device))

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hidec.core import batches
 from hidec.core.decoding import Prediction
 from hidec.core.logs import log
 from hidec.core.taxonomy import Ints, NodeSets
@@ -16,10 +15,12 @@ from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
 from hidec.models import cluster
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
+from hidec.neural.gpu_memory import MicroBatches
 from hidec.neural.network import Network
 from hidec.neural.training import adversarial
 from hidec.neural.training.loop import Objective
 from hidec.neural.training.rarity import ClassWeights, Sampler
+from hidec.neural.training.settings import MICRO_BATCH
 
 
 class Likelihood(Objective):
@@ -40,7 +41,11 @@ class Likelihood(Objective):
         self.size = self.sampler.size
         read = tokens.lengths.clip(max=network.encoder.words.max_tokens)
         self.tokens_read = round(read.mean() * self.size)
-        self.class_weights = ClassWeights(rarity.class_weighting, int(self.classes.max()) + 1)
+        device, most = network.encoder.device, network.options.train.micro_batch
+        # Only CUDA reports a lack of memory in time to go on with less.
+        self.micro_batches = MicroBatches(most or (None if device.type == "cuda" else MICRO_BATCH))
+        classes = int(self.classes.max()) + 1
+        self.class_weights = ClassWeights(rarity.class_weighting, classes).to(device)
         val = task.val.take(cluster.share(np.arange(len(task.val))))
         self.val = val.with_tokens(network.encoder.tokenize(val.texts))
 
@@ -49,22 +54,32 @@ class Likelihood(Objective):
         return self.tokens.lengths
 
     def backward(self, examples: Ints) -> Tensor:
-        """The loss is a mean over the terms of the whole batch, whoever computes which piece."""
-        encoder, settings = self.network.encoder, self.network.options.train
+        """The loss is a mean over the terms of the whole batch, whoever computes which part."""
         gold = self.labels[self.sources[examples]]
-        terms = self.network.head.loss_terms(gold)
-        total = torch.zeros((), device=self.class_weights.weights.device)
-        for piece in batches.chunks(cluster.share(examples), settings.micro_batch):
-            batch, is_first = encoder.batch(self.tokens, piece), piece[0] == examples[0]
-            rows = self.sources[piece]
-            own = gold if len(piece) == len(examples) else self.labels[rows]  # scipy is slow at it
-            loss_of = partial(self._loss, rows, own, terms, is_first)
-            if settings.adversarial:
-                loss = adversarial.backward(encoder.words, batch, loss_of, settings.adversarial)
-            else:
-                (loss := loss_of(batch)).backward()
-            total += loss.detach()
+        longest = (self.tokens.offsets[examples + 1] - self.tokens.offsets[examples]).max()
+        longest = min(longest, self.network.encoder.words.max_tokens)
+        work = partial(self._backward, examples, gold, self.network.head.loss_terms(gold))
+        total = self.micro_batches.run(work, cluster.share(examples), longest)
         self.class_weights.finish_batch()
+        return total
+
+    def _backward(self, examples: Ints, gold: NodeSets, terms: int, parts: list[Ints]) -> Tensor:
+        encoder, step = self.network.encoder, self.network.options.train.adversarial
+        self.class_weights.start_batch()
+        total = torch.zeros((), device=self.class_weights.weights.device)
+        try:
+            for part in parts:
+                batch, rows = encoder.batch(self.tokens, part), self.sources[part]
+                own = gold if len(part) == len(examples) else self.labels[rows]  # scipy is slow
+                loss_of = partial(self._loss, rows, own, terms, part[0] == examples[0])
+                if step:
+                    loss = adversarial.backward(encoder.words, batch, loss_of, step)
+                else:
+                    (loss := loss_of(batch)).backward()
+                total += loss.detach()
+        except RuntimeError:  # if the memory ran out, the batch begins again
+            self.zero_grad()
+            raise
         return total
 
     def _loss(

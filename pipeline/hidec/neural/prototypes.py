@@ -8,6 +8,7 @@ from hidec.core import batches
 from hidec.core.corpus import Corpus
 from hidec.core.texts import Texts
 from hidec.neural.network import Network
+from hidec.neural.training.settings import MICRO_BATCH
 
 EXAMPLES = 10
 """So many of each label's texts are read, and count for any other labels that they have."""
@@ -32,7 +33,7 @@ def _mean_states(network: Network, texts: Texts) -> np.ndarray:
     """Each at a length of 1."""
     tokens = network.encoder.tokenize(texts)
     result = np.empty((len(texts), network.encoder.width), np.float32)
-    for rows in batches.by_length(tokens.lengths, network.options.train.micro_batch):
+    for rows in batches.by_length(tokens.lengths, network.options.train.micro_batch or MICRO_BATCH):
         with network.autocast():
             context = network.context(tokens, rows)
         sums = context.batch.pad(context.states.float()).sum(dim=1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from hidec.core.errors import HidecError, TrainingError, listing
+from hidec.core.errors import HidecError, OutOfMemory, TrainingError, listing
 from hidec.core.progress import Report, display
 
 Result = TypeVar("Result")
@@ -77,7 +77,8 @@ def follow(
                     ) from None
                 except (HidecError, OSError) as error:
                     cause = getattr(error, "cause", error)  # Ray wraps it with its traceback
-                    raise TrainingError(f"{futures[future]}: {cause}") from None
+                    kind = OutOfMemory if isinstance(cause, OutOfMemory) else TrainingError
+                    raise kind(f"{futures[future]}: {cause}") from None
                 except Exception as error:
                     error.add_note(f"in the job {futures[future]}")
                     raise

@@ -12,6 +12,7 @@ from typing import Any
 from hidec.core import devices as hardware
 from hidec.core.logs import verbose
 from hidec.core.threads import cores, limit_threads
+from hidec.runs.gpu_sharing import Share, free_memory, run_sharing
 from hidec.runs.jobs import Progress, Result, Work, follow, throttled
 
 _worker: dict[str, Any] = {}
@@ -19,7 +20,7 @@ _worker: dict[str, Any] = {}
 
 
 def devices(threads: int) -> list[str]:
-    """One for each job that can run at the same time."""
+    """Each GPU, or else the CPU once for each job that it can run at the same time."""
     return hardware.accelerators() or ["cpu"] * max(1, cores() // threads)
 
 
@@ -29,9 +30,24 @@ def device_kind() -> str:
 
 def run_all(jobs: Mapping[str, Work[Result]], threads: int) -> dict[str, Result]:
     """Run the named jobs in order. The first failure stops them all."""
+    if not jobs or device_kind() != "cuda":
+        return _run_on(devices(threads), jobs, threads, None)
+    gpus = devices(threads)
+
+    def run(share: Share) -> dict[str, Result]:
+        each = max(1, min(threads, cores() // (len(gpus) * share.jobs)))
+        return _run_on(gpus * share.jobs, jobs, each, share)
+
+    free = min(map(free_memory, gpus))
+    return run_sharing(run, len(jobs), len(gpus), free, cores() // len(gpus))
+
+
+def _run_on(
+    chosen: list[str], jobs: Mapping[str, Work[Result]], threads: int, share: Share | None
+) -> dict[str, Result]:
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
     places, progress = context.SimpleQueue(), context.SimpleQueue()
-    for device in (chosen := devices(threads)):
+    for device in chosen:
         places.put(device)
 
     def news() -> Iterator[Progress]:
@@ -39,7 +55,8 @@ def run_all(jobs: Mapping[str, Work[Result]], threads: int) -> dict[str, Result]
             yield progress.get()
 
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(len(chosen), context, _start, (places, progress, threads)) as pool:
+    given = places, progress, threads, share
+    with ProcessPoolExecutor(len(chosen), context, _start, given) as pool:
         try:
             futures = {pool.submit(_run, name, job): name for name, job in jobs.items()}
             follow(futures, news, deaths=(BrokenProcessPool,))
@@ -49,11 +66,13 @@ def run_all(jobs: Mapping[str, Work[Result]], threads: int) -> dict[str, Result]
     return {name: future.result() for future, name in futures.items()}
 
 
-def _start(places: Any, progress: Any, threads: int) -> None:
+def _start(places: Any, progress: Any, threads: int, share: Share | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     limit_threads(threads)
     _worker.update(device=places.get(), progress=progress)
+    if share:
+        share.claim(_worker["device"])
 
 
 def _end_with_the_parent() -> None:

@@ -7,6 +7,7 @@ back to the project. So if its worker or node is lost, Ray's next attempt resume
 import contextlib
 import functools
 import logging
+import math
 import os
 import socket
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from hidec.core import devices
 from hidec.core.errors import (
     DeviceError,
     MissingPackage,
+    OutOfMemory,
     SettingsError,
     TrainingError,
     counted,
@@ -29,12 +31,13 @@ from hidec.core.logs import log, verbose
 from hidec.core.settings import check_choice
 from hidec.core.threads import cores, limit_threads
 from hidec.models.checkpoints import SECONDS
+from hidec.runs.gpu_sharing import Share, free_memory, run_sharing
 from hidec.runs.identity import library_versions
 from hidec.runs.jobs import Job, Result, follow, throttled
 from hidec.runs.mirror import Mirror, Project, workspace
 
 RETRIES = 3
-"""Of a job whose worker or node is lost."""
+"""Of a job whose worker or node is lost, and of one that Ray ends for lack of memory."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Node:
     name: str
     cores: int
     gpus: int
+    id: str = ""
 
     def __str__(self) -> str:
         gpus = f" and {counted(self.gpus, 'GPU')}" if self.gpus else ""
@@ -57,53 +61,101 @@ def device_kind() -> str:
     return "cuda" if has_gpus and name != "cpu" else "cpu"
 
 
-def needs(nodes: list[Node], kind: str, threads: int) -> tuple[dict[str, int], list[Node]]:
-    """What each job asks Ray for, and the nodes that have it."""
-    if kind == "cuda":
-        return {"num_gpus": 1, "num_cpus": 0}, [node for node in nodes if node.gpus]
-    if not (most := min(threads, max(node.cores for node in nodes))):
-        raise TrainingError(f"no node of the Ray cluster has a core to offer: {listing(nodes)}")
-    return {"num_cpus": most}, [node for node in nodes if node.cores >= most]
-
-
 def run_all(jobs: Mapping[str, Job[Result]], threads: int) -> dict[str, Result]:
     if not jobs:
         return {}
-    ray, kind = _connected(), device_kind()
-    resources, nodes = needs(_nodes(), kind, threads)
+    if device_kind() == "cpu":
+        most, nodes = with_cores(_nodes(), threads)
+        _announce(nodes)
+        return _run_with({"num_cpus": most}, jobs, threads, None)
+    _announce(nodes := [node for node in _nodes() if node.gpus])
+
+    def run(share: Share) -> dict[str, Result]:
+        part = math.floor(10_000 / share.jobs) / 10_000  # Ray counts in ten-thousandths
+        return _run_with({"num_gpus": part, "num_cpus": 0}, jobs, 1, share)
+
+    gpus, each = sum(x.gpus for x in nodes), min(x.cores // x.gpus for x in nodes)
+    return run_sharing(run, len(jobs), gpus, _least_free_memory(nodes), each)
+
+
+def with_cores(nodes: list[Node], threads: int) -> tuple[int, list[Node]]:
+    """How many cores each job asks Ray for, and the nodes that have so many."""
+    if not (most := min(threads, max(node.cores for node in nodes))):
+        raise TrainingError(f"no node of the Ray cluster has a core to offer: {listing(nodes)}")
+    return most, [node for node in nodes if node.cores >= most]
+
+
+def _announce(nodes: list[Node]) -> None:
     log.info(f"using {counted(len(nodes), 'Ray node')}: {listing(nodes, len(nodes))}")
+
+
+def _least_free_memory(nodes: list[Node]) -> int:
+    """Of a GPU on each node."""
+    ray = _connected()
+    task = ray.remote(num_cpus=0, num_gpus=1)(_free_memory)
+    on = [task.options(label_selector={"ray.io/node-id": node.id}) for node in nodes]
+    return min(ray.get([there.remote() for there in on]))
+
+
+def _free_memory() -> int:
+    """A node without a usable GPU is named once a job comes to it."""
+    return free_memory("cuda:0") if devices.usable_gpus() else 0
+
+
+def _run_with(
+    resources: Mapping[str, float],
+    jobs: Mapping[str, Job[Result]],
+    threads: int,
+    share: Share | None,
+) -> dict[str, Result]:
+    ray = _connected()
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     project = ray.remote(num_cpus=0, label_selector=here)(Project).remote(Path.cwd())
     task = ray.remote(max_retries=RETRIES, **resources)(_run)
-    common = project, kind, threads, library_versions()
+    common = project, share, threads, library_versions()
     started = {name: task.remote(name, job, *common) for name, job in jobs.items()}
     futures = {reference.future(): name for name, reference in started.items()}
     errors = ray.exceptions
     deaths = errors.WorkerCrashedError, errors.NodeDiedError, errors.OutOfMemoryError
-    follow(futures, lambda: ray.get(project.news.remote()), deaths)
+    try:
+        follow(futures, lambda: ray.get(project.news.remote()), deaths)
+    except OutOfMemory:  # they will be started again
+        for reference in started.values():
+            ray.cancel(reference, force=True)
+        ray.wait(list(started.values()), num_returns=len(started))
+        raise
     return {name: future.result() for future, name in futures.items()}
 
 
 def _run(
-    name: str, job: Job[Result], project: Any, kind: str, threads: int, versions: dict[str, str]
+    name: str,
+    job: Job[Result],
+    project: Any,
+    share: Share | None,
+    threads: int,
+    versions: dict[str, str],
 ) -> Result:
+    """With a share, it runs on a GPU."""
     import ray
 
     def ask(method: str, *arguments: Any) -> Any:
-        return ray.get(getattr(project, method).remote(*arguments))
+        # While a job waits in `ray.get`, Ray gives its cores to another.
+        return getattr(project, method).remote(*arguments).future().result()
 
-    def report(share: float, note: str) -> None:
+    def report(done: float, note: str) -> None:
         mirror.send_changes()
-        where = f"on {node}" if share == 1 else ""
-        ask("report", (name, share, ", ".join(filter(None, [note, where]))))
+        where = f"on {node}" if done == 1 else ""
+        ask("report", (name, done, ", ".join(filter(None, [note, where]))))
 
     own = ray.get_runtime_context().get_node_id()
     (node,) = (_name(x) for x in ray.nodes() if x["NodeID"] == own)
-    check_node(node, kind, versions)
+    check_node(node, "cuda" if share else "cpu", versions)
     limit_threads(threads)
+    if share:
+        share.claim("cuda:0")
     with workspace() as root, contextlib.chdir(root), verbose():
         mirror = Mirror(ask, root, job.reads, job.writes)
-        result = job("cuda:0" if kind == "cuda" else "cpu", throttled(report))
+        result = job("cuda:0" if share else "cpu", throttled(report))
         mirror.send_changes()
     return result
 
@@ -117,7 +169,7 @@ def check_node(node: str, kind: str, versions: dict[str, str]) -> None:
                 f"{node} has {library} {own.get(library)}, but the pipeline has {version};"
                 " give every node the same packages"
             )
-    if kind == "cuda" and not devices.gpu_count():
+    if kind == "cuda" and not devices.usable_gpus():
         raise TrainingError(
             f"torch cannot use the GPU of {node}; check its driver and its build of torch,"
             f" or set {devices.VARIABLE}=cpu"
@@ -125,11 +177,11 @@ def check_node(node: str, kind: str, versions: dict[str, str]) -> None:
 
 
 def _nodes() -> list[Node]:
-    return [
-        Node(_name(node), *(int(node["Resources"].get(x, 0)) for x in ("CPU", "GPU")))
-        for node in _connected().nodes()
-        if node["Alive"]
-    ]
+    def count(node: dict[str, Any], resource: str) -> int:
+        return int(node["Resources"].get(resource, 0))
+
+    alive = (node for node in _connected().nodes() if node["Alive"])
+    return [Node(_name(x), count(x, "CPU"), count(x, "GPU"), x["NodeID"]) for x in alive]
 
 
 def _name(node: dict[str, Any]) -> str:
@@ -140,6 +192,7 @@ def _name(node: dict[str, Any]) -> str:
 def _connected() -> Any:
     """The module `ray`. The connection, and a cluster of our own, end with this process."""
     address = os.environ.get("RAY_ADDRESS") or "local"
+    os.environ.setdefault("RAY_task_oom_retries", str(RETRIES))  # by default, they never end
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too: use loopback only
     elif address != "auto":
@@ -156,7 +209,7 @@ def _connected() -> Any:
         "logging_level": logging.ERROR,
     }
     if address == "local":
-        options |= {"num_cpus": cores(), "num_gpus": devices.gpu_count()}
+        options |= {"num_cpus": cores(), "num_gpus": len(devices.usable_gpus())}
     try:
         with without_api_server():
             ray.init(address, **options)

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
 from hidec.core.texts import Texts, Tokens
-from hidec.neural.devices import upload
+from hidec.neural.devices import Embedding, upload, upload_together
 from hidec.neural.kernels.dropout import Dropout
 from hidec.text.lexicon import Lexicon
 from hidec.text.vocabulary import UNKNOWN, Vocabulary
@@ -43,13 +43,16 @@ class Batch:
         real = np.arange(lengths.max()) < lengths[:, None]
         self.lengths = lengths
         """[B], at least 1 each, on the host."""
-        self.ids = upload(ids.astype(np.int64), device)
+        offsets = np.r_[0, np.cumsum(lengths, dtype=np.int64)]
+        arrays = ids.astype(np.int64), real, offsets, np.flatnonzero(real)
+        uploaded = upload_together(tuple(map(torch.as_tensor, arrays)), device)
+        self.ids = uploaded[0]
         """[N]"""
-        self.mask = upload(real, device)
+        self.mask = uploaded[1]
         """[B, T], true at real tokens."""
-        self.offsets = upload(np.r_[0, np.cumsum(lengths, dtype=np.int64)], device)
+        self.offsets = uploaded[2]
         """[B + 1]: where each document starts, and N."""
-        self._places = upload(np.flatnonzero(real), device)
+        self._places = uploaded[3]
 
     def pad(self, packed: Tensor) -> Tensor:
         """[N, ...] to [B, T, ...], with zeros after each document."""
@@ -123,7 +126,7 @@ class Words(Reader):
     def __init__(self, settings: WordSettings, vocabulary: Vocabulary, width: int) -> None:
         super().__init__()
         self.vocabulary, self.width, self.max_tokens = vocabulary, width, settings.max_tokens
-        self.vectors = nn.Embedding(len(vocabulary), width)
+        self.vectors = Embedding(len(vocabulary), width)
         self.dropout = Dropout(settings.dropout)
         self.positions = None
         if settings.positions:
@@ -136,7 +139,8 @@ class Words(Reader):
             x = self.dropout(self.vectors(batch.ids))
         if self.positions is None:
             return x
-        places = np.concatenate([np.arange(n) for n in batch.lengths])
+        starts = np.cumsum(batch.lengths) - batch.lengths
+        places = np.arange(len(x)) - np.repeat(starts, batch.lengths)
         places = places.clip(max=len(self.positions) - 1)
         return x + self.positions.index_select(0, upload(places, x.device))
 
@@ -146,8 +150,8 @@ class Words(Reader):
         rows, places = np.unique(subwords.ids.astype(np.int64), return_inverse=True)
         weights = np.repeat(subwords.lengths**-0.5, subwords.lengths).astype(np.float32)
         weights[subwords.offsets[:-1]] = 1
-        arrays = rows, places, subwords.offsets[:-1], weights
-        read, bags, starts, scales = (upload(x, self.vectors.weight.device) for x in arrays)
+        arrays = tuple(map(torch.as_tensor, (rows, places, subwords.offsets[:-1], weights)))
+        read, bags, starts, scales = upload_together(arrays, self.vectors.weight.device)
         return nn.functional.embedding_bag(
             bags, self.vectors(read), starts, mode="sum", per_sample_weights=scales
         )

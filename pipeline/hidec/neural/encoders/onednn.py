@@ -11,13 +11,17 @@ LARGE = 2**16
 _HAS_ONEDNN = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
 
 
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if x.is_cpu and x.ndim == 2 and weight.numel() >= LARGE and _HAS_ONEDNN:
+        in_32_bits = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        if in_32_bits and torch._C._get_mkldnn_enabled():
+            return _Product.apply(x, weight, bias)
+    return nn.functional.linear(x, weight, bias)
+
+
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        in_32_bits = input.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-        large = input.ndim == 2 and self.weight.numel() >= LARGE
-        if input.is_cpu and in_32_bits and large and _HAS_ONEDNN and torch._C._get_mkldnn_enabled():
-            return _Product.apply(input, self.weight, self.bias)
-        return super().forward(input)
+        return linear(input, self.weight, self.bias)
 
 
 class _Product(torch.autograd.Function):

@@ -16,6 +16,18 @@ from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.base import Head
 from hidec.neural.kernels.dropout import Dropout
 
+Pooling = Literal["max", "last"]
+"""Over time: each feature's maximum, or the last token's state."""
+
+
+def pooled(context: Context, pooling: Pooling) -> Tensor:
+    """[B, W]"""
+    batch = context.batch
+    if pooling == "last":
+        return context.states.index_select(0, batch.offsets[1:] - 1)
+    padded = batch.pad(context.states).masked_fill(~batch.mask[..., None], -torch.inf)
+    return padded.max(dim=1).values
+
 
 class GlobalHead(Head):
     """A sigmoid for each label or, where a document has one path, a softmax over whole paths."""
@@ -51,8 +63,7 @@ class GlobalHead(Head):
 
 
 class FlatOptions(Settings):
-    pooling: Literal["max", "last"]
-    """Over time: each feature's maximum, or the last token's state."""
+    pooling: Pooling
     logit_dropout: Share
     parent_penalty: Share
     """The weight of half the squared distance between each parent's and child's class vectors."""
@@ -78,11 +89,7 @@ class FlatHead(GlobalHead):
         self.register_buffer("signs", torch.tensor([1.0, -1]).repeat(len(edges), 1), False)
 
     def features(self, context: Context) -> Tensor:
-        batch = context.batch
-        if self.options.pooling == "last":
-            return context.states.index_select(0, batch.offsets[1:] - 1)
-        padded = batch.pad(context.states).masked_fill(~batch.mask[..., None], -torch.inf)
-        return padded.max(dim=1).values
+        return pooled(context, self.options.pooling)
 
     def logits(self, context: Context) -> Tensor:
         return self.dropout(self.classifier(self.features(context)))

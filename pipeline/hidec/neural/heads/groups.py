@@ -4,19 +4,40 @@ what a group is.
 Shapes: G groups, M those of the document with most, L levels, Q queries of a group.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from hidec.core.taxonomy import Ints, Taxonomy
-from hidec.neural.devices import upload
+from hidec.neural.devices import aligned
 from hidec.neural.encoders.base import Context
 from hidec.neural.heads.layers import Attention
 from hidec.neural.kernels import base as kernels
 from hidec.neural.kernels.attention import KeySets, packed_attention
 
 SHORT = 48
-"""Up to so many tokens a document, a CPU is quicker with keys and values for each of them."""
+"""Up to so many tokens a document, it is quicker to make keys and values for each of them."""
+
+
+class Grid(NamedTuple):
+    """The groups' places in a table of B by M."""
+
+    slots: Tensor
+    size: int
+
+
+class Groups(NamedTuple):
+    """All the indices that some new groups need, so that they go to a GPU in one copy."""
+
+    tokens: Tensor
+    """[G, tokens of a group], the node first."""
+    levels: Tensor
+    """[G, 1]"""
+    path: KeySets
+    """The tokens of each one's own group and of its ancestors' groups."""
+    text: KeySets | Grid
 
 
 class Memory:
@@ -24,24 +45,41 @@ class Memory:
 
     def __init__(self, context: Context, attentions: list[Attention]) -> None:
         states, self.batch = context.states, context.batch
-        self.is_short = kernels.apply_to(states) and self.batch.lengths.mean() <= SHORT
+        has_kernel = states.is_cuda or kernels.apply_to(states)
+        self.is_short = has_kernel and self.batch.lengths.mean() <= SHORT
         self.text: list[Tensor]
         """For each layer, a short text's keys and values (Eq. 7), or else its padded states."""
         if self.is_short:
             self.text = [attention.key_value(states).float() for attention in attentions]
         else:
-            self.text = [self.batch.pad(states)] * len(attentions)
+            self.text = [aligned(self.batch.pad(states), 1, 2)] * len(attentions)
+            self._padding = torch.where(aligned(self.batch.mask, 1), 0, -torch.inf).to(states)
         self.keys: Ints = np.empty(0, np.int64)
         self._rows: dict[object, Tensor] = {}
 
-    def add(self, tree: Taxonomy, keys: Ints) -> "Groups":
-        """The keys are new, and sorted."""
+    def add(self, tree: Taxonomy, keys: Ints, tokens: Ints) -> Groups:
+        """The keys are new, and sorted. The result is still on the host."""
         self.keys = np.concatenate([self.keys, keys])
-        return Groups(tree, keys, self)
+        owners, nodes = np.divmod(keys, len(tree))
+        offsets = np.searchsorted(owners, np.arange(len(self.batch.lengths) + 1))
+        levels, each = tree.level[nodes], tokens.shape[1]
+        ancestors = self.find(owners[:, None] * len(tree) + tree.lineage[nodes, : levels.max() + 1])
+        rows = (ancestors[..., None] * each + np.arange(each)).ravel()
+        starts = np.arange(0, len(rows), ancestors.shape[1] * each)
+        path = KeySets.of(offsets, starts, starts + (levels + 1) * each, rows)
+        text = self._text_of(owners, offsets)
+        return Groups(torch.as_tensor(tokens), torch.as_tensor(levels[:, None]), path, text)
+
+    def _text_of(self, owners: Ints, offsets: Ints) -> KeySets | Grid:
+        if self.is_short:
+            ends = np.r_[0, np.cumsum(self.batch.lengths)]
+            return KeySets.of(offsets, ends[owners], ends[owners + 1], np.arange(ends[-1]))
+        most, rank = int(np.diff(offsets).max()), np.arange(len(owners)) - offsets[owners]
+        return Grid(torch.as_tensor(owners * most + rank), len(self.batch.lengths) * most)
 
     def find(self, keys: Ints) -> Ints:
-        order = np.argsort(self.keys)
-        return order[np.searchsorted(self.keys, keys, sorter=order)]
+        order = np.argsort(self.keys, kind="stable")  # quick on keys that are nearly sorted
+        return order[np.searchsorted(self.keys[order], keys)]
 
     def extend(self, name: object, rows: Tensor) -> Tensor:
         """Add the new groups' rows to those kept under a name, and give them all."""
@@ -51,42 +89,14 @@ class Memory:
     def __getitem__(self, name: object) -> Tensor:
         return self._rows[name]
 
-
-class Groups:
-    """Those that were last added to a memory. Queries and their results are [G, Q, W]."""
-
-    def __init__(self, tree: Taxonomy, keys: Ints, memory: Memory) -> None:
-        self.memory, (self.owners, self.nodes) = memory, np.divmod(keys, len(tree))
-        self.levels = tree.level[self.nodes]
-        lineage = tree.lineage[self.nodes, : self.levels.max() + 1]
-        self.ancestors = memory.find(self.owners[:, None] * len(tree) + lineage)
-        """[G, L]: the places in the memory of the groups on each one's path, itself included."""
-        self.offsets = np.searchsorted(self.owners, np.arange(len(memory.batch.lengths) + 1))
-        """[B + 1]: where each document's groups start."""
-
-    def mix_path(self, attention: Attention, queries: Tensor, known: Tensor) -> Tensor:
-        """`known` has the keys and values of all groups so far: [groups, tokens, 2W]."""
-        tokens = known.shape[1]
-        rows = (self.ancestors[..., None] * tokens + np.arange(tokens)).reshape(len(queries), -1)
-        seen = (self.levels + 1) * tokens
-        if kernels.apply_to(known):
-            starts = np.arange(0, rows.size, rows.shape[1])
-            sets = KeySets(self.offsets, starts, starts + seen, rows.ravel())
-            return packed_attention(queries, known, sets, attention.heads)
-        path = known.flatten(0, 1).index_select(0, upload(rows.ravel(), known.device))
-        visible = upload(np.arange(rows.shape[1]) < seen[:, None], known.device)
-        return attention.mix(queries, path.unflatten(0, rows.shape), visible)
-
-    def mix_text(self, attention: Attention, queries: Tensor, text: Tensor) -> Tensor:
-        batch = self.memory.batch
-        if self.memory.is_short:
-            ends, rows = batch.offsets.numpy(), np.arange(len(text))
-            sets = KeySets(self.offsets, ends[self.owners], ends[self.owners + 1], rows)
-            return packed_attention(queries, text, sets, attention.heads)
-        asked, most = attention.as_states(queries), int(np.diff(self.offsets).max())
-        rank = np.arange(len(asked)) - self.offsets[self.owners]
-        slots = upload(self.owners * most + rank, text.device)  # in a grid of B by M
-        grid = asked.new_zeros(len(text) * most, *asked.shape[1:]).index_copy_(0, slots, asked)
-        scores = grid.view(len(text), -1, text.shape[-1]) @ text.mT
-        mixed = scores.masked_fill(~batch.mask[:, None], -torch.inf).softmax(dim=-1) @ text
-        return attention.as_values(mixed.view(grid.shape).index_select(0, slots))
+    def mix_text(self, attention: Attention, queries: Tensor, groups: Groups, depth: int) -> Tensor:
+        """The queries and the result are [G, Q, W]."""
+        text, places = self.text[depth], groups.text
+        if isinstance(places, KeySets):
+            return packed_attention(queries, text, places, attention.heads)
+        asked = aligned(attention.as_states(queries), -1)
+        grid = asked.new_zeros(places.size, *asked.shape[1:]).index_copy_(0, places.slots, asked)
+        by_document = grid.view(len(text), -1, text.shape[-1])
+        weights = torch.baddbmm(self._padding[:, None], by_document, text.mT).softmax(dim=-1)
+        mixed = (weights @ text).view(grid.shape).index_select(0, places.slots)
+        return attention.as_values(mixed[..., : attention.key_value.in_features])

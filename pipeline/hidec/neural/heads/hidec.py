@@ -11,13 +11,14 @@ computes no more than that:
 - the last layer computes no output for brackets, since nothing reads it;
 - decoding keeps the keys of the groups so far;
 - a long text's tokens get no keys or values, since the few queries can be projected instead.
+stepwise.py has the loss and the decoding (Eqs. 11 to 13).
 sequence.py runs the same weights over the whole sequence, and the tests compare the two.
 
 Shapes: G groups in a batch.
 """
 
 from collections.abc import Callable
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -25,13 +26,14 @@ from pydantic import model_validator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hidec.core.decoding import PathScores, TopDownScores
 from hidec.core.settings import Count, Settings, Share
-from hidec.core.taxonomy import ROOT, Candidates, Floats, Ints, NodeSets, Taxonomy
+from hidec.core.taxonomy import Candidates, Ints, Taxonomy
+from hidec.neural.devices import Embedding
 from hidec.neural.encoders.base import Context
-from hidec.neural.heads.base import Head
 from hidec.neural.heads.groups import Groups, Memory
 from hidec.neural.heads.layers import Attention, feed_forward
+from hidec.neural.heads.stepwise import StepwiseHead
+from hidec.neural.kernels.attention import packed_attention
 from hidec.neural.kernels.dropout import Dropout
 
 ROOT_TOKEN, END_TOKEN, OPEN_TOKEN, CLOSE_TOKEN, FIRST_LABEL_TOKEN = range(5)
@@ -89,28 +91,39 @@ class AttentiveLayer(nn.Module):
 
     def forward(self, x: Tensor, groups: Groups, memory: Memory, depth: int) -> Tensor:
         """x is [G, tokens of a group, W], the node first. `depth` counts the layers below."""
-        text, kept = memory.text[depth], 1 if depth == len(memory.text) - 1 else x.shape[1]
+        kept = 1 if depth == len(memory.text) - 1 else x.shape[1]
         if attention := self.self_attention:  # Section 3.2.2
             normed = attention.norm(x)
             known = memory.extend(depth, attention.key_value(normed))
-            mixed = groups.mix_path(attention, attention.query(normed[:, :kept]), known)
+            queries = attention.query(normed[:, :kept])
+            mixed = packed_attention(queries, known, groups.path, attention.heads)
             x = self.join(x[:, :kept], attention.output(mixed))
         x = self.join(x, self.first_network(x))
 
         attention = self.text_attention  # Section 3.2.3
-        mixed = groups.mix_text(attention, attention.query(attention.norm(x)), text)
+        mixed = memory.mix_text(attention, attention.query(attention.norm(x)), groups, depth)
         x = self.join(x, attention.output(mixed))
         return self.join(x, self.second_network(x))
 
 
-class HiDEC(Head):
+class Question(NamedTuple):
+    """The indices with which the candidates of some parents are scored."""
+
+    groups: Groups | None
+    """Those on the parents' paths that the memory lacks."""
+    parents: Tensor
+    """For each candidate, its parent's place in the memory."""
+    tokens: Tensor
+
+
+class HiDEC(StepwiseHead):
     Options = HiDECOptions
 
     def __init__(
         self, options: HiDECOptions, width: int, taxonomy: Taxonomy, multi_label: bool
     ) -> None:
         super().__init__(options, width, taxonomy, multi_label)
-        self.options = options
+        self.options, self.decoding = options, options.decoding
         self.token_of = np.r_[ROOT_TOKEN, FIRST_LABEL_TOKEN + taxonomy.label[1:], END_TOKEN]
         """Each node's token, then that of `taxonomy.end`. Nodes of one label share theirs."""
         self.tokens = _embedding(FIRST_LABEL_TOKEN + len(taxonomy.labels), options.width)
@@ -138,96 +151,42 @@ class HiDEC(Head):
         for layer in self.layers:
             layer.pass_text(projection)
 
-    def embed(self, tokens: Ints, levels: Ints) -> Tensor:
+    def embed(self, tokens: Tensor, levels: Tensor) -> Tensor:
         """Eqs. 2 and 3."""
-        x = self.tokens(self.upload(tokens))
-        return self.dropout(x + self.levels(self.upload(levels)) if self.levels else x)
-
-    def expand(self, states: Tensor, candidates: Candidates) -> Tensor:
-        """Eq. 10: each parent's output against the embeddings of its children alone."""
-        children = self.tokens(self.upload(self.token_of[candidates.nodes]))
-        return (states.index_select(0, self.upload(candidates.owner)) * children).sum(dim=1)
-
-    def nll(self, context: Context, gold: NodeSets) -> Tensor:
-        """Eq. 12 over the root and every inner gold node, in one pass."""
-        tree = self.taxonomy
-        documents, parents = self._gold_parents(gold)
-        logits, candidates = self._logits(self._read(context), documents, parents)
-
-        owners, stride = documents[candidates.owner], tree.end + 1
-        holders, nodes = _owners(gold), gold.indices
-        is_gold = np.isin(owners * stride + candidates.nodes, holders * np.int64(stride) + nodes)
-        stops = ~np.logical_or.reduceat(is_gold, candidates.starts)
-        is_gold |= (candidates.nodes == tree.end) & stops[candidates.owner]
-        targets = self.upload(is_gold).to(logits.dtype)
-        if self.multi_label:
-            terms = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-        else:
-            terms = -self._log_softmax(logits, candidates) * targets
-        return terms.new_zeros(gold.shape[0]).index_add(0, self.upload(owners), terms)
-
-    def loss_terms(self, gold: NodeSets) -> int:
-        _, parents = self._gold_parents(gold)
-        return len(self.taxonomy.candidates(parents).nodes if self.multi_label else parents)
-
-    def _gold_parents(self, gold: NodeSets) -> tuple[Ints, Ints]:
-        size, inner = gold.shape[0], self.taxonomy.child_count[gold.indices] > 0
-        documents = np.concatenate([np.arange(size), _owners(gold)[inner]])
-        return documents, np.concatenate([np.full(size, ROOT), gold.indices[inner]])
-
-    def scores(self, context: Context) -> TopDownScores:
-        memory, device = self._read(context), context.states.device.type
-        # Parents are asked about later, and in the precision of this call.
-        arithmetic = torch.autocast(device, torch.bfloat16, torch.is_autocast_enabled(device))
-
-        def children(documents: Ints, parents: Ints) -> Floats:
-            """Eq. 11."""
-            with torch.no_grad(), arithmetic:
-                logits, candidates = self._logits(memory, documents, parents)
-            if self.multi_label:
-                return logits.cpu().double().sigmoid().numpy()
-            return self._log_softmax(logits, candidates).cpu().double().exp().numpy()
-
-        kind = PathScores if self.options.decoding == "path" else TopDownScores
-        return kind(self.taxonomy, len(context.batch.lengths), self.threshold, children)
+        x = self.tokens(tokens)
+        return self.dropout(x + self.levels(levels) if self.levels else x)
 
     def class_vectors(self) -> Tensor:
         return self.tokens.weight[FIRST_LABEL_TOKEN:]
 
-    def _read(self, context: Context) -> Memory:
+    def read(self, context: Context) -> Memory:
         return Memory(context, [layer.text_attention for layer in self.layers])
 
-    def _logits(self, memory: Memory, documents: Ints, parents: Ints) -> tuple[Tensor, Candidates]:
-        tree = self.taxonomy
+    def ask(self, memory: Memory, documents: Ints, parents: Ints, options: Candidates) -> Question:
+        tree, groups = self.taxonomy, None
         paths = documents[:, None] * len(tree) + tree.lineage[parents]
-        if len(new := np.setdiff1d(paths, memory.keys)):
-            memory.extend("outputs", self._outputs(memory.add(tree, new), memory))
-        states = memory["outputs"].index_select(0, self.upload(memory.find(paths[:, -1])))
-        candidates = tree.candidates(parents)
-        return self.expand(states, candidates), candidates
+        # Sorting is quicker here than the hash table of `np.unique`.
+        keys = np.sort(paths[~np.isin(paths, memory.keys)])
+        if len(new := keys[np.diff(keys, prepend=-1) > 0]):
+            tokens = self.token_of[new % len(tree), None]
+            if self.options.self_attention:  # without it, nothing ever reads a bracket
+                tokens = np.hstack([tokens, np.tile([OPEN_TOKEN, CLOSE_TOKEN], (len(new), 1))])
+            groups = memory.add(tree, new, tokens)
+        places, tokens = memory.find(paths[:, -1])[options.owner], self.token_of[options.nodes]
+        return Question(groups, torch.as_tensor(places), torch.as_tensor(tokens))
 
-    def _outputs(self, groups: Groups, memory: Memory) -> Tensor:
-        tokens = self.token_of[groups.nodes, None]
-        if self.options.self_attention:  # without it, nothing ever reads a bracket
-            tokens = np.hstack([tokens, np.tile([OPEN_TOKEN, CLOSE_TOKEN], (len(tokens), 1))])
-        x = self.embed(tokens, groups.levels[:, None])
-        for depth, layer in enumerate(self.layers):
-            x = layer(x, groups, memory, depth)
-        return self.norm(x[:, 0])
-
-    def _log_softmax(self, logits: Tensor, candidates: Candidates) -> Tensor:
-        """Among the candidates of each parent."""
-        owner, zeros = self.upload(candidates.owner), logits.new_zeros(len(candidates.starts))
-        peak = zeros.scatter_reduce(0, owner, logits.detach(), "amax", include_self=False)
-        shifted = logits - peak[owner]
-        return shifted - zeros.index_add(0, owner, shifted.exp()).log().index_select(0, owner)
+    def logits(self, memory: Memory, question: Question) -> Tensor:
+        """Eq. 10: each parent's output against the embeddings of its children alone."""
+        if groups := question.groups:
+            x = self.embed(groups.tokens, groups.levels)
+            for depth, layer in enumerate(self.layers):
+                x = layer(x, groups, memory, depth)
+            memory.extend("outputs", self.norm(x[:, 0]))
+        states = memory["outputs"].index_select(0, question.parents)
+        return (states * self.tokens(question.tokens)).sum(dim=1)
 
 
-def _owners(gold: NodeSets) -> Ints:
-    return np.repeat(np.arange(gold.shape[0]), np.diff(gold.indptr))
-
-
-def _embedding(rows: int, width: int) -> nn.Embedding:
-    embedding = nn.Embedding(rows, width)
+def _embedding(rows: int, width: int) -> Embedding:
+    embedding = Embedding(rows, width)
     nn.init.normal_(embedding.weight, std=width**-0.5)  # Section 4.3
     return embedding

@@ -1,10 +1,8 @@
-"""The parts of HiDEC's attentive layer. Q queries, K keys."""
+"""The parts of HiDEC's attentive layer."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from hidec.neural.devices import without_cudnn_attention
 from hidec.neural.encoders.onednn import Linear
 from hidec.neural.kernels.dropout import Dropout
 
@@ -24,12 +22,6 @@ class Attention(nn.Module):
         """[batch, length, W] to [batch, heads, length, W / heads]."""
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
-    def mix(self, queries: Tensor, keys_values: Tensor, visible: Tensor) -> Tensor:
-        """[batch, Q, W] from projected queries, [batch, K, 2W] and a mask of [batch, K]."""
-        keys, values = map(self.split, keys_values.chunk(2, dim=-1))
-        mixed = aligned_attention(self.split(queries), keys, values, visible[:, None, None])
-        return mixed.transpose(1, 2).flatten(2)
-
     def as_states(self, queries: Tensor) -> Tensor:
         """[..., W] to [..., heads, source width]: what to multiply the source's states by to get
         the scores. A text has far more tokens than queries, so the projections of keys and values
@@ -43,18 +35,6 @@ class Attention(nn.Module):
         values = self.key_value.weight.chunk(2)[1].unflatten(0, (self.heads, -1))
         mixed = torch.einsum("...hw,hsw->...hs", states, values).flatten(-2)
         return mixed + self.key_value.bias.chunk(2)[1]
-
-
-def aligned_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-    """A GPU's fused kernels take only heads whose size is a multiple of 8, and the paper's is 150.
-    Zeros at the end change no product."""
-    size = queries.shape[-1]
-    queries, keys, values = (functional.pad(x, (0, -size % 8)) for x in (queries, keys, values))
-    with without_cudnn_attention():
-        mixed = functional.scaled_dot_product_attention(
-            queries, keys, values, mask, scale=size**-0.5
-        )
-    return mixed[..., :size]
 
 
 def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:

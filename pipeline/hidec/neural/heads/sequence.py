@@ -80,7 +80,7 @@ class Trace:
 def trace(head: HiDEC, text: Tensor, sequence: Sequence[Token]) -> Trace:
     """Lines 5 to 10 of Algorithm 1, over one document's context matrix of [tokens, width]."""
     levels, visible = structure_of(sequence)
-    x = head.embed(ids_of(head, sequence), levels)
+    x = head.embed(head.upload(ids_of(head, sequence)), head.upload(levels))
     mask = torch.as_tensor(np.where(visible, 0, -1e9)).to(x)
     on_self, on_text = [], []
     for layer in head.layers:

@@ -1,125 +1,102 @@
 """Attention without padding, for many small sets of keys. Each group of queries sees its own set.
+Torch's fused kernels work on tiles of 64 or 128 keys, where a path has a dozen.
 
-queries      [G, Q, W]
-keys_values  [K, 2W]
+queries  [G, Q, heads, size]
+pairs    [K, (key, value), heads, size]
+result   like `queries`
+
+A module of kernels has two functions, `forward` and `backward`, which add to tensors of zeros.
 """
 
+import functools
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy import float32, ndarray
 from torch import Tensor
 
 from hidec.core.taxonomy import Ints
-from hidec.neural.kernels.base import arrays, in_parallel, inlined, kernel
+from hidec.neural.devices import upload_together
+from hidec.neural.kernels import cpu_attention
+from hidec.neural.kernels.base import apply_to
+from hidec.neural.kernels.triton_check import checked, largest_difference
 
 
 class KeySets(NamedTuple):
     """Group g sees the keys in `rows[starts[g] : stops[g]]`."""
 
-    offsets: Ints
+    offsets: Tensor
     """Where each document's groups start. No two documents share a key."""
-    starts: Ints
-    stops: Ints
-    rows: Ints
+    starts: Tensor
+    stops: Tensor
+    rows: Tensor
+    largest: int
+
+    @classmethod
+    def of(cls, offsets: Ints, starts: Ints, stops: Ints, rows: Ints) -> "KeySets":
+        a, b, c, d = map(torch.as_tensor, (offsets, starts, stops, rows))
+        return cls(a, b, c, d, int((stops - starts).max()))
 
 
 def packed_attention(queries: Tensor, keys_values: Tensor, sets: KeySets, heads: int) -> Tensor:
-    by_head = queries.float().unflatten(-1, (heads, -1))
-    pairs = keys_values.float().view(-1, 2, *by_head.shape[2:])
-    return _Attention.apply(by_head, pairs, sets).flatten(2)
+    """[G, Q, W] from projected queries of that shape, and keys and values of [..., 2W]."""
+    queries = queries.unflatten(-1, (heads, -1))
+    pairs = keys_values.reshape(-1, 2, *queries.shape[2:])
+    if kernels := kernels_for(queries, *queries.shape[1:]):
+        return _Fused.apply(queries.float(), pairs.float(), sets, kernels).flatten(2)
+    return plain(queries, pairs, sets).flatten(2)
 
 
-class _Attention(torch.autograd.Function):
+def kernels_for(x: Tensor, *shape: int) -> ModuleType | None:
+    if x.is_cuda:
+        return checked_gpu_kernels(x.device, *shape)
+    return cpu_attention if apply_to(x) else None
+
+
+def plain(queries: Tensor, pairs: Tensor, sets: KeySets) -> Tensor:
+    """On any device, with every set padded to the largest."""
+    places = sets.starts[:, None] + torch.arange(sets.largest, device=queries.device)
+    last = sets.stops[:, None] - 1
+    keys, values = pairs[sets.rows[places.minimum(last)]].unbind(2)
+    scores = torch.einsum("gqhs,gkhs->gqhk", queries, keys) / queries.shape[-1] ** 0.5
+    weights = scores.masked_fill((places > last)[:, None, None], -torch.inf).softmax(dim=-1)
+    return torch.einsum("gqhk,gkhs->gqhs", weights, values)
+
+
+class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, queries: Tensor, pairs: Tensor, sets: KeySets) -> Tensor:
-        queries, mixed, ctx.sets = queries.contiguous(), queries.new_zeros(queries.shape), sets
-        in_parallel(_forward, *sets, *arrays(queries, pairs, mixed))
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        *inputs, ctx.sets, ctx.kernels = arguments
+        queries, pairs = (tensor.contiguous() for tensor in inputs)
+        mixed = torch.zeros_like(queries)
+        ctx.kernels.forward(*ctx.sets[:4], queries, pairs, mixed)
         ctx.save_for_backward(queries, pairs, mixed)
         return mixed
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None, None]:
         queries, pairs, _ = saved = ctx.saved_tensors
         results = torch.zeros_like(queries), torch.zeros_like(pairs)
-        in_parallel(_backward, *ctx.sets, *arrays(*saved, gradients[0].contiguous(), *results))
-        return *results, None
+        ctx.kernels.backward(*ctx.sets[:4], *saved, gradients[0].contiguous(), *results)
+        return *results, None, None
 
 
-@inlined
-def _softmax(query: ndarray, pairs: ndarray, head: int, rows: ndarray, weights: ndarray) -> None:
-    scale, peak, total = float32(len(query) ** -0.5), float32(-np.inf), float32(0)
-    for k, row in enumerate(rows):
-        product = float32(0)
-        for i in range(len(query)):
-            product += query[i] * pairs[row, 0, head, i]
-        weights[k] = product * scale
-        peak = max(peak, weights[k])
-    for k in range(len(rows)):
-        weights[k] = np.exp(weights[k] - peak)
-        total += weights[k]
-    for k in range(len(rows)):
-        weights[k] /= total
+@functools.cache
+def checked_gpu_kernels(device: torch.device, *shape: int) -> ModuleType | None:
+    """`shape` is that of a group's queries."""
+    error_of = functools.partial(disagreement, device=device, shape=shape)
+    return checked("hidec.neural.kernels.gpu_attention", error_of, torch.float32)
 
 
-@kernel
-def _forward(
-    first: int,
-    last: int,
-    offsets: ndarray,
-    starts: ndarray,
-    stops: ndarray,
-    rows: ndarray,
-    queries: ndarray,
-    pairs: ndarray,
-    mixed: ndarray,
-) -> None:
-    _, per_group, heads, size = queries.shape
-    for g in range(offsets[first], offsets[last]):
-        seen = rows[starts[g] : stops[g]]
-        weights = np.empty(len(seen), float32)
-        for head in range(heads):
-            for q in range(per_group):
-                _softmax(queries[g, q, head], pairs, head, seen, weights)
-                for k, row in enumerate(seen):
-                    weight = weights[k]
-                    for i in range(size):
-                        mixed[g, q, head, i] += weight * pairs[row, 1, head, i]
-
-
-@kernel
-def _backward(
-    first: int,
-    last: int,
-    offsets: ndarray,
-    starts: ndarray,
-    stops: ndarray,
-    rows: ndarray,
-    queries: ndarray,
-    pairs: ndarray,
-    mixed: ndarray,
-    d_mixed: ndarray,
-    d_queries: ndarray,
-    d_pairs: ndarray,
-) -> None:
-    _, per_group, heads, size = queries.shape
-    scale = float32(size**-0.5)
-    for g in range(offsets[first], offsets[last]):
-        seen = rows[starts[g] : stops[g]]
-        weights = np.empty(len(seen), float32)
-        for head in range(heads):
-            for q in range(per_group):
-                _softmax(queries[g, q, head], pairs, head, seen, weights)
-                for k, row in enumerate(seen):
-                    weight, d_score = weights[k], float32(0)
-                    for i in range(size):
-                        gap = pairs[row, 1, head, i] - mixed[g, q, head, i]
-                        d_score += d_mixed[g, q, head, i] * gap
-                    d_score *= weight * scale
-                    for i in range(size):
-                        d_queries[g, q, head, i] += d_score * pairs[row, 0, head, i]
-                    for i in range(size):
-                        d_pairs[row, 0, head, i] += d_score * queries[g, q, head, i]
-                    for i in range(size):
-                        d_pairs[row, 1, head, i] += weight * d_mixed[g, q, head, i]
+def disagreement(kernels: ModuleType, device: torch.device, shape: tuple[int, ...]) -> float:
+    """With `plain`, on three groups of one document whose sets overlap."""
+    given = map(np.array, ([0, 3], [0, 1, 4], [1, 4, 9], [0, 0, 1, 2, 4, 3, 2, 1, 0]))
+    sets, rng = upload_together(KeySets.of(*given), device), np.random.default_rng(0)
+    inputs = [
+        torch.tensor(rng.normal(size=size), dtype=torch.float32, device=device, requires_grad=True)
+        for size in ((3, *shape), (5, 2, *shape[1:]))
+    ]
+    with torch.autocast(device.type, enabled=False):
+        exact = plain(inputs[0], inputs[1], sets)
+        return largest_difference(_Fused.apply(*inputs, sets, kernels), exact, inputs)

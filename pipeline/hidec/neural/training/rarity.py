@@ -87,6 +87,9 @@ class ClassWeights(nn.Module):
             self._batch.append((index, -nll.detach().neg().expm1()))
         return nll * self.weights[index]
 
+    def start_batch(self) -> None:
+        self._batch.clear()
+
     def finish_batch(self) -> None:
         if self.strength:
             news = torch.zeros_like(self.tally)
@@ -94,7 +97,6 @@ class ClassWeights(nn.Module):
                 news.index_add_(1, index, torch.stack([misses, torch.ones_like(misses)]))
             cluster.add_up([news])
             self.tally += news
-            self._batch.clear()
 
     def finish_epoch(self) -> None:
         if self.strength:

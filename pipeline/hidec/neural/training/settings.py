@@ -6,6 +6,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from hidec.core.settings import Count, Positive, Settings, Share
 
+MICRO_BATCH = 128
+
 
 class TrainSettings(Settings):
     epochs: Count
@@ -14,8 +16,9 @@ class TrainSettings(Settings):
     token_budget: Count | None = None
     """On a CPU, a large corpus gets only the epochs that read so many tokens, and at least one."""
     batch_size: Count
-    micro_batch: Count
-    """The most documents in memory at once. A larger batch sums the gradients of its pieces."""
+    micro_batch: Count | None = None
+    """The most documents in memory at once. A larger batch sums the gradients of its parts.
+    Without it, a CUDA GPU takes as many as fit, and any other device MICRO_BATCH."""
     optimiser: Literal["adam", "nt-asgd"] = "adam"
     non_monotone: Count = 5
     """NT-ASGD starts to average once validation is worse than before the last so many epochs."""

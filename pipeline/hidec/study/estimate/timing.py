@@ -9,6 +9,7 @@ import numpy as np
 from hidec.core.progress import silent
 from hidec.models.registry import model_class
 from hidec.models.task import Task
+from hidec.neural.training.settings import MICRO_BATCH
 from hidec.runs.spec import Spec
 from hidec.study.estimate.corpora import Sample
 from hidec.study.runs import RowPlan
@@ -51,7 +52,9 @@ def _part_time(spec: Spec, sample: Sample, train: int, device: str) -> RunTime:
     task, own = _task(sample, train), spec.flat
     kept = len(task.train) / train
     smaller = {key: round(own[key] * kept) for key in ("rare.class_size", "train.min_updates")}
-    smaller["train.batch_size"] = min(own["train.batch_size"], own["train.micro_batch"])
+    if device == "cpu":  # where a batch takes as long as its parts
+        at_once = own["train.micro_batch"] or MICRO_BATCH
+        smaller["train.batch_size"] = min(own["train.batch_size"], at_once)
     network = _as("neural", spec.changed(smaller))
     seconds = _all_updates(network, task, device, 2 if sample.is_generated else 10) / kept
     if spec.kind == "per-parent":  # a row passes through one network at each level

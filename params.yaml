@@ -1,7 +1,9 @@
 # The settings of the study. docs/reference/settings.md explains the keys.
 # Change one for an experiment with, say, `dvc exp run -S encoder=textrcnn`.
 
-profile: quick  # quick (minutes, offline) | full (a day on two cores) | paper (GPUs) | smoke (tests)
+# quick (minutes, offline) | full (a day on two cores) | paper-size (half an hour on a GPU, offline)
+# | paper (the papers' corpora, on GPUs) | smoke (tests)
+profile: quick
 # multi: HiDEC's Tables 2, 4, 5 and figures; single: its Table 3; titles: the BiLSTM paper
 parts: [experiment, multi, single, titles]
 rows: []  # name some to train only those; the others keep their earlier results
@@ -12,7 +14,7 @@ executor: local  # local | ray (the cluster at RAY_ADDRESS, or one on this machi
 dataset: auto  # the profile's `multi` corpus | a corpus's name | a table, or a folder of split files, in data/own/
 model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent | stack | hybrid
 encoder: sru  # sru | textrcnn | gru | bilstm | transformer
-head: hidec  # hidec | flat | hiagm | attention
+head: hidec  # hidec | flat | conditional | hiagm | attention
 ensemble: 1  # above 1, each seed's model is the mean of so many
 tuning: row  # row (as tuned for the same model in a table) | search (tune it anew) | none
 seeds: [1, 2, 3, 4, 5]
@@ -51,14 +53,14 @@ analysis:
 
 report:
   self_attention: {layer: 1, head: 2}  # Figure 3b; layer -1 is the last
-  text_attention: {layer: -1, head: 1}  # Figure 3c
+  text_attention: null  # Figure 3c, likewise; null picks the head in which the labels differ most
   clip: 0.3
   match_margin: 0.01  # "matches" means no more than this much F1 behind
-  much_greater: 10  # the ratio that counts as "much greater than 1"
   credits:  # for tables in data/own/
     wos-6k: A sample of 6,017 abstracts from WOS-46985 (Kowsari et al., 2017; CC BY 4.0).
     flipkart: Titles of Flipkart products (PromptCloud, CC BY-SA 4.0).
 
+# Tuning starts from a value such as `about 0.01`, and never changes a plain number.
 profiles:
   # All models shrink alike: one layer each, no width above 66, little dropout, few epochs.
   # HiDEC gets residual connections, which the paper's model lacks.
@@ -74,7 +76,7 @@ profiles:
       min_documents: 0
       vectors: word2vec
       width: 64
-    words: {max_tokens: 512, dropout: 0.1}
+    words: {max_tokens: 512, dropout: about 0.1}
     encoders:
       sru: {width: 64, layers: 1, dropout: 0.0, backend: fused}
       textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 22}
@@ -91,16 +93,17 @@ profiles:
         residuals: true
         self_attention: true
         level_embedding: true
-        threshold: 0.5
-      flat: {pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: 0.5}
+        threshold: about 0.5
+      flat: {pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: about 0.5}
       hiagm:
         width: 64
         dropout: 0.0
         pooling: max
         logit_dropout: 0.0
         parent_penalty: 1.0e-6
-        threshold: 0.5
-      attention: {attention_heads: 3, dropout: 0.1, threshold: 0.5}
+        threshold: about 0.5
+      conditional: {pooling: max, threshold: about 0.5}
+      attention: {attention_heads: 3, dropout: 0.1, threshold: about 0.5}
     train:
       epochs: 4
       min_updates: 0
@@ -109,7 +112,7 @@ profiles:
       micro_batch: 64
       optimiser: adam
       non_monotone: 5
-      learning_rate: 0.01
+      learning_rate: about 0.01
       schedule: linear
       warmup: 0.1
       weight_decay: 0.0
@@ -119,11 +122,11 @@ profiles:
       dense_rows: 4000
       threads: 1
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
-    linear: {c: 1.0, min_documents: 2, short_text: 60}
+    linear: {c: about 1.0, min_documents: about 2, short_text: 60}
     stack:
       base_scorers: &scorers [svm, position-weighted-svm, supervised-term-weights, keyword-rules, label-name-match]
       witnesses: null  # an alias of base_scorers
-      c: 1.0
+      c: about 1.0
       folds: 5
       shortlist: 16
       macro_weight: 0.05
@@ -140,35 +143,35 @@ profiles:
         words: {dropout: [0.0, 0.5]}
         linear: {min_documents: [1, 3]}
       thresholds: [0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7]
-      convergence: null
-    # What each row changes. A tuned setting starts its search from here.
+      epochs: null  # of a trial; null for as many as the row has
+    # What each row changes. The rows within one claim must have the same epochs.
     tables:
       seeds: [1, 2, 3, 4, 5]
       multi:
-        textrcnn: {train: {learning_rate: 0.02}}
-        hiagm: {train: {learning_rate: 0.01}}
-        textrcnn-hidec: {train: {learning_rate: 0.005}}
-        sru-hidec: {train: {learning_rate: 0.01}}
-        no-level-embedding: {train: {learning_rate: 0.01}}
-        no-self-attention: {train: {learning_rate: 0.01}}
-        neither: {train: {learning_rate: 0.01}}
-        sru-flat: {title: SRU + flat head, table: controls, head: flat, train: {learning_rate: 0.02}}
+        textrcnn: {train: {learning_rate: about 0.02}}
+        hiagm: {train: {learning_rate: about 0.01}}
+        textrcnn-hidec: {train: {learning_rate: about 0.005}}
+        sru-hidec: {train: {learning_rate: about 0.01}}
+        no-level-embedding: {train: {learning_rate: about 0.01}}
+        no-self-attention: {train: {learning_rate: about 0.01}}
+        neither: {train: {learning_rate: about 0.01}}
+        sru-flat: {title: SRU + flat head, table: controls, head: flat, train: {learning_rate: about 0.02}}
       single:  # half the documents, so twice the epochs; HDLTex's small networks need yet more
-        hdltex: {train: {learning_rate: 0.01, epochs: 8, min_updates: 100}}
-        sru-hidec: {train: {learning_rate: 0.0025, epochs: 8}}
+        hdltex: {train: {learning_rate: about 0.01, epochs: 8, min_updates: 100}}
+        sru-hidec: {train: {learning_rate: about 0.0025, epochs: 8}}
       titles:  # SRU + HiDEC gets the extension's text and over-sampling, which both help it
         bilstm:
           text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random}
           rare: {class_size: 20}
-          train: {optimiser: nt-asgd, learning_rate: 8, epochs: 16, schedule: constant, warmup: 0.0, weight_decay: 1.2e-6}
+          train: {optimiser: nt-asgd, learning_rate: about 8, epochs: 16, schedule: constant, warmup: 0.0, weight_decay: 1.2e-6}
         bilstm-extension:
           extends: bilstm
           text: {cleaning: letters, min_documents: 3, vectors: word2vec}
-          train: {learning_rate: 4}
+          train: {learning_rate: about 4}
         sru-hidec:
           text: {cleaning: letters, stop_words: none, min_count: 1, min_documents: 3}
           rare: {class_size: 20}
-          train: {learning_rate: 0.0025, epochs: 8}
+          train: {learning_rate: about 0.0025, epochs: 8}
 
   # The largest study that two cores finish in about a day. docs/how-to/run-the-full-study.md runs it in pieces.
   full:
@@ -176,7 +179,7 @@ profiles:
     reports: reports/full
     corpora: {multi: hpo, single: wos, titles: hpo-titles}
     text: {min_count: 3, width: 128}
-    words: {dropout: 0.2}
+    words: {dropout: about 0.2}
     encoders:
       sru: {width: 128}
       textrcnn: {filters: 43}
@@ -184,67 +187,76 @@ profiles:
       bilstm: {hidden: 64}
     heads:
       hidec: {width: 128, feed_forward: 256}
-    train: {epochs: 10, learning_rate: 0.002, encoder_rate_ratio: 2}
+    train: {epochs: 20, learning_rate: about 0.002, encoder_rate_ratio: about 2}
     tuning:
       trials: 10
       finalists: 3
       reuse: false
       ranges: {words: {dropout: [0.0, 0.6]}}
-      convergence: {gain: 0.003, doublings: 3}
+      epochs: 10
     tables:
       multi:
-        textrcnn: {train: {learning_rate: 0.005}}
-        hiagm: {train: {learning_rate: 0.002}}
-        textrcnn-hidec: {train: {learning_rate: 0.002}}
-        sru-hidec: {train: {learning_rate: 0.002}}
-        no-level-embedding: {train: {learning_rate: 0.002}}
-        no-self-attention: {train: {learning_rate: 0.002}}
-        neither: {train: {learning_rate: 0.002}}
-        sru-flat: {train: {learning_rate: 0.005}}
+        textrcnn: {train: {learning_rate: about 0.005}}
+        hiagm: {train: {learning_rate: about 0.002}}
+        textrcnn-hidec: {train: {learning_rate: about 0.002}}
+        sru-hidec: {train: {learning_rate: about 0.002}}
+        no-level-embedding: {train: {learning_rate: about 0.002}}
+        no-self-attention: {train: {learning_rate: about 0.002}}
+        neither: {train: {learning_rate: about 0.002}}
+        sru-flat: {train: {learning_rate: about 0.005}}
+        sru-conditional:
+          title: SRU + conditional head
+          table: controls
+          head: conditional
+          train: {learning_rate: about 0.005}
         sru-hiagm: {title: SRU + HiAGM-GCN, table: controls, head: hiagm}
         paper-decoder:
           title: SRU + the paper's decoder (2 layers, no residuals)
           table: controls
           head: hidec
           heads: {hidec: {layers: 2, residuals: false}}
-          train: {learning_rate: 0.001}
+          train: {learning_rate: about 0.001}
         transformer-flat:
           title: MiniLM + flat head
           table: controls
           encoder: transformer
           head: flat
-          words: {max_tokens: 128, dropout: 0.1}
-          train: {epochs: 4, batch_size: 32, learning_rate: 0.002, encoder_rate_ratio: 1, precision: bf16}
-          tuning: {trials: 5, finalists: 2}
+          words: {max_tokens: 128, dropout: about 0.1}
+          train: {epochs: 8, batch_size: 32, learning_rate: about 0.002, encoder_rate_ratio: about 1, precision: bf16}
+          tuning: {trials: 5, finalists: 2, epochs: 4}
+        transformer-conditional: {extends: transformer-flat, title: MiniLM + conditional head, head: conditional}
         transformer-hidec:
           extends: transformer-flat
           title: MiniLM + HiDEC
           head: hidec
-          train: {learning_rate: 0.001}
+          train: {learning_rate: about 0.001}
         hidec-plus: &hidec-plus
           title: hidec-plus (ours)
           table: controls
           text: {cleaning: unicode, stop_words: none, min_count: 2, ngrams: [3, 4, 5]}
-          words: {dropout: 0.5, positions: 16}
+          words: {dropout: about 0.5, positions: 16}
           heads: {hidec: {attention_heads: 4, decoding: path}}
-          train: {epochs: 12, adversarial: 0.03}
+          train: {epochs: 48, adversarial: 0.03}
+          tuning: {epochs: 12}
         hiagm-plus: {extends: hidec-plus, title: HiAGM-GCN on hidec-plus's encoder, head: hiagm}
       single:
-        hdltex: {train: {learning_rate: 0.005, epochs: 14, encoder_rate_ratio: 1}}
-        sru-hidec: {train: {learning_rate: 0.002, epochs: 14}}
+        hdltex: {train: {learning_rate: about 0.005, epochs: 14, encoder_rate_ratio: about 1}, tuning: {epochs: 14}}
+        sru-hidec: {train: {learning_rate: about 0.002, epochs: 14}, tuning: {epochs: 14}}
         svm-quarter: {extends: svm, title: "SVM, a quarter of the rows", train_share: 0.25}
         svm-half: {extends: svm, title: "SVM, half of the rows", train_share: 0.5}
         sru-hidec-quarter:
           extends: sru-hidec
           title: SRU + HiDEC, a quarter of the rows
           train_share: 0.25
-          train: {epochs: 28}
-        sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5}
+          train: {epochs: 224}
+          tuning: {epochs: 28}
+        sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5, train: {epochs: 28}}
       titles:
-        bilstm: {train: {learning_rate: 4, epochs: 20, encoder_rate_ratio: 1}}
+        bilstm: {train: {learning_rate: about 4, epochs: 40, encoder_rate_ratio: about 1}, tuning: {epochs: 20}}
         bilstm-extension: {text: {lemmas: wordnet}}
-        sru-hidec: {train: {learning_rate: 0.002, epochs: 10}}
-        hidec-plus: *hidec-plus
+        sru-hidec: {train: {learning_rate: about 0.002, epochs: 10}}
+        hidec-plus: {<<: *hidec-plus, train: {epochs: 12, adversarial: 0.03}}
+
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:
     corpora: {multi: rcv1, single: wos, titles: rakuten}
@@ -284,6 +296,7 @@ profiles:
         logit_dropout: 0.5
         parent_penalty: 1.0e-6
         threshold: 0.5
+      conditional: {pooling: max, threshold: 0.5}
       attention: {attention_heads: 3, dropout: 0.3, threshold: 0.5}
     train:
       epochs: 100
@@ -341,6 +354,40 @@ profiles:
         sru-hidec:
           text: {min_count: 3}
           train: {epochs: 40}
+
+  # The papers' own networks on corpora that need no download, with equal epochs and equal tuning.
+  paper-size:
+    extends: paper
+    reports: reports/paper-size
+    corpora: {multi: hpo, single: hpo-single, titles: hpo-titles}
+    text: {stop_words: sklearn, vectors: word2vec}
+    heads:
+      hidec: &threshold {threshold: about 0.5}
+      flat: *threshold
+      conditional: *threshold
+      hiagm: *threshold
+      attention: *threshold
+    train: {epochs: 40, batch_size: 512, micro_batch: 1024, learning_rate: about 0.001, threads: 1}
+    linear: {c: about 1.0}
+    tuning:
+      trials: 5
+      finalists: 0
+      reuse: true
+      factors: {train: {learning_rate: 8}, linear: {c: 10}}
+      thresholds: [0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7]
+    tables:
+      multi:
+        textrcnn: &baseline
+          train: {epochs: 40, batch_size: 512, learning_rate: about 0.003, schedule: linear, warmup: 0.1, patience: null}
+        hiagm: *baseline
+        sru-conditional: {title: SRU + conditional head, table: controls, head: conditional}
+      single:
+        hdltex: {train: {learning_rate: about 0.003, min_updates: 100}}
+        sru-flat: {title: SRU + flat head, head: flat}
+      titles:  # the paper's rate for the BiLSTM, scaled with its batch
+        bilstm: {train: {epochs: 20, batch_size: 128, learning_rate: about 2}}
+        bilstm-extension: {text: {lemmas: none, vectors: word2vec}}
+        sru-hidec: {train: {epochs: 20, batch_size: 128}}
 
   # Enough to pass through every stage. Its scores mean nothing.
   smoke:

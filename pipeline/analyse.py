@@ -7,6 +7,7 @@ from typing import Any
 from scipy import sparse
 
 from hidec.core.corpus import SPLITS, Corpus
+from hidec.core.near_copies import NearCopyIndex
 from hidec.core.taxonomy import NodeSets
 from hidec.evaluation.metrics import Outcomes
 from hidec.evaluation.significance import DIGITS, replicates
@@ -70,7 +71,9 @@ def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
     """Table 1."""
     tree = splits["train"].taxonomy
     sets = sparse.vstack([corpus.labels for corpus in splits.values()], format="csr")
+    has_copy = NearCopyIndex.of(splits["train"].texts).has_copy(splits["test"].texts)
     return {
+        "test_near_duplicates": int(has_copy.sum()),
         "labels": len(tree.labels),
         "depth": tree.depth,
         "with_ancestors": float(tree.label_sets(sets).sum() / sets.shape[0]),

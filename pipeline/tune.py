@@ -74,7 +74,6 @@ def tuned(part: Part, name: str, row: RowPlan) -> tuple[RowPlan, dict[str, Any] 
             f"note: {part.name}/{name} keeps settings that were tuned before {listing(changes)}"
             f" changed; to tune it again, delete {plan.file}"
         )
-    rule = plan.settings.convergence
     return row.model_copy(update={"spec": spec, "tuning": None}), {
         "file": plan.file,
         "trials": len(record.trials),
@@ -82,8 +81,7 @@ def tuned(part: Part, name: str, row: RowPlan) -> tuple[RowPlan, dict[str, Any] 
         "choice": {key: spec.flat[key] for key in record.choice},
         "set_by_hand": [key for key, value in record.choice.items() if spec.flat[key] != value],
         "changed_since": changes,
-        "checks": [[check.settings["train.epochs"], check.score] for check in record.checks],
-        "converged": record.has_converged(rule) if rule and record.checks else None,
+        "epochs": record.start.get("train.epochs"),
     }
 
 

@@ -1,5 +1,6 @@
 """Reading params.yaml and changes to it, and blocks of settings that extend one another."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ STUDY_KEYS = ("corpora", "split", "splits", "tables", "tuning", "reference", "re
 """The keys of a profile that describe the study, not a model."""
 ROW_KEYS = ("title", "table", "train_share", "tuning")
 """And those of a row."""
+_START = re.compile(r"about ([-+.\deE]+)")
+"""How a profile writes a value that tuning may replace."""
 
 
 def read_params(path: Path) -> Any:
@@ -44,3 +47,14 @@ def extended(what: str, blocks: Mapping[str, Mapping[str, Any]], name: Any) -> d
 
 def model_values(profile: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in profile.items() if key not in STUDY_KEYS}
+
+
+def is_start(value: Any) -> bool:
+    return isinstance(value, str) and bool(_START.fullmatch(value))
+
+
+def without_marks(values: Any) -> Any:
+    """With `0.01` for each `about 0.01`."""
+    if isinstance(values, Mapping):
+        return {key: without_marks(value) for key, value in values.items()}
+    return yaml.safe_load(values.removeprefix("about")) if is_start(values) else values

@@ -1,11 +1,11 @@
-"""Tuning one row: a search, then a check that it has enough epochs. Each result goes into the
-row's record at once, from which the work resumes and the choice is read."""
+"""Tuning one row. Each result goes into the row's record at once, from which the work resumes and
+the choice is read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from hidec.core.errors import Diverged, TrainingError
 from hidec.core.progress import Report
@@ -14,28 +14,22 @@ from hidec.models.task import Task
 from hidec.runs.search import SEED, Range, TrialResult, next_trial, validation_score
 from hidec.runs.spec import Spec
 
-LENGTH = ("train.epochs", "train.min_updates")
-
-
-class Convergence(Settings):
-    gain: Share
-    """A row has converged once twice the epochs gain less validation Micro-F1."""
-    doublings: Count
-    """The most times that its epochs are doubled."""
-
 
 class TuningSettings(Settings):
     trials: NonNegativeInt = 0
     finalists: NonNegativeInt = 0
     """So many of the best trials are run with a second seed, and the best mean wins. One seed alone
     favours a rate at the edge of stability."""
+    epochs: Count | None = None
+    """Of a trial, if it is to be shorter than the row's runs."""
     reuse: bool = False
     """Whether a recorded choice still holds when the data or other settings have changed."""
     factors: dict[str, Annotated[float, Field(gt=1)] | None] = Field(default_factory=dict)
     """These settings are searched within so many times their value, either way."""
     ranges: dict[str, tuple[int, int] | tuple[float, float] | None] = Field(default_factory=dict)
     thresholds: list[Share] = Field(default_factory=list)
-    convergence: Convergence | None = None
+    pinned: list[str] = Field(default_factory=list)
+    """The settings whose values the user has fixed. The plan finds them."""
 
     @field_validator("factors", "ranges", mode="before")
     @classmethod
@@ -54,14 +48,10 @@ class TuningSettings(Settings):
             if span and own.get(key) is not None:
                 low, *_, high = sorted(map(type(own[key]), (*span, own[key])))
                 space[key] = Range(low, high)
-        return space
+        return space | {key: Range(own[key], own[key]) for key in space if key in self.pinned}
 
-
-class Check(Settings):
-    """A run with the best trial's settings, for so long."""
-
-    settings: dict[str, int]
-    score: float
+    def thresholds_for(self, spec: Spec) -> list[float]:
+        return [] if spec.threshold_key in self.pinned else self.thresholds
 
 
 class TuningRecord(Settings):
@@ -74,9 +64,15 @@ class TuningRecord(Settings):
     space: dict[str, Range]
     thresholds: list[float]
     trials: list[TrialResult] = Field(default_factory=list)
-    checks: list[Check] = Field(default_factory=list)
-    """Each is twice as long as the one before."""
     choice: dict[str, int | float] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: Any) -> Any:
+        """Earlier releases also tried longer runs. The length that they chose is in `choice`."""
+        if isinstance(stored, Mapping):
+            return {key: x for key, x in stored.items() if key != "checks"}
+        return stored
 
     def differences(self, other: Self) -> list[str]:
         """What another search is made under, and this one was not. The values that it starts from
@@ -92,20 +88,19 @@ class TuningRecord(Settings):
         if any(own.get(key) != self.start.get(key) for key in ("model", "encoder", "head")):
             return False
         space = settings.space(spec.changed({key: self.start[key] for key in self.space}))
-        return (space, settings.thresholds) == (self.space, self.thresholds)
+        alike = (
+            space.get(x) == self.space.get(x) or x in settings.pinned for x in space | self.space
+        )
+        return all(alike) and self.thresholds in (
+            settings.thresholds,
+            settings.thresholds_for(spec),
+        )
 
-    def applied(self, spec: Spec, before: Mapping[str, Any]) -> Spec:
-        """The choice, but for each setting that the user has changed from `before` the search."""
-        own = spec.flat
-        return spec.changed({key: x for key, x in self.choice.items() if own[key] == before[key]})
-
-    def gain(self) -> float | None:
-        """Of the last doubling."""
-        scores = [check.score for check in self.checks]
-        return round(scores[-1] - scores[-2], 4) if len(scores) > 1 else None
-
-    def has_converged(self, rule: Convergence) -> bool:
-        return (gain := self.gain()) is not None and gain < rule.gain
+    def applied(self, spec: Spec, before: Mapping[str, Any], pinned: Collection[str] = ()) -> Spec:
+        """The choice, but for the settings that the user has pinned, or has changed from `before`
+        the search."""
+        own, free = spec.flat, self.choice.keys() - pinned
+        return spec.changed({key: self.choice[key] for key in free if own[key] == before[key]})
 
     def finalists(self, settings: TuningSettings) -> list[TrialResult]:
         """The best first. The SVM has none, as it does not vary with the seed."""
@@ -119,12 +114,7 @@ class TuningRecord(Settings):
     def next_step(self, settings: TuningSettings) -> str | None:
         if len(self.trials) < settings.trials:
             return f"trial {len(self.trials) + 1}/{settings.trials}"
-        if self.unconfirmed(settings):
-            return "a finalist's second seed"
-        rule, epochs = settings.convergence, self.start.get(LENGTH[0])
-        if rule and epochs and not self.has_converged(rule) and len(self.checks) <= rule.doublings:
-            return f"{epochs * 2 ** len(self.checks)} epochs"
-        return None
+        return "a finalist's second seed" if self.unconfirmed(settings) else None
 
 
 def tune(
@@ -135,25 +125,19 @@ def tune(
     device: str,
     report: Report,
 ) -> Iterator[TuningRecord]:
-    """The record after each further trial or check."""
+    """The record after each further run."""
     spec = spec.changed({key: record.start[key] for key in record.space})
-    steps = settings.trials + (settings.convergence.doublings + 1 if settings.convergence else 0)
     while step := record.next_step(settings):
-        trials, checks = list(record.trials), list(record.checks)
-        show = partial(_show, report, step, len(trials) + len(checks), steps)
+        trials = list(record.trials)
+        show = partial(_show, report, step, len(trials), settings.trials)
         if len(trials) < settings.trials:
-            trial = next_trial(spec, record.space, record.thresholds, trials, task, device, show)
-            trials, checks = [*trials, trial], []
+            trials += [
+                next_trial(spec, record.space, record.thresholds, trials, task, device, show)
+            ]
         elif finalist := record.unconfirmed(settings):
             second = _score(spec.changed(finalist.settings), task, SEED + 1, device, show)
             trials[trials.index(finalist)] = finalist.model_copy(update={"second_score": second})
-            checks = []
-        else:
-            # A third seed, because the winner was also lucky with the first two.
-            length = {key: record.start[key] * 2 ** len(checks) for key in LENGTH}
-            score = _score(spec.changed(record.choice | length), task, SEED + 2, device, show)
-            checks.append(Check(settings=length, score=score))
-        record = record.model_copy(update={"trials": trials, "checks": checks})
+        record = record.model_copy(update={"trials": trials})
         record = record.model_copy(update={"choice": _choice(record, settings)})
         yield record
     best = max(trial.score or 0 for trial in record.trials)
@@ -177,7 +161,4 @@ def _choice(record: TuningRecord, settings: TuningSettings) -> dict[str, int | f
         raise TrainingError("every trial became NaN or infinite; try a lower train.learning_rate")
     candidates = record.finalists(settings) or finished
     best = max(candidates, key=lambda x: (x.score or 0) + (x.second_score or 0), default=None)
-    choice = best.settings if best else {}
-    if not (settings.convergence and record.checks):
-        return choice
-    return choice | record.checks[-2 if record.has_converged(settings.convergence) else -1].settings
+    return best.settings if best else {}

@@ -27,7 +27,8 @@ class TuningPlan(Settings):
     """What the search starts from: the row's own, or that of the row which the experiment is."""
     profile: dict[str, Any]
     settings: TuningSettings
-    is_experiment: bool = False
+    experiment_pins: list[str] | None = None
+    """If the experiment borrows a row's search, the settings that the user has fixed for it."""
 
     def record(self, data: str | None) -> tuple[TuningRecord, list[str]]:
         """The stored one if it still holds, with what has changed since; or else a new one.
@@ -39,7 +40,7 @@ class TuningPlan(Settings):
             start=self.spec.flat,
             profile=self.profile,
             space=settings.space(self.spec),
-            thresholds=settings.thresholds,
+            thresholds=settings.thresholds_for(self.spec),
         )
         if not stored or not stored.is_search_of(self.spec, settings):
             return fresh, []
@@ -48,7 +49,9 @@ class TuningPlan(Settings):
         return (stored, changes) if is_reused or not changes else (fresh, [])
 
     def applied(self, record: TuningRecord, spec: Spec) -> Spec:
-        return record.applied(spec, record.profile if self.is_experiment else record.start)
+        if self.experiment_pins is None:
+            return record.applied(spec, record.start, self.settings.pinned)
+        return record.applied(spec, record.profile, self.experiment_pins)
 
 
 class RowPlan(Settings):

@@ -65,7 +65,7 @@ def _part_time(spec: Spec, sample: Sample, train: int, device: str) -> RunTime:
 
 def tuning_left(row: RowPlan) -> tuple[Spec, float]:
     """The row with what has been chosen so far, and the work that is left, in runs of its length.
-    That is without pruning, and supposes that the first doubling of the epochs will be the last."""
+    That is without pruning."""
     if not (plan := row.tuning):
         return row.spec, 0
     settings, record = plan.settings, plan.record(data=None)[0]
@@ -75,9 +75,7 @@ def tuning_left(row: RowPlan) -> tuple[Spec, float]:
     finalists = settings.finalists if spec.kind != "linear" else 0
     confirmed = sum(trial.second_score is not None for trial in record.trials)
     left = max(0, settings.trials - len(record.trials)) + max(0, finalists - confirmed)
-    if settings.convergence and spec.has_network:
-        left += 2 if record.checks else 1 + 2
-    return spec, left
+    return spec, left * plan.spec.flat.get("train.epochs", 1) / spec.flat.get("train.epochs", 1)
 
 
 def _without_downloads(spec: Spec, is_generated: bool) -> Spec:

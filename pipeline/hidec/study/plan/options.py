@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from hidec.core.settings import Count, Positive, Settings, Share
+from hidec.core.settings import Count, Settings, Share
 
 
 class AnalysisSettings(Settings):
@@ -23,10 +23,10 @@ class AttentionView(Settings):
 
 class ReportSettings(Settings):
     self_attention: AttentionView
-    text_attention: AttentionView
+    text_attention: AttentionView | None
+    """Without it, the head in which the labels differ most."""
     clip: Share
     """Attention weights below this are left blank."""
     match_margin: Share
-    much_greater: Positive
     credits: dict[str, str] = Field(default_factory=dict)
     """The sources of tables, by their names without the ending."""

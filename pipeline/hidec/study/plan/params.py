@@ -2,19 +2,19 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from hidec.core.errors import SettingsError, listing
-from hidec.core.settings import Count, Seed, Settings, check_choice
+from hidec.core.settings import Count, Seed, Settings, check_choice, flatten
 from hidec.core.split import SplitSettings
-from hidec.runs.profiles import STUDY_KEYS, extended, model_values
-from hidec.runs.spec import Spec
+from hidec.runs.profiles import STUDY_KEYS, extended, is_start, model_values
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
 from hidec.study.layout import REPORTS
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.rows import HIDEC, ROWS
 from hidec.study.plan.tables import DEFAULT_MODEL, IDENTITY, Profile, matching_row
+from hidec.study.plan.upgrade import upgrade_params
 from hidec.study.runs import RowPlan, RunsPlan
 
 PARTS = ("experiment", *ROWS)
@@ -79,6 +79,11 @@ class Params(Settings):
     recipes: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """The study does not read them."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, stored: Any) -> Any:
+        return upgrade_params(stored)
+
 
 def make_plans(params: Params) -> dict[str, Any]:
     """Each plan as JSON, by its path in the plan folder."""
@@ -91,8 +96,9 @@ def make_plans(params: Params) -> dict[str, Any]:
     study = Study.parse({key: chosen[key] for key in STUDY_KEYS if key in chosen}, where)
     for part in study.splits:
         check_choice(f"part in {where}.splits", part, PARTS)
-    profile = Profile(params.profile, model_values(chosen), study.tuning)
-    Spec.choose(profile.values | DEFAULT_MODEL, where)  # or a row would get the blame for a mistake
+    has_marks = any(is_start(value) for _, value in flatten(chosen))
+    profile = Profile(params.profile, model_values(chosen), study.tuning, has_marks)
+    profile.spec({}, where)  # or a row would get the blame for a mistake
     corpora = study.corpora.model_dump()
     corpora["experiment"] = study.corpora.multi if params.dataset == "auto" else params.dataset
     experiment = _experiment(params, profile, study, corpora)
@@ -156,9 +162,11 @@ def _experiment(
     rows = _table(twins[0], profile, study) if twins else {}
 
     def plan(title: str, model: dict[str, Any], anew: bool) -> RowPlan:
-        spec, tuning = Spec.choose(profile.values | model, where), None
+        spec, tuning = profile.spec(model, where), None
         if params.tuning != "none" and not anew and (row := matching_row(spec, rows)):
-            tuning = row.tuning and row.tuning.model_copy(update={"is_experiment": True})
+            if row.tuning:
+                pins = profile.pinned(model, spec, row.tuning.settings)
+                tuning = row.tuning.model_copy(update={"experiment_pins": pins})
         elif params.tuning == "search":
             name = "-".join(str(model[key]) for key in IDENTITY)
             tuning = profile.tuning_plan("experiment", corpus, name, spec, {}, model)
@@ -185,7 +193,8 @@ def _check_figure(report: ReportSettings, hidec: dict[str, Any]) -> None:
     """Now, and not after all the training."""
     layers, heads = hidec["layers"], hidec["attention_heads"]
     for key in ("self_attention", "text_attention"):
-        layer, head = getattr(report, key).index(layers)
+        view = getattr(report, key)
+        layer, head = view.index(layers) if view else (0, 0)
         if not (0 <= layer < layers and head < heads):
             raise SettingsError(
                 f"report.{key} is out of range: HiDEC has {layers} layers of {heads} heads"

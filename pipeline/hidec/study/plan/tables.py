@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hidec.core.errors import SettingsError
-from hidec.core.settings import Settings, check_choice, override
+from hidec.core.settings import Settings, check_choice, flatten, override
 from hidec.runs.network_choices import block_at
-from hidec.runs.profiles import ROW_KEYS, extended
+from hidec.runs.profiles import ROW_KEYS, extended, is_start, without_marks
 from hidec.runs.spec import Spec
 from hidec.runs.tuning import TuningSettings
 from hidec.study.layout import TUNING
@@ -37,6 +37,17 @@ class Profile:
     values: dict[str, Any]
     """The settings of the models, without a choice among them."""
     tuning: dict[str, Any]
+    has_marks: bool
+    """Whether it writes tuning's starting points as `about 0.01`. If not, every number is one."""
+
+    def spec(self, changes: Mapping[str, Any], where: str) -> Spec:
+        return Spec.choose(without_marks(override(self.values | DEFAULT_MODEL, changes)), where)
+
+    def pinned(self, changes: Mapping[str, Any], spec: Spec, settings: TuningSettings) -> list[str]:
+        """The settings that would be tuned, but are given as plain numbers."""
+        searched = {*settings.space(spec), spec.threshold_key} if self.has_marks else set()
+        given = flatten(override(self.values, changes))
+        return [key for key, value in given if key in searched and not is_start(value)]
 
     def rows(
         self, part: str, corpus: str, given: Mapping[str, Mapping[str, Any]], seeds: list[int]
@@ -49,7 +60,7 @@ class Profile:
             about = {key: values.pop(key) for key in ROW_KEYS if key in values}
             row = RowSettings.parse({"title": name, "table": TABLES[part][0]} | about, where)
             check_choice(f"table in {where}", row.table, TABLES[part])
-            spec = Spec.choose(override(self.values | DEFAULT_MODEL, values), where)
+            spec = self.spec(values, where)
             # The SVM's problem is convex, so more seeds would only repeat the first.
             own = seeds[:1] if spec.kind == "linear" else seeds
             shown = row.model_dump(exclude={"tuning"})
@@ -66,16 +77,18 @@ class Profile:
         changes: Mapping[str, Any],
         chosen: Mapping[str, Any],
     ) -> TuningPlan | None:
-        """`chosen` names the model, the encoder and the head."""
+        """`chosen` is what the row changes in the profile's models, and `changes` in its tuning."""
         where = f"profiles.{self.name}" + f".tables.{part}.{row}" * bool(changes)
         settings = TuningSettings.parse(override(self.tuning, changes), f"{where}.tuning")
         for key in (*settings.factors, *settings.ranges):
             _check_searchable(key, f"{where}.tuning")
         if not settings.trials:
             return None
-        model = DEFAULT_MODEL | {key: chosen[key] for key in IDENTITY if key in chosen}
+        settings = settings.model_copy(update={"pinned": self.pinned(chosen, spec, settings)})
+        if settings.epochs and spec.has_network:
+            spec = spec.changed({"train.epochs": min(settings.epochs, spec.flat["train.epochs"])})
         file = TUNING / self.name / f"{part}.{PurePath(corpus).name}" / f"{row}.json"
-        profile = Spec.choose(self.values | model, where).flat
+        profile = self.spec({key: chosen[key] for key in IDENTITY if key in chosen}, where).flat
         return TuningPlan(file=file.as_posix(), spec=spec, profile=profile, settings=settings)
 
 

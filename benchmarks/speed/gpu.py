@@ -1,11 +1,11 @@
 """All that needs a GPU, unattended and within five minutes: `make bench-gpu`. It runs the checks
-of gpu_checks.py, fails if one does, and then prints its timings as JSON. It downloads nothing, and
+of gpu_checks.py, fails if one does, and then prints its timings, a line each. It downloads nothing, and
 needs neither dvc nor gensim."""
 
 import json
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,12 +19,13 @@ import gpu_checks
 import sru_package
 from gpu_checks import SETTINGS
 from hidec.core.corpus import Corpus
+from hidec.core.threads import cores
 from hidec.neural.encoders.base import Batch
 from hidec.neural.model import NeuralModel
 from workload import Learner, like_rcv1, seconds
 
-SMALL_CARD = 11 * 2**30
-"""Bytes that torch can have on a card of 12 GB."""
+SMALL_CARDS = 11, 4
+"""The gigabytes that torch can have on a card of 12, and as one of several jobs."""
 
 
 def epoch_seconds(learner: Learner, epochs: int = 5) -> float:
@@ -41,7 +42,7 @@ def training(learner: Learner) -> dict[str, Any]:
     torch.cuda.set_sync_debug_mode("error")  # a step that waits for the GPU now raises
     learner.train(epoch[0])
     torch.cuda.set_sync_debug_mode("default")
-    with torch.profiler.profile() as profile:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         seconds(learner.train, *epoch)
     work = [x for x in profile.events() or [] if x.device_type == torch.autograd.DeviceType.CUDA]
     return found | {
@@ -101,7 +102,8 @@ def encoders(learner: Learner, package: Path | None) -> dict[str, Any]:
     return found
 
 
-def run(folder: Path) -> dict[str, Any]:
+def run(folder: Path) -> Iterator[tuple[str, Any]]:
+    yield "machine", [torch.cuda.get_device_name(0), torch.__version__, f"{cores()} cores"]
     with ThreadPoolExecutor() as pool:  # these wait for other processes, and end before any timing
         package = pool.submit(sru_package.built, folder)
         commands = [pool.submit(check, folder, "cuda") for check in gpu_checks.COMMANDS]
@@ -109,20 +111,20 @@ def run(folder: Path) -> dict[str, Any]:
         gpu_checks.check_models("cuda:0")
         corpus = like_rcv1()
         learner = Learner.of("paper", SETTINGS, corpus, "cuda:0")
-    return {
-        "gpu": torch.cuda.get_device_name(0),
-        "torch": torch.__version__,
-        "checks": [command.result() for command in commands],
-        "training": training(learner),
-        "encoder_milliseconds": encoders(learner, package.result()),
-        "prediction": prediction(learner.model, corpus),
-        "epoch_seconds_in_11_gigabytes": with_less_memory(learner, SMALL_CARD),
-        "epoch_seconds_in_4_gigabytes": with_less_memory(learner, 4 * 2**30),
-    }
+    yield "checks", [command.result() for command in commands]
+    yield "training", training(learner)
+    yield "encoder_milliseconds", encoders(learner, package.result())
+    yield "prediction", prediction(learner.model, corpus)
+    for gigabytes in SMALL_CARDS:
+        yield (
+            f"epoch_seconds_in_{gigabytes}_gigabytes",
+            with_less_memory(learner, gigabytes * 2**30),
+        )
 
 
 if __name__ == "__main__":
     if not torch.cuda.is_available():
         sys.exit("error: torch finds no GPU")
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(run(Path(scratch)), indent=1))
+        for name, figures in run(Path(scratch)):
+            print(f"{name}: {json.dumps(figures)}", flush=True)

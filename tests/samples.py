@@ -96,6 +96,11 @@ def files_of(path):
     return {file.relative_to(path): file.read_bytes() for file in path.rglob("*.*")}
 
 
+def tree_of(path):
+    """Every entry, hidden ones too, with a file's bytes."""
+    return {x.relative_to(path): x.is_file() and x.read_bytes() for x in path.rglob("*")}
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook(write_only=True)
     for title, rows in sheets.items():

@@ -52,11 +52,27 @@ def test_a_split_node_waits_for_a_later_table():
     assert not Path("model.undecided.csv").exists()
 
 
-def test_a_list_that_was_filled_in_is_not_replaced():
-    Path("model.undecided.csv").write_text(mine := "title,old labels,choices,labels\na,b,c,d\n")
+@pytest.mark.parametrize("mapping", [MAPPING, "old,new\nHome > Saws,Tools > Saws"])
+def test_a_list_that_was_changed_keeps_its_name(mapping):
     said("train", "shop.csv", "--relabel", "map.csv", *LINEAR)
-    assert Path("model.undecided.csv").read_text() == mine
-    assert len(pd.read_csv("model.undecided-2.csv")) == 10
+    mine = (listed := Path("model.undecided.csv")).read_text().replace("Home > Tea | ", "", 1)
+    listed.write_text(mine)
+    Path("map.csv").write_text(mapping)
+    for _ in range(2):
+        said("train", "shop.csv", "--relabel", "map.csv", *LINEAR, "--force")
+    assert listed.read_text() == mine
+    others = [len(pd.read_csv(x)) for x in Path().glob("model.undecided-*")]
+    assert others == [10] * (mapping == MAPPING)
+
+
+def test_a_list_that_is_trained_on_gives_the_same_model_again():
+    said("train", "shop.csv", "--relabel", "map.csv", *LINEAR)
+    listed, manifests = "model.undecided.csv", set()
+    pd.read_csv(listed).assign(labels=["Home > Tea", "Home > Coffee"] * 5).to_csv(listed)
+    for _ in range(2):
+        said("train", "shop.csv", listed, "--relabel", "map.csv", *LINEAR)
+        manifests.add(Path("model/model.json").read_text())
+    assert len(manifests) == 1
 
 
 def test_evaluate_maps_old_labels():
@@ -113,7 +129,7 @@ def test_the_model_that_gives_the_old_ids_is_not_replaced():
 
 
 def test_unlabelled_texts_reach_the_training(monkeypatch):
-    def fit(*_, unlabelled):
+    def fit(self, rows, taxonomy, report, workspace, unlabelled, check):
         raise hidec.HidecError(unlabelled)
 
     monkeypatch.setattr("hidec.runs.fit.Training.fit", fit)

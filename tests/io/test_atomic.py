@@ -1,14 +1,18 @@
 """Replacing a file or folder."""
 
+import errno
+import itertools
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from hidec.core.errors import DataError
-from hidec.io.atomic import check_writable, new_folder
+from hidec.io.atomic import Batch, WriteError, check_writable, new_folder
 from hidec.io.files import write_text
 from imports import PIPELINE
+from samples import tree_of
 
 KILLED = """
 import os, pathlib, sys
@@ -38,6 +42,41 @@ def test_the_next_writer_clears_up_after_a_killed_one(when, tmp_path):
     assert (target / "file").read_text() == "old"
 
 
+def test_a_killed_writer_is_cleared_up_by_one_with_another_target(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path / "model", "writing"], cwd=PIPELINE)
+    assert list(tmp_path.glob(".partial-*"))
+    write_text(tmp_path / "out.csv", "")
+    assert list(tmp_path.iterdir()) == [tmp_path / "out.csv"]
+
+
+@pytest.mark.parametrize("failing", range(6))
+def test_a_batch_that_fails_at_any_rename_changes_nothing(failing, tmp_path, monkeypatch):
+    def flaky(rename):
+        def wrapped(*paths):
+            if next(calls) == failing:
+                raise PermissionError(errno.EACCES, "in use")
+            return rename(*paths)
+
+        return wrapped
+
+    fill(tmp_path / "model", "old")
+    for name in ("replaced", "removed"):
+        write_text(tmp_path / name, "old")
+    before, calls = tree_of(tmp_path), itertools.count()
+    with pytest.raises(WriteError, match="cannot be written: in use"), Batch() as batch:
+        for name in ("replaced", "new/deep/file"):
+            with batch.draft(tmp_path / name) as draft:
+                draft.write_text("new")
+        batch.remove(tmp_path / "removed")
+        for name in ("model", "other"):
+            with batch.draft(tmp_path / name) as draft:
+                draft.mkdir()
+        for name in ("rename", "replace"):
+            monkeypatch.setattr(Path, name, flaky(getattr(Path, name)))
+        batch.commit()
+    assert tree_of(tmp_path) == before
+
+
 def test_a_live_writers_draft_and_a_users_folder_are_left_alone(tmp_path):
     (own := tmp_path / ".partial-notes").mkdir()
     for name in ("model", "mine.txt"):
@@ -65,5 +104,5 @@ def test_an_unwritable_place_is_named(tmp_path):
     assert not (tmp_path / "new").exists()
     with pytest.raises(DataError, match="it is a folder"):
         check_writable(tmp_path)
-    with pytest.raises(DataError, match="model cannot be written"):
+    with pytest.raises(WriteError, match="model cannot be written"):
         check_writable(tmp_path / "file/model")

@@ -12,7 +12,8 @@ from pyarrow import parquet
 from hidec.core.errors import DataError
 from hidec.io import objects
 from hidec.io.cells import spreadsheet_cell
-from hidec.io.formats import FORMATS, read_table, write_back, write_table
+from hidec.io.formats import FORMATS, read_table, write_table
+from hidec.io.outputs import Outputs
 from hidec.io.table import Hints, Table
 from samples import file, workbook
 
@@ -33,6 +34,18 @@ def test_no_cell_becomes_a_formula(text):
 def test_a_text_comes_back_from_csv_as_it_was(text, tmp_path):
     write_table([Table(tmp_path, ["text"]).holding([(1, [text])])], tmp_path / "a.csv")
     assert read_table(tmp_path / "a.csv").rows == [[text]]
+
+
+@pytest.mark.parametrize("name", [*(f"out{suffix}" for suffix in FORMATS), "out.csv.gz"])
+def test_the_cells_that_get_an_apostrophe_are_counted(name, tmp_path, messages):
+    table = Table(tmp_path, ["=a", "b"], [["-5", "'tis"], [["@x", "y"], "+ 1"]], [1, 2])
+    with Outputs("predict") as outputs:
+        outputs.table(tmp_path / name, [table, table])
+    if name.split(".")[1] in ("csv", "tsv", "txt"):
+        assert f"{name}, 5 cells got a leading apostrophe" in (said := messages())
+        assert "xlsx, Parquet, JSON and JSONL keep" in said
+    else:
+        assert messages() == ""
 
 
 def test_a_workbook_holds_any_text_as_text(tmp_path):
@@ -148,8 +161,8 @@ def test_a_failed_write_keeps_the_earlier_file(tmp_path, suffix):
         raise DataError("stop")
 
     earlier = file(tmp_path, f"a{suffix}", "mine")
-    with pytest.raises(DataError, match="stop"):
-        write_table(chunks(), earlier)
+    with pytest.raises(DataError, match="stop"), Outputs("predict") as outputs:
+        outputs.table(earlier, chunks())
     assert [x.read_text() for x in tmp_path.iterdir()] == ["mine"]
 
 
@@ -210,9 +223,3 @@ def test_json_has_no_nan_or_infinity(tmp_path, name):
     written = '{"text": "NaN", "a": null, "b": "Infinity", "c": [{"d": null}, "-Infinity"]}'
     assert written in (tmp_path / name).read_text()
     assert read_table(tmp_path / "b.csv").rows[0][:3] == ["NaN", "", "Infinity"]
-
-
-def test_a_text_file_with_a_title_is_not_written_over(tmp_path):
-    path = file(tmp_path, "a.csv", "Stock\n\ntext,n\nmug,1\n")
-    with pytest.raises(DataError, match="would lose"):
-        write_back(iter([read_table(path)]), path)

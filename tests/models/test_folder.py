@@ -85,8 +85,9 @@ def test_a_folder_that_is_replaced_while_it_is_read_is_read_again(successor, tmp
 
 
 def test_a_reader_waits_for_the_moment_in_which_there_is_no_folder(tmp_path, monkeypatch):
-    (tmp_path / ".partial-1").mkdir()
-    aside = shutil.copytree(RELEASED / "format-5/linear", tmp_path / ".partial-1/model.previous")
+    aside = shutil.copytree(
+        RELEASED / "format-5/linear", tmp_path / ".partial-0123456789ab/old/model"
+    )
     monkeypatch.setattr(folder.time, "sleep", lambda _: aside.rename(tmp_path / "model"))
     assert folder.is_whole(tmp_path / "model")
 

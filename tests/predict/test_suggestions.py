@@ -74,7 +74,7 @@ def folder(classifier, tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_a_filled_workbook_is_read_back_and_never_written_over(folder):
+def test_a_filled_workbook_is_read_back_and_never_lost(folder):
     suggest = "suggest", "model", "new.csv", "--rows", 3, "--out", "round.xlsx"
     assert command(*suggest).exit_code == 0
     sheet = (book := openpyxl.load_workbook("round.xlsx")).active
@@ -84,10 +84,10 @@ def test_a_filled_workbook_is_read_back_and_never_written_over(folder):
     assert [x.value for x in book.worksheets[1]["A"]][:2] == ["ok", "books"]
     sheet["E2"], sheet["E3"] = "ok", "music > zithers"
     book.save("round.xlsx")
-    assert "has decisions in its column 'correction'" in command(*suggest).output
+    assert "kept the earlier round.xlsx as round.backup-1.xlsx" in command(*suggest).output
     assert (
         "1 prediction accepted, 1 corrected, and 1 left out"
-        in command("check", "round.xlsx").output
+        in command("check", "round.backup-1.xlsx").output
     )
 
 

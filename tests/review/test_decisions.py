@@ -104,13 +104,16 @@ def test_a_review_of_other_text_columns_is_refused(tmp_path):
         decisions_of(jsonl(tmp_path, [{"title": "cup"}]), out, "title")
 
 
-def test_a_workbook_that_has_gained_a_sheet_is_refused(tmp_path):
-    data, out = jsonl(tmp_path, ["mug"]), tmp_path / "out.xlsx"
+def test_a_workbook_that_has_gained_a_sheet_is_resumed_and_kept_once(tmp_path):
+    data, out = jsonl(tmp_path, ["mug", "cup", "pot"]), tmp_path / "out.xlsx"
     record(decisions_of(data, out), {"mug": [PEAR]})
     (book := openpyxl.load_workbook(out)).create_sheet("notes").append(["ask Ann"])
     book.save(out)
-    with pytest.raises(DataError, match="would lose what has been added"):
-        decisions_of(data, out)
+    edited = out.read_bytes()
+    for text in ("cup", "pot"):
+        record(decisions_of(data, out), {text: [PEAR]})
+    assert list(decided_in(out)) == ["mug", "cup", "pot"]
+    assert [x.read_bytes() for x in tmp_path.glob("*backup*")] == [edited]
 
 
 def test_an_edit_during_the_review_is_not_written_over(tmp_path):
@@ -123,7 +126,7 @@ def test_an_edit_during_the_review_is_not_written_over(tmp_path):
 
 
 def test_one_review_at_a_time_has_a_file(tmp_path):
-    out = tmp_path / "out.csv"
-    with sole_use(out), pytest.raises(DataError, match="another review"), sole_use(out):
+    files = tmp_path / "out.csv", tmp_path / "data.csv"
+    with sole_use(*files), pytest.raises(DataError, match="another review"), sole_use(*files):
         pass
     assert list(tmp_path.iterdir()) == []

@@ -24,7 +24,7 @@ from hidec.cli.options import (
     of_texts,
     with_columns,
 )
-from hidec.core.logs import command_line, log
+from hidec.core.logs import command_line
 
 if TYPE_CHECKING:
     from hidec.ingest.columns import Columns
@@ -104,6 +104,10 @@ def train(
         Path | None,
         Option(help="Keep a tenth of the rows out, and write them here to evaluate on."),
     ] = None,
+    force: Annotated[
+        bool,
+        Option("--force", help="Replace a model even by one with far fewer rows or labels."),
+    ] = False,
     id_column: IdColumn = None,
     group_column: GroupColumn = None,
     device: Device = "auto",
@@ -122,7 +126,19 @@ def train(
     training = Training(recipe, seed, dict(map(assignment, changes or [])))
     sources = Sources(data or [], val, None, id_column, group_column)
     known = TaxonomyFiles(taxonomy, label_names)
-    run(sources, columns, known, relabel, unlabelled, training, out, hold_out)
+    run(sources, columns, known, relabel, unlabelled, training, out, hold_out, force)
+
+
+@app.command()
+def restore(model: Folder) -> None:
+    """Bring back the model that the last training replaced.
+
+    The two change places, so running it again undoes it.
+    """
+    with command_line():
+        from hidec.runs import succession
+
+        succession.restore(model)
 
 
 @app.command()
@@ -282,9 +298,4 @@ def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> No
     with command_line():
         from hidec.cli.project import create
 
-        is_committed = create(folder)
-        log.info(f"made {folder}; put your tables in its data/own/, and run `dvc repro` there")
-        if not is_committed:
-            log.warning(
-                "git could not make the first commit, which `dvc exp run` needs: run `git commit`"
-            )
+        create(folder)

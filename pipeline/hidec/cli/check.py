@@ -15,8 +15,7 @@ from hidec.ingest.plain import RELABEL_ADVICE
 from hidec.ingest.relabelling import read_relabelling
 from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomy_files import TaxonomyFiles
-from hidec.io.files import check_not_an_input
-from hidec.io.formats import format_of, write_table
+from hidec.io.outputs import Outputs
 from hidec.io.table import Table
 
 SHOWN = 10
@@ -26,9 +25,7 @@ UNDECIDED = "rows that need a new label, which training lists for review"
 def run(
     sources: Sources, columns: Columns, known: TaxonomyFiles, relabel: Path | None, out: Path | None
 ) -> None:
-    if out:
-        format_of(out)
-        check_not_an_input(out, *sources.files, *known, relabel)
+    outputs = Outputs("check", reads=[*sources.files, *known, relabel], tables=[out])
     with noting_warnings() as warnings:
         tree = known.read(columns.encoding)
         relabelling = read_relabelling(relabel, tree, columns.encoding) if relabel else None
@@ -53,7 +50,9 @@ def run(
     if out:
         listed = [x for findings in kinds.values() for x in findings]
         cells = [[x.kind, x.subject, place] for x in listed for place in x.places or [""]]
-        write_table([Table(out, ["finding", "about", "where"]).holding([*enumerate(cells)])], out)
+        table = Table(out, ["finding", "about", "where"]).holding([*enumerate(cells)])
+        with outputs:
+            outputs.table(out, [table])
         log.info(f"wrote {out}")
     data = " + ".join(map(str, sources.files))
     if fatal := [kind for kind in FATAL if kind in kinds]:

@@ -7,7 +7,7 @@ from hidec.cli.comparison_report import show_report, summary
 from hidec.cli.evaluate import read_test_entries
 from hidec.cli.terminal import show, show_json
 from hidec.core.decoding import Prediction
-from hidec.core.errors import DataError, counted, listing
+from hidec.core.errors import counted, listing
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Steps, Taxonomy, rows_of
@@ -18,8 +18,7 @@ from hidec.ingest.entries import verbatim
 from hidec.ingest.plain import RELABEL_ADVICE, Row, texts_of
 from hidec.ingest.relabelling import Relabelling, read_relabelling
 from hidec.io import cells
-from hidec.io.atomic import check_writable
-from hidec.io.formats import format_of, write_table
+from hidec.io.outputs import Outputs
 from hidec.io.table import Table
 from hidec.predict.predictor import Predictor
 
@@ -33,11 +32,7 @@ def run(
     as_json: bool,
     relabel: Path | None,
 ) -> None:
-    if out:
-        format_of(out)
-        check_writable(out)
-        if out.resolve() == data.resolve():
-            raise DataError(f"{out} would lose the rows that did not change; choose another name")
+    outputs = Outputs("compare", reads=[data, relabel], tables=[out])
     a, b = Predictor.load(first), Predictor.load(second)
     old, new = a.model.taxonomy, b.model.taxonomy
     relabelling = read_relabelling(relabel, new, columns.encoding) if relabel else None
@@ -59,7 +54,8 @@ def run(
         show(f"A is {first} and B is {second}, on {counted(len(rows), 'row')}.")
         show_report(found, rows)
     if out:
-        write_table([_changed_rows(found, table)], out)
+        with outputs:
+            outputs.table(out, [_changed_rows(found, table)])
         log.info(f"wrote {out}: {counted(len(found.changes), 'row')}")
 
 

@@ -20,9 +20,8 @@ from hidec.ingest.entries import Entry
 from hidec.ingest.plain import RELABEL_ADVICE, check_readable, corpus_of, usable
 from hidec.ingest.relabelling import Relabelling, read_relabelling
 from hidec.ingest.sources import Sources
-from hidec.io.atomic import check_writable
 from hidec.io.cells import as_json
-from hidec.io.files import write_text
+from hidec.io.outputs import Outputs
 from hidec.predict.predictor import Predictor
 
 
@@ -36,8 +35,9 @@ def run(
 ) -> None:
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise DataError(f"the name {out} must end in .html")
+    outputs = Outputs("evaluate", reads=[data, relabel])
     if out:
-        check_writable(out)
+        outputs.claim(out)
     predictor = Predictor.load(folder)
     model = predictor.model
     relabelling = read_relabelling(relabel, model.taxonomy, columns.encoding) if relabel else None
@@ -64,7 +64,9 @@ def run(
                 show()
             show_table(table.header, table.rows)
     if out:
-        write_text(out, page.html(found, corpus, f"{folder} on {data}", warning))
+        html = page.html(found, corpus, f"{folder} on {data}", warning)
+        with outputs, outputs.file(out) as draft:
+            draft.write_text(html, encoding="utf-8", newline="\n")
         log.info(f"wrote {out}")
 
 

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from hidec.core.errors import DataError, counted
+from hidec.core.errors import DataError
 from hidec.core.groups import splittable
-from hidec.core.logs import log
 from hidec.core.split import draw
 from hidec.ingest.corrections import LABELS
 from hidec.ingest.entries import verbatim, without_labels, written
 from hidec.ingest.groups import groups_of
 from hidec.ingest.sources import Gathered
-from hidec.io.formats import write_table
+from hidec.io.table import Table
 from hidec.runs.fit import HELD_OUT_SHARE
 
 
@@ -33,13 +32,10 @@ def with_test_rows(gathered: Gathered, seed: int) -> Gathered:
     return gathered._replace(entries=entries)
 
 
-def write(gathered: Gathered, path: Path) -> None:
+def table_of(gathered: Gathered, path: Path) -> Table:
     """Rows that are relabelled, or come from several tables, get `labels` in the model's terms."""
     held, first = [x for x in gathered.kept if x.row.split == "test"], gathered.tables[0]
     if all(x.source is first and not x.former for x in held):
-        table = verbatim(held, first)
-    else:
-        labels = [written(entry.row.paths) for entry in held]
-        table = without_labels(held, path).with_columns({LABELS: labels})
-    write_table([table], path)
-    log.info(f"wrote {path}: {counted(len(held), 'row')} that it was not trained on")
+        return verbatim(held, first)
+    labels = [written(entry.row.paths) for entry in held]
+    return without_labels(held, path).with_columns({LABELS: labels})

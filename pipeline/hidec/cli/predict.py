@@ -14,7 +14,8 @@ from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.plain import announce, texts_of
 from hidec.io import objects
 from hidec.io.cells import as_text
-from hidec.io.formats import TableFile, format_of, write_back
+from hidec.io.formats import TableFile, is_workbook, write_back
+from hidec.io.outputs import Outputs
 from hidec.io.table import Table
 from hidec.models import base
 from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNVERIFIED, Answerer
@@ -31,8 +32,9 @@ def run(
         raise SettingsError("give a table or --text, not both; --text-column names a column")
     if data and str(data) != STANDARD_INPUT and not data.exists():
         raise DataError(f"there is no file {data}; for a single text, use --text")
-    if out:
-        format_of(out)
+    # A workbook is only added to, so it may be its own output.
+    in_place = all(path and is_workbook(path) for path in (data, out))
+    outputs = Outputs("predict", reads=[data], tables=[out], in_place=in_place)
     predictor = Predictor.load(model)
     answerer = Answerer(predictor.model, **asked)
     if answerer.warning:
@@ -58,9 +60,14 @@ def run(
             drift.add(texts, columns["confidence"])
             yield table.with_columns(columns)
 
-    _deliver(answered(), out)
     if out:
+        with outputs:
+            outputs.table(out, answered(), write_back)
         log.info(f"wrote {out}: {counted(marks.total(), 'row')}")
+    else:
+        for table in answered():
+            for line in objects.lines_of(table):
+                show_json(line)
     if blanks:
         log.warning(
             f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
@@ -96,12 +103,3 @@ def _of_file(path: Path, given: Columns, earlier: Columns) -> Iterator[tuple[Tab
             report(number * base.WINDOW / max(file.size, 1), "")
             yield table, texts_of(table, columns)
         report(1, "")
-
-
-def _deliver(chunks: Iterator[Table], out: Path | None) -> None:
-    if out:
-        write_back(chunks, out)
-        return
-    for table in chunks:
-        for line in objects.lines_of(table):
-            show_json(line)

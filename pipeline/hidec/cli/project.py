@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 from hidec.core.errors import DataError, MissingPackage, full_install
+from hidec.core.logs import log
+from hidec.io.atomic import sweep
+from hidec.io.outputs import Outputs
 from hidec.runs.recipes import PACKAGE, shipped_params
 from hidec.study.layout import TUNING
 
@@ -19,19 +22,35 @@ FILES = (
 )
 
 
-def create(folder: Path) -> bool:
-    """Whether it could also make the first commit, which `dvc exp run` needs."""
+def create(folder: Path) -> None:
+    if (folder / "dvc.yaml").is_file() and (folder / "pipeline/hidec").is_dir():
+        log.info(f"{folder} is a project already, and stays as it is")
+        return
+    sweep(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise DataError(f"{folder} exists and is not empty; choose another name")
+    outputs = Outputs("init")
+    outputs.claim(folder, as_folder=True)
     if not shutil.which("git"):
         raise MissingPackage("a DVC project needs git; install it")
     with full_install("a DVC project"):
         importlib.import_module("dvc")
+    # Its parts move in one by one, as the folder may be the one that the user's shell is in.
+    with outputs, outputs.entries(folder) as draft:
+        is_committed = _fill(draft)
+    log.info(f"made {folder}; put your tables in its data/own/, and run `dvc repro` there")
+    if not is_committed:
+        log.warning(
+            "git could not make the first commit, which `dvc exp run` needs: run `git commit`"
+        )
+
+
+def _fill(folder: Path) -> bool:
+    """Whether it could also make the first commit, which `dvc exp run` needs."""
     source = PACKAGE / CARRIED if (PACKAGE / CARRIED).is_dir() else PACKAGE.parents[1]
-    folder.mkdir(parents=True, exist_ok=True)
     for command in (["git", "init"], [sys.executable, "-m", "dvc", "init"]):
         if (done := _run(command, folder)).returncode:
-            raise DataError(f"`{' '.join(command[-2:])}` failed in {folder}: {done.stderr.strip()}")
+            raise DataError(f"`{' '.join(command[-2:])}` failed: {done.stderr.strip()}")
     ignored = shutil.ignore_patterns("__pycache__", CARRIED, "params.yaml")
     shutil.copytree(PACKAGE, folder / "pipeline/hidec", ignore=ignored)
     shutil.copytree(source / TUNING, folder / TUNING)

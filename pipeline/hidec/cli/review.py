@@ -14,9 +14,7 @@ from hidec.evaluation.calibration import FEWEST_ROWS
 from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.corrections import CORRECTION, still_open
 from hidec.ingest.plain import announce, read_labelled
-from hidec.io.atomic import check_writable
-from hidec.io.files import check_not_an_input
-from hidec.io.formats import format_of, read_table
+from hidec.io.formats import read_table, report_escaped
 from hidec.models.base import Model
 from hidec.predict.predictor import Predictor
 from hidec.review.app import Review, create_app
@@ -28,10 +26,7 @@ HOST = "127.0.0.1"
 
 
 def run(model: Path, data: Path, out: Path, columns: Columns, port: int, mislabelled: bool) -> None:
-    format_of(out)
-    check_not_an_input(out, data)
-    check_writable(out)
-    with sole_use(out), listen(HOST, port) as listener:
+    with sole_use(out, data), listen(HOST, port) as listener:
         review = prepared(model, data, out, columns, mislabelled)
         if not review.questions:
             log.info("no row looks mislabelled")
@@ -44,6 +39,7 @@ def run(model: Path, data: Path, out: Path, columns: Columns, port: int, mislabe
         config = uvicorn.Config(create_app(review), ws="none", log_level="warning")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+    report_escaped(review.decisions.escaped, out)
     if rows := len(review.decisions):
         log.info(f"{out} holds {counted(rows, 'row')}; to learn from them: {review.next_command}")
 

@@ -1,6 +1,5 @@
 """hidec suggest."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,12 +11,11 @@ from hidec.core.progress import single_bar
 from hidec.core.split import text_key
 from hidec.core.texts import Texts
 from hidec.ingest.columns import Columns, find_columns
-from hidec.ingest.corrections import ACCEPT, CORRECTION, decided_column
+from hidec.ingest.corrections import ACCEPT, CORRECTION
 from hidec.ingest.later_tables import as_far_as_it_has
 from hidec.ingest.plain import announce, texts_of
-from hidec.io.atomic import check_writable
-from hidec.io.files import check_not_an_input
-from hidec.io.formats import format_of, read_table, write_table
+from hidec.io.formats import read_table
+from hidec.io.outputs import Outputs
 from hidec.predict.answers import Answerer
 from hidec.predict.predictor import Predictor
 from hidec.predict.suggestions import suggested
@@ -26,10 +24,7 @@ from hidec.predict.suggestions import suggested
 def run(
     folder: Path, data: Path, out: Path, given: Columns, count: int, skip: list[Path], seed: int
 ) -> None:
-    format_of(out)
-    check_writable(out)
-    check_not_an_input(out, data, *skip)
-    _check_holds_no_work(out)
+    outputs = Outputs("suggest", reads=[data, *skip], tables=[out])
     predictor = Predictor.load(folder)
     model, table = predictor.model, read_table(data, given.hints(predictor.columns))
     columns = find_columns(table, given, predictor.columns, labelled=False)
@@ -47,7 +42,8 @@ def run(
     chosen = table.holding([(table.numbers[n], table.rows[n]) for n in rows])
     chosen = chosen.with_columns(answers | {CORRECTION: [""] * len(rows)})
     paths = sorted(model.taxonomy.names(range(1, len(model.taxonomy))))
-    write_table([replace(chosen, choices={chosen.header[-1]: [ACCEPT, *paths]})], out)
+    with outputs:
+        outputs.table(out, [replace(chosen, choices={chosen.header[-1]: [ACCEPT, *paths]})])
     fewer = ", as there are no more different texts" * (len(rows) < count)
     log.info(f"wrote {out}: {counted(len(rows), 'row')}{fewer}")
     log.info(
@@ -61,12 +57,3 @@ def _texts_in(path: Path, columns: Columns) -> list[str]:
     table = read_table(path, Columns().hints(columns))
     own = Columns(text=as_far_as_it_has(table, columns).text)
     return texts_of(table, find_columns(table, own, columns, labelled=False))
-
-
-def _check_holds_no_work(out: Path) -> None:
-    """A second round with the first one's command would write over its corrections."""
-    title = None
-    with suppress(DataError):  # then it is no table
-        title = decided_column(read_table(out))
-    if title:
-        raise DataError(f"{out} has decisions in its column {title!r}; choose another name")

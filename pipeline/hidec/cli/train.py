@@ -15,12 +15,9 @@ from hidec.ingest.overriding import warn_of_conflicts
 from hidec.ingest.relabelling import read_relabelling
 from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomy_files import TaxonomyFiles
-from hidec.io.atomic import check_writable
-from hidec.io.files import check_not_an_input
-from hidec.io.formats import format_of
-from hidec.models import cluster, folder
-from hidec.models.ownership import model_files
-from hidec.runs import identity
+from hidec.io.outputs import Outputs
+from hidec.models import cluster
+from hidec.runs import identity, succession
 from hidec.runs.fit import Training
 
 
@@ -33,19 +30,14 @@ def run(
     training: Training,
     out: Path,
     hold_out: Path | None,
+    force: bool,
 ) -> None:
     if not sources.data and (sources.val or hold_out or relabel):
         raise SettingsError("--val, --hold-out and --relabel need a table of rows to train on")
-    # What cannot be written is refused now, and not after the training.
-    check_writable(out, as_folder=True)
-    model_files(out)
-    check_not_an_input(out, relabel)  # the old model may be the only record of the old ids
-    inputs = [path for path in (*sources.files, *known, relabel, unlabelled) if path]
-    if hold_out:
-        format_of(hold_out)
-        check_writable(hold_out)
-        check_not_an_input(hold_out, *inputs)
-    to_decide = undecided.path_beside(out, inputs) if relabel else None
+    reads = [*sources.files, *known, relabel, unlabelled]
+    outputs = Outputs("train", reads, tables=[hold_out])
+    succession.claim(outputs, out)
+    to_decide = undecided.claim(outputs, out) if relabel else None
 
     taxonomy = known.read(columns.encoding)
     relabelling = read_relabelling(relabel, taxonomy, columns.encoding) if relabel else None
@@ -58,22 +50,35 @@ def run(
     if sources.data and not rows:
         raise DataError("the corpus has no row with both a text and a label")
 
+    def check(size: int, tree: Taxonomy) -> None:
+        if not force:  # the rows that a mapping sets aside are not missing from the tables
+            set_aside = sum(entry.is_set_aside for entry in gathered.entries)
+            succession.check(out, size + set_aside, tree, relabelling)
+
+    held = holding_out.table_of(gathered, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
-    with cluster.joined(), single_bar("training") as report:
-        leads = cluster.rank() == 0
-        try:
-            model = training.fit(
-                rows, taxonomy, report if leads else silent, workspace, unlabelled=texts
-            )
-        except KeyboardInterrupt:
-            log.info(f"{out} is unchanged; run the same command to go on from the last checkpoint")
-            raise
-    if not leads:
-        return
-    model.columns = gathered.columns.model_dump(exclude_defaults=True)
-    files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
-    model.provenance["given"] = [option for option, file in files.items() if file]
-    folder.save(model, out)
+    with outputs:
+        with cluster.joined(), single_bar("training") as report:
+            # The tables come first, so that one that cannot be written costs no training.
+            if (leads := cluster.rank() == 0) and hold_out and held:
+                outputs.table(hold_out, [held])
+            if leads and to_decide:
+                undecided.write(outputs, gathered.undecided, to_decide)
+            try:
+                model = training.fit(
+                    rows, taxonomy, report if leads else silent, workspace, texts, check
+                )
+            except KeyboardInterrupt:
+                log.info(
+                    f"{out} is unchanged; run the same command to go on from the last checkpoint"
+                )
+                raise
+        if not leads:
+            return
+        model.columns = gathered.columns.model_dump(exclude_defaults=True)
+        files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
+        model.provenance["given"] = [option for option, file in files.items() if file]
+        succession.write(outputs, model, out)
     identity.clear(workspace)
 
     kind = "several paths" if model.multi_label else "one path"
@@ -85,10 +90,10 @@ def run(
         )
     elif model.calibration:
         _show_calibration(model.calibration)
-    if hold_out:
-        holding_out.write(gathered, hold_out)
-    if to_decide:
-        undecided.write(gathered.undecided, to_decide, out)
+    if held:
+        log.info(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
+    if to_decide and gathered.undecided:
+        undecided.announce(len(gathered.undecided), to_decide, out)
     if hint := model.advice():
         log.info(hint)
 

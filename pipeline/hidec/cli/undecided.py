@@ -1,52 +1,44 @@
 """The table in which `hidec train` lists the rows that need a new label."""
 
+import itertools
 import shlex
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from hidec.core.errors import DataError, counted
+from hidec.core.errors import counted
 from hidec.core.logs import log
 from hidec.ingest.corrections import CHOICES, FORMER
 from hidec.ingest.entries import Entry, without_labels, written
-from hidec.io.atomic import check_writable
-from hidec.io.formats import read_table, write_table
-from hidec.io.table import Hints
+from hidec.io.outputs import Outputs
 
 
-def path_beside(model: Path, inputs: Sequence[Path]) -> Path:
-    """A list that someone has added a column to, or trains on, is theirs, and keeps its name."""
-    taken = {path.resolve() for path in inputs}
+def claim(outputs: Outputs, model: Path) -> Path:
+    """A list that someone has changed, or trains on, is theirs, and keeps its name."""
     folder = model if model.name not in ("", "..") else model.resolve()
-    path, number = Path(f"{folder}.undecided.csv"), 1
-    while path.resolve() in taken or (path.exists() and not _is_untouched(path)):
-        path = Path(f"{folder}.undecided-{(number := number + 1)}.csv")
-    check_writable(path)
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    path = next(filter(outputs.is_free, (Path(f"{folder}.undecided{x}.csv") for x in numbers)))
+    outputs.claim(path)
     return path
 
 
-def write(entries: Sequence[Entry], path: Path, model: Path) -> None:
+def write(outputs: Outputs, entries: Sequence[Entry], path: Path) -> None:
     """With no rows left, an earlier list goes."""
-    if not entries:
-        if path.exists():
-            path.unlink()
-            log.info(f"removed {path}, as no row needs a new label any more")
-        return
-    added = {
-        FORMER: [written(entry.former) for entry in entries],
-        CHOICES: [written(entry.choices or []) for entry in entries],
-    }
-    write_table([without_labels(entries, path).with_columns(added)], path)
+    if entries:
+        added = {
+            FORMER: [written(entry.former) for entry in entries],
+            CHOICES: [written(entry.choices or []) for entry in entries],
+        }
+        outputs.table(path, [without_labels(entries, path).with_columns(added)])
+    elif path.exists():
+        outputs.remove(path)
+        outputs.say(f"removed {path}, as no row needs a new label any more")
+
+
+def announce(rows: int, path: Path, model: Path) -> None:
     decided = path.with_name("decided.csv")
     command = ["hidec", "review", str(model), str(path), "--out", str(decided)]
     log.warning(
-        f"wrote {path}: {counted(len(entries), 'row')} in need of a new label, and so not learnt."
+        f"wrote {path}: {counted(rows, 'row')} in need of a new label, and so not learnt."
         f" Decide them with `{shlex.join(command)}`, and then train again with {decided} as the"
         " last table"
     )
-
-
-def _is_untouched(path: Path) -> bool:
-    with suppress(DataError):
-        return read_table(path, Hints(named=[CHOICES])).header[-2:] == [FORMER, CHOICES]
-    return False

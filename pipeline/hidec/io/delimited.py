@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import itertools
+import operator
 import re
 import shutil
 import tempfile
@@ -12,7 +13,7 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from hidec.core.errors import DataError
-from hidec.io.cells import spreadsheet_cell, unguarded
+from hidec.io.cells import flattened, spreadsheet_cell, unguarded
 from hidec.io.table import HEADER_ROWS, Hints, Opened, Record, Table, find_header
 from hidec.io.text_file import TextFile
 
@@ -72,9 +73,7 @@ def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
                 gap.append((line, [""]))
 
     origin = f"header on line {skipped + 1}" if skipped else ""
-    return Table(
-        file.path, header, origin=origin, is_whole_file=not skipped, delimiter=delimiter
-    ), records
+    return Table(file.path, header, origin=origin, delimiter=delimiter), records
 
 
 def first_lines(file: TextFile) -> list[str]:
@@ -155,18 +154,22 @@ def _rows(file: TextFile, layout: Layout) -> Iterator[Record]:
         ) from None
 
 
-def write(chunks: Iterable[Table], file: IO[bytes], tabs: bool) -> None:
-    is_ascii = True
+def write(chunks: Iterable[Table], file: IO[bytes], tabs: bool) -> int:
+    """Gives the number of cells that got an apostrophe."""
+    is_ascii, escaped = True, 0
     with tempfile.TemporaryFile() as body:
         for number, table in enumerate(chunks):
             buffer, rows = io.StringIO(), table.rows if number else [table.header, *table.rows]
             delimiter = "\t" if tabs else table.delimiter if table.delimiter in ";|" else ","
-            csv.writer(buffer, delimiter=delimiter).writerows(
-                map(spreadsheet_cell, r) for r in rows
-            )
+            writer = csv.writer(buffer, delimiter=delimiter)
+            for row in rows:
+                texts = list(map(flattened, row))
+                writer.writerow(cells := list(map(spreadsheet_cell, texts)))
+                escaped += sum(map(operator.ne, texts, cells))
             is_ascii &= buffer.getvalue().isascii()
             body.write(buffer.getvalue().encode(errors="backslashreplace"))
         if not is_ascii:
             file.write(codecs.BOM_UTF8)  # or Excel does not take it for UTF-8
         body.seek(0)
         shutil.copyfileobj(body, file)
+    return escaped

@@ -20,11 +20,6 @@ def check_exists(path: Path) -> None:
         raise DataError(f"there is no file {path}")
 
 
-def check_not_an_input(output: Path, *inputs: Path | None) -> None:
-    if output.resolve() in (path.resolve() for path in inputs if path):
-        raise DataError(f"writing {output} would replace an input; choose another name")
-
-
 def allowance(path: Path) -> int:
     return max(FREE_BYTES, MOST_GROWTH * path.stat().st_size)
 

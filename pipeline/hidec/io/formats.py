@@ -1,15 +1,18 @@
 """A table on disk, in the format that its name asks for."""
 
+import errno
+import io
 import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, counted
+from hidec.core.logs import log
 from hidec.io import delimited, headerless, objects, parquet
-from hidec.io.atomic import replacing
 from hidec.io.files import COMPRESSORS, check_unpacked
 from hidec.io.table import Hints, Opened, Record, Table
 from hidec.io.text_file import TextFile
@@ -23,7 +26,8 @@ SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
 class Format(NamedTuple):
     read: Callable[[Any, Hints], Opened]
     """Takes a `TextFile`, or else the path."""
-    write: Callable[[Iterable[Table], IO[bytes]], None]
+    write: Callable[[Iterable[Table], IO[bytes]], int | None]
+    """Gives the number of cells that got an apostrophe, if the format needs any."""
     is_text: bool = True
     """Only text may be compressed."""
 
@@ -36,6 +40,19 @@ def _read_txt(file: TextFile, hints: Hints) -> Opened:
     return headerless.read(file, hints) or delimited.read_table_or_list(file, hints)
 
 
+def _write_workbook(chunks: Iterable[Table], file: IO[bytes]) -> None:
+    """On a full disk, openpyxl would raise no `OSError` for a sheet's temporary file, and would
+    leave its archive open to complain later."""
+    from lxml.etree import SerialisationError
+
+    try:
+        writing.write(chunks, packed := io.BytesIO())
+    except SerialisationError as error:
+        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+        raise OSError(code, os.strerror(code)) from error
+    file.write(packed.getbuffer())
+
+
 _WRITE_TABS = partial(delimited.write, tabs=True)
 FORMATS = {
     ".csv": Format(partial(delimited.read, tabs=False), partial(delimited.write, tabs=False)),
@@ -44,7 +61,7 @@ FORMATS = {
     ".jsonl": Format(objects.read, objects.write_lines),
     ".json": Format(objects.read, objects.write_array),
     ".parquet": Format(parquet.read, parquet.write, is_text=False),
-    ".xlsx": Format(reading.read, writing.write, is_text=False),
+    ".xlsx": Format(reading.read, _write_workbook, is_text=False),
 }
 
 
@@ -107,28 +124,33 @@ def _within_limits(head: Table, records: Iterator[Record]) -> Iterator[Record]:
         yield number, row
 
 
-def write_table(chunks: Iterable[Table], path: Path) -> None:
+def write_table(chunks: Iterable[Table], path: Path) -> int:
+    """Gives the number of cells that got an apostrophe. Commands write to a draft of `Outputs`."""
     write, compressor = format_of(path).write, COMPRESSORS.get(path.suffix.lower())
-    with (
-        replacing(path) as draft,
-        compressor.open(draft, "wb") if compressor else draft.open("wb") as file,
-    ):
-        write(chunks, file)
+    with compressor.open(path, "wb") if compressor else path.open("wb") as file:
+        return write(chunks, file) or 0
 
 
-def write_back(chunks: Iterator[Table], path: Path) -> None:
+def write_back(chunks: Iterator[Table], path: Path) -> int:
     """All the rows of a file, with new columns. A workbook keeps everything else that it holds."""
     first = next(chunks)
     chunks = itertools.chain([first], chunks)
-    if first.source and suffix_of(path) == ".xlsx":
-        from hidec.io.xlsx import extending
+    if not (first.source and is_workbook(path)):
+        return write_table(chunks, path)
+    from hidec.io.xlsx import extending
 
-        with replacing(path) as draft:
-            extending.write(chunks, first.source, draft)
-    elif path.resolve() == first.path.resolve() and not first.is_whole_file:
-        raise DataError(
-            f"{path} would lose its form of lines, or whatever stands above its header;"
-            " choose another name"
+    extending.write(chunks, first.source, path)
+    return 0
+
+
+def is_workbook(path: Path) -> bool:
+    return suffix_of(path) == ".xlsx"
+
+
+def report_escaped(cells: int, path: Path) -> None:
+    if cells:
+        log.warning(
+            f"note: in {path}, {counted(cells, 'cell')} got a leading apostrophe, so that a"
+            " spreadsheet runs none as a formula. xlsx, Parquet, JSON and JSONL keep cells as they"
+            " are"
         )
-    else:
-        write_table(chunks, path)

@@ -85,4 +85,4 @@ def _read_tabbed(file: TextFile, width: int) -> Opened:
 
 
 def _table(file: TextFile, header: list[str], origin: str) -> Table:
-    return Table(file.path, header, origin=origin, is_whole_file=False, lists_labels=True)
+    return Table(file.path, header, origin=origin, lists_labels=True)

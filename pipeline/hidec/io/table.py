@@ -42,8 +42,6 @@ class Table:
     """What the rows' numbers count."""
     origin: str = ""
     """What was chosen in reading it, such as the encoding or the sheet."""
-    is_whole_file: bool = True
-    """Whether writing it back would lose nothing."""
     lists_labels: bool = False
     """Whether its format says that the names in a label cell are several labels, and no path."""
     delimiter: str = ","

@@ -3,7 +3,8 @@
 import json
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,13 @@ _DAMAGE = (
 
 
 def save(model: Model, folder: Path) -> None:
+    """For hidec's own stores. A user's folder is written through `runs.succession`."""
+    with new_folder(folder) as draft:
+        write(model, draft, folder)
+
+
+def write(model: Model, draft: Path, folder: Path) -> None:
+    """Fill the empty draft of a folder with the model, and with the user's files that are there."""
     replaced = model_files(folder)
     manifest = {
         "format": FORMAT,
@@ -45,19 +53,18 @@ def save(model: Model, folder: Path) -> None:
         "curve": model.curve,
         "calibration": model.calibration and model.calibration.model_dump(),
     }
-    with new_folder(folder) as draft:
-        write_json(draft / "taxonomy.json", model.taxonomy.to_json())
-        model.save_parts(draft)
-        if model.near_copies:
-            arrays = {key: np.asarray(x) for key, x in asdict(model.near_copies).items()}
-            (draft / NEAR_COPIES).write_bytes(safetensors.numpy.save(arrays))
-        if model.corrections:
-            write_json(draft / CORRECTIONS, model.corrections, indent=None)
-        # Earlier releases read `contents` to tell a model's files from the user's.
-        contents, files = sorted(entry.name for entry in draft.iterdir()), files_in(draft)
-        manifest |= {"contents": contents, "files": files, "checksums": _checksums(draft, files)}
-        write_json(draft / MANIFEST, manifest | {"checksum": _own_checksum(manifest)})
-        copy_others(folder, draft, replaced)
+    write_json(draft / "taxonomy.json", model.taxonomy.to_json())
+    model.save_parts(draft)
+    if model.near_copies:
+        arrays = {key: np.asarray(x) for key, x in asdict(model.near_copies).items()}
+        (draft / NEAR_COPIES).write_bytes(safetensors.numpy.save(arrays))
+    if model.corrections:
+        write_json(draft / CORRECTIONS, model.corrections, indent=None)
+    # Earlier releases read `contents` to tell a model's files from the user's.
+    contents, files = sorted(entry.name for entry in draft.iterdir()), files_in(draft)
+    manifest |= {"contents": contents, "files": files, "checksums": _checksums(draft, files)}
+    write_json(draft / MANIFEST, manifest | {"checksum": _own_checksum(manifest)})
+    copy_others(folder, draft, replaced)
 
 
 def _checksums(folder: Path, files: Iterable[str]) -> dict[str, int]:
@@ -82,6 +89,17 @@ def _verify(folder: Path, manifest: dict[str, Any]) -> None:
     expected = manifest.get("checksums", {})
     if changed := expected.items() - _checksums(folder, expected).items():
         raise ValueError(f"{min(changed)[0]} is missing or has changed")
+
+
+def verify(folder: Path) -> None:
+    """By its checksums, which needs none of the libraries that the model does."""
+    with _reading(folder) as manifest:
+        _verify(folder, manifest)
+
+
+def read_taxonomy(folder: Path) -> Taxonomy:
+    with _reading(folder):
+        return Taxonomy.from_json(read_json(folder / "taxonomy.json"))
 
 
 def is_whole(folder: Path) -> bool:
@@ -121,26 +139,34 @@ def _version(folder: Path) -> tuple[int, int] | None:
 
 
 def _read(folder: Path, device: str) -> Model:
+    with _reading(folder) as manifest:
+        _verify(folder, manifest)
+        kind = model_class(manifest["kind"])
+        options = kind.Options.parse(manifest["options"])
+        taxonomy = Taxonomy.from_json(read_json(folder / "taxonomy.json"))
+        model = kind(options, taxonomy, manifest["multi_label"]).load_parts(folder, device)
+        model.curve, model.columns = manifest["curve"], manifest.get("columns", {})
+        model.provenance = manifest.get("provenance", {})
+        if calibration := manifest.get("calibration"):
+            model.calibration = Calibration.parse(calibration)
+        if NEAR_COPIES in manifest.get("files", []):
+            arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_COPIES)
+            model.near_copies = NearCopyIndex(**arrays)
+        if CORRECTIONS in manifest.get("files", []):
+            model.corrections = read_json(folder / CORRECTIONS)
+        return model
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[dict[str, Any]]:
+    """Yield the manifest. Whatever then fails is the folder's damage."""
     if not (folder / MANIFEST).is_file():
         raise DataError(f"{folder} is not a model folder: it has no {MANIFEST}")
     try:
         manifest = read_json(folder / MANIFEST)
         if manifest["format"] <= FORMAT:
-            _verify(folder, manifest)
-            kind = model_class(manifest["kind"])
-            options = kind.Options.parse(manifest["options"])
-            taxonomy = Taxonomy.from_json(read_json(folder / "taxonomy.json"))
-            model = kind(options, taxonomy, manifest["multi_label"]).load_parts(folder, device)
-            model.curve, model.columns = manifest["curve"], manifest.get("columns", {})
-            model.provenance = manifest.get("provenance", {})
-            if calibration := manifest.get("calibration"):
-                model.calibration = Calibration.parse(calibration)
-            if NEAR_COPIES in manifest.get("files", []):
-                arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_COPIES)
-                model.near_copies = NearCopyIndex(**arrays)
-            if CORRECTIONS in manifest.get("files", []):
-                model.corrections = read_json(folder / CORRECTIONS)
-            return model
+            yield manifest
+            return
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(f"the model in {folder} is damaged: {cause}") from error

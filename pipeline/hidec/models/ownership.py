@@ -1,18 +1,15 @@
 """Which files in a model folder are hidec's, and which the user has put there."""
 
-import json
-import os
 import re
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 from hidec.core.errors import DataError
+from hidec.io.atomic import link
+from hidec.io.manifest import MANIFEST, manifest_of
 
-MANIFEST = "model.json"
-
-_OPENING = re.compile(rb'\s*\{\s*"format": *\d+,\s*"kind": *"([a-z-]+)"')
-"""How hidec starts every manifest, which tells one that is cut short from a stranger's file."""
+__all__ = ["MANIFEST", "copy_others", "files_in", "model_files"]
 
 # What each kind of model writes, for a manifest that is cut short or too old to list its files.
 _COMMON = r"taxonomy\.json|near-copies\.safetensors|corrections\.json"
@@ -38,19 +35,13 @@ def model_files(folder: Path) -> set[Path]:
     """Those that a new model may replace. A folder that has files but no model is refused."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return set()
-    written = (folder / MANIFEST).read_bytes() if (folder / MANIFEST).is_file() else b""
-    try:
-        manifest = json.loads(written)
-        kind = manifest["kind"] if manifest.keys() >= {"format", "multi_label"} else None
-    except (ValueError, LookupError, AttributeError):
-        opening = _OPENING.match(written)
-        manifest, kind = {}, opening and opening[1].decode()
-    if not isinstance(kind, str):
+    if not (manifest := manifest_of(folder)):
         raise DataError(f"{folder} exists and is not a model folder; choose another name")
     if not isinstance(names := manifest.get("files"), list):
-        pattern = f"{_COMMON}|{_UNLISTED.get(kind, '')}"
+        pattern = f"{_COMMON}|{_UNLISTED.get(manifest['kind'], '')}"
         names = [name for name in files_in(folder) if re.fullmatch(pattern, name)]
-    return {folder / str(name) for name in (MANIFEST, *names)}
+    paths = (Path(str(name)) for name in (MANIFEST, *names))  # an edited list may point outside
+    return {folder / path for path in paths if not path.anchor and ".." not in path.parts}
 
 
 def copy_others(source: Path, target: Path, replaced: Collection[Path]) -> None:
@@ -64,14 +55,6 @@ def copy_others(source: Path, target: Path, replaced: Collection[Path]) -> None:
             copy = copy.with_name(f"{copy.name}.kept")
         target.mkdir(parents=True, exist_ok=True)
         if is_folder:
-            shutil.copytree(entry, copy, symlinks=True, copy_function=_link)
+            shutil.copytree(entry, copy, symlinks=True, copy_function=link)
         else:
-            _link(entry, copy)
-
-
-def _link(source: Path | str, target: Path | str) -> None:
-    """It stays the same file, so that a program that has it open, as a log, goes on writing it."""
-    try:
-        os.link(source, target, follow_symlinks=False)
-    except (OSError, NotImplementedError):  # the file system has no hard links
-        shutil.copy2(source, target, follow_symlinks=False)
+            link(entry, copy)

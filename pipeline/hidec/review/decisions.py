@@ -20,10 +20,15 @@ from hidec.ingest.notation import Notation, attempt
 from hidec.ingest.plain import texts_of
 from hidec.io.cells import ABSENT
 from hidec.io.formats import read_table, write_table
+from hidec.io.outputs import Outputs
 from hidec.io.table import Hints, Table, distinct, title_key
 
 Cells = dict[str, Any]
 """A row, by the `title_key` of each column."""
+
+
+def _outputs(path: Path, data: Path) -> Outputs:
+    return Outputs("review", reads=[data], tables=[path])
 
 
 def key_of(text: str) -> str:
@@ -31,8 +36,9 @@ def key_of(text: str) -> str:
 
 
 @contextmanager
-def sole_use(path: Path) -> Iterator[None]:
+def sole_use(path: Path, data: Path) -> Iterator[None]:
     """The system drops the lock of a process that is killed."""
+    _outputs(path, data)  # no lock goes where the table may not
     path = path.resolve()
     lock_file = path.with_name(f".{path.name}.lock")
     try:
@@ -51,6 +57,7 @@ class Decisions:
     def __init__(self, path: Path, data: Table, columns: Columns) -> None:
         """Reads what the file holds already. It is written only once there is a decision."""
         self.path, self._columns, self._stamp = path, columns, _stamp_of(path)
+        self._outputs, self.escaped = _outputs(path, data.path), 0
         self._titles: dict[str, str] = {}
         self._written = self._by_text(_earlier(path, columns)) if self._stamp else {}
         self._sources = self._by_text(_making_room(data)) | self._written
@@ -81,13 +88,16 @@ class Decisions:
         self._written, self._stamp = written, _stamp_of(self.path)
 
     def _write(self, rows: list[Cells]) -> None:
-        if not rows:  # JSON has no form for a table without rows
-            self.path.unlink(missing_ok=True)
-            return
         cells = [[row.get(key, ABSENT) for key in self._titles] for row in rows]
         numbers = list(range(1, len(rows) + 1))
         table = Table(self.path, list(self._titles.values()), cells, numbers, unit="row")
-        write_table([table], self.path)
+        with self._outputs:
+            if rows:
+                with self._outputs.file(self.path) as draft:
+                    self.escaped = write_table([table], draft)
+            else:  # JSON has no form for a table without rows
+                self._outputs.remove(self.path)
+                self.escaped = 0
 
     def _by_text(self, table: Table) -> dict[str, list[Cells]]:
         """Also notes the table's titles. Texts become strings, which every format keeps alike."""
@@ -109,15 +119,13 @@ def _making_room(data: Table) -> Table:
 
 
 def _earlier(path: Path, columns: Columns) -> Table:
-    """Only a file that would lose nothing by being written again."""
+    """The decisions to resume from."""
     table = read_table(path, Hints(named=(LABELS, REVIEWED_AT)))
     if not (table.has(LABELS) and table.has(REVIEWED_AT)):
         raise DataError(
             f"{path} exists and was not written by a review, as it lacks the column {LABELS!r} or"
             f" {REVIEWED_AT!r}; choose another name"
         )
-    if not table.is_whole_file or (table.source and table.origin):
-        raise DataError(f"{path} would lose what has been added to its table; choose another name")
     if missing := [title for title in columns.text if not table.has(title)]:
         raise DataError(
             f"{path} is the review of a table without the text column"

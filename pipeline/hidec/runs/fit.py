@@ -1,6 +1,6 @@
 """From a user's labelled rows to a model: the one path under `hidec train` and `Classifier`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -43,8 +43,10 @@ class Training:
         report: Report = silent,
         workspace: Path | None = None,
         unlabelled: Sequence[str] = (),
+        check: Callable[[int, Taxonomy], None] = lambda *_: None,
     ) -> Model:
-        """With a workspace, it keeps checkpoints there and resumes from its own."""
+        """With a workspace, it keeps checkpoints there and resumes from its own. `check` hears the
+        number of rows and the taxonomy before the long work starts, and may raise."""
         spec = recipe_spec(self.recipe, self.changes)
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
@@ -53,9 +55,12 @@ class Training:
         if len(pool) and not spec.has_embeddings:
             raise SettingsError("only the recipe semantic learns from unlabelled texts")
         if not rows:
-            return self._finished(spec, _of_taxonomy(spec, taxonomy, pool), report, workspace)
+            task = _of_taxonomy(spec, taxonomy, pool)
+            check(0, task.train.taxonomy)
+            return self._finished(spec, task, 0, report, workspace)
         rows = usable(_without_test(rows))
         corpus, index = corpus_of(rows, taxonomy), NearCopyIndex.of(row.text for row in rows)
+        check(len(rows), corpus.taxonomy)
         groups = index.groups([row.group for row in rows])
         if spec.has_embeddings and not spec.has_network:  # its folds need no validation rows
             corpus = replace(corpus, split=np.where(corpus.split == "val", "val", "train"))
@@ -67,7 +72,7 @@ class Training:
         val, train = (np.flatnonzero(corpus.split == side) for side in ("val", "train"))
         train = np.setdiff1d(train, copies)
         task = Task(corpus.take(train), corpus.take(val), None, groups[np.r_[val, train]], pool)
-        model = self._finished(spec, task, report, workspace)
+        model = self._finished(spec, task, len(rows), report, workspace)
         unrelated = corpus.texts.take(np.unique(groups, return_index=True)[1][:MOST_UNRELATED])
         index = index.with_usual_familiarity(unrelated)
         model.near_copies = index.take(np.r_[val, train] if model.learns_from_val else train)
@@ -76,10 +81,12 @@ class Training:
         model.corrections = corrections_of(own.taxonomy, own.texts, own.labels)
         return model
 
-    def _finished(self, spec: Spec, task: Task, report: Report, workspace: Path | None) -> Model:
+    def _finished(
+        self, spec: Spec, task: Task, rows: int, report: Report, workspace: Path | None
+    ) -> Model:
         device = cluster.device(self.device) if spec.has_network else "cpu"
         model = spec.fit(task, self.seed, device, report, workspace)
-        model.provenance |= {"recipe": self.recipe, "rows": len(task.train) + len(task.val)}
+        model.provenance |= {"recipe": self.recipe, "rows": rows}
         return model
 
 

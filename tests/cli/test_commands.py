@@ -11,7 +11,7 @@ import pytest
 import hidec
 from hidec.cli import terminal
 from hidec.io.formats import read_table
-from samples import RELEASED, command, file, shop_rows, workbook
+from samples import RELEASED, command, file, shop_rows, tree_of, workbook
 
 pytestmark = pytest.mark.xdist_group("commands")  # they share a trained model
 PEAR, MARKUP = "food > fruit > pear", "<img src=x>\x1b[2J$\\x$"
@@ -136,10 +136,10 @@ def test_python_gets_the_same_columns(shop):
 )
 def test_a_mistake_gives_one_message(shop, monkeypatch, arguments, message):
     monkeypatch.chdir(shop)
-    result = command(*arguments.split())
+    before, result = tree_of(shop), command(*arguments.split())
     assert (result.exit_code, result.stderr.count("error: ")) == (1, 1)
     assert message in result.stderr
-    assert {path.name for path in shop.iterdir()} == {"model", "shop.xlsx", "test.xlsx"}
+    assert tree_of(shop) == before
 
 
 def test_a_model_from_before_calibration_says_so():

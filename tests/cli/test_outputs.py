@@ -6,6 +6,7 @@ import resource
 import shutil
 from contextlib import chdir, contextmanager
 from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -219,6 +220,14 @@ def test_a_full_disk_is_one_line_that_names_the_file(output, name):
     last = result.stderr.splitlines()[-1]
     assert last.startswith(f"error: {name}") and last.endswith("cannot be written: File too large")
     assert (result.exit_code, state()) == (1, before)
+
+
+def test_a_sheet_that_is_cut_short_in_the_temporary_folder_is_no_workbook():
+    run(("predict", "out"), "whole.xlsx")
+    with no_room(ZipFile("whole.xlsx").getinfo("xl/worksheets/sheet1.xml").file_size - 1):
+        result = run(("predict", "out"), "cut.xlsx")
+    assert "cut.xlsx cannot be written" in result.stderr
+    assert not Path("cut.xlsx").exists()
 
 
 def test_a_table_that_cannot_be_written_leaves_the_model():

@@ -124,8 +124,10 @@ def test_some_options_need_rows(option):
     assert "need a table of rows" in said("train", option, "map.csv", *LINEAR, status=1)
 
 
-def test_the_model_that_gives_the_old_ids_is_not_replaced():
-    assert "would replace" in said("train", "shop.csv", "--relabel", "model", *LINEAR, status=1)
+@pytest.mark.parametrize("old", ["model", "model/taxonomy.json"])
+def test_the_model_that_gives_the_old_ids_is_not_replaced(old):
+    said("train", "shop.csv", *LINEAR)
+    assert "would replace" in said("train", "shop.csv", "--relabel", old, *LINEAR, status=1)
 
 
 def test_unlabelled_texts_reach_the_training(monkeypatch):

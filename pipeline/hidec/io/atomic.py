@@ -173,7 +173,8 @@ def check_writable(target: Path, as_folder: bool = False) -> None:
         raise DataError(f"{target} cannot be written: it is a {'read-only ' * as_folder}folder")
     if target.exists() and not (target.is_dir() or target.is_file()):
         raise DataError(f"{target} cannot be written: it is a device, a pipe or a socket")
-    with _naming(target), scratch(next(x for x in target.resolve().parents if x.exists())):
+    full = target.resolve()
+    with _naming(target), scratch(next(filter(Path.exists, full.parents), full)):
         pass
 
 

@@ -1,9 +1,6 @@
 """A table on disk, in the format that its name asks for."""
 
-import errno
-import io
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,7 +13,7 @@ from hidec.io import delimited, headerless, objects, parquet
 from hidec.io.files import COMPRESSORS, check_unpacked
 from hidec.io.table import Hints, Opened, Record, Table
 from hidec.io.text_file import TextFile
-from hidec.io.xlsx import reading, writing
+from hidec.io.xlsx import checked, reading
 
 LONGEST_CELL = 10_000_000
 SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
@@ -40,19 +37,6 @@ def _read_txt(file: TextFile, hints: Hints) -> Opened:
     return headerless.read(file, hints) or delimited.read_table_or_list(file, hints)
 
 
-def _write_workbook(chunks: Iterable[Table], file: IO[bytes]) -> None:
-    """On a full disk, openpyxl would raise no `OSError` for a sheet's temporary file, and would
-    leave its archive open to complain later."""
-    from lxml.etree import SerialisationError
-
-    try:
-        writing.write(chunks, packed := io.BytesIO())
-    except SerialisationError as error:
-        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
-        raise OSError(code, os.strerror(code)) from error
-    file.write(packed.getbuffer())
-
-
 _WRITE_TABS = partial(delimited.write, tabs=True)
 FORMATS = {
     ".csv": Format(partial(delimited.read, tabs=False), partial(delimited.write, tabs=False)),
@@ -61,7 +45,7 @@ FORMATS = {
     ".jsonl": Format(objects.read, objects.write_lines),
     ".json": Format(objects.read, objects.write_array),
     ".parquet": Format(parquet.read, parquet.write, is_text=False),
-    ".xlsx": Format(reading.read, _write_workbook, is_text=False),
+    ".xlsx": Format(reading.read, checked.write, is_text=False),
 }
 
 

@@ -86,7 +86,7 @@ class Outputs:
             if failure:
                 return
             # Only now, as a person may have changed a file while the command was running.
-            digests = {path: draft and _digest(draft) for path, draft in self._files.items()}
+            digests = {path: _digest(x) if x else None for path, x in self._files.items()}
             for path, digest in digests.items():
                 self._keep(path, digest)
             self._batch.commit()

@@ -77,6 +77,7 @@ def restore(path: Path) -> None:
         raise DataError(f"no earlier model of {path} is kept: there is none in {previous}")
     claim(outputs, path)
     folder.verify(previous)
+    labels, rows = len(folder.read_taxonomy(previous).labels), _rows_of(previous)
     with outputs:
         with outputs.folder(path) as draft:  # first, so that no kill can lose it
             _link_model(previous, draft)
@@ -84,7 +85,6 @@ def restore(path: Path) -> None:
         if manifest_of(path):
             _keep(outputs, path)
             outputs.say(f"kept the model that was there; {_restore_command(path)} brings it back")
-    labels, rows = len(folder.read_taxonomy(path).labels), _rows_of(path)
     learnt = "" if rows is None else f", from {counted(rows, 'row')}"
     log.info(f"restored {path}: {counted(labels, 'label')}{learnt}")
 
@@ -111,11 +111,14 @@ def _rows_of(path: Path) -> int | None:
 
 def _lost(old: Taxonomy, new: Taxonomy, relabelling: Relabelling | None) -> set[Steps]:
     """The old paths that neither the new taxonomy nor the mapping accounts for. An inner node that
-    is gone only because all below it has moved is not lost."""
+    is gone only because all below it has moved is not lost. Nor is a part of a split node, which
+    the old model may have had only to offer it in a review."""
+    rules = relabelling.rules.values() if relabelling else []
+    parts = {new for rule in rules if len(rule) > 1 for new in rule}
 
     def stays(path: Steps) -> bool:
         key = old.labels[old.label[old.node_index[path]]].id
-        if new.find(path) or key in new.label_index:
+        if new.find(path) or key in new.label_index or parts.intersection(lineage(path)):
             return True
         mapped = [relabelling.paths(x) for x in (path, (key,))] if relabelling else []
         return any(not now or any(map(new.find, now)) for now in mapped)

@@ -1,10 +1,13 @@
+import errno
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from serving import LINEAR, copy_over, live_model, save_model
 
 from hidec.core.errors import DataError
+from hidec.server.live_model import LATER_TRIES
 
 
 def train_again(new, path):
@@ -88,6 +91,25 @@ def test_damage_leaves_the_old_model_and_one_warning(source, new, tmp_path, mess
     copy_over(new, source)
     assert settled(*workers) == ["new"] * 3
     assert not any(x.is_stale for x in workers)
+
+
+@pytest.mark.parametrize("polls", [3, 200])
+def test_after_a_full_disk_it_tries_again(source, new, tmp_path, messages, monkeypatch, polls):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    live = live_model(source, tmp_path)
+    copy_over(new, source)
+    with monkeypatch.context() as disk:
+        disk.setattr(shutil, "copyfile", full)
+        disk.setattr(Path, "write_text", full)
+        for _ in range(polls):
+            live.poll()
+    [warning] = messages().splitlines()
+    assert live.is_stale and "No space left" in warning
+    for _ in range(min(polls, LATER_TRIES)):
+        live.poll()
+    assert not live.is_stale and settled(live) == ["new"]
 
 
 def test_a_copy_under_way_is_waited_for(source, new, tmp_path, messages):

@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 import socket
@@ -5,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -12,7 +14,8 @@ import requests
 from serving import LINEAR, SAW, copy_over, running, save_model, wait_until
 
 from hidec.cli import serve
-from imports import PIPELINE
+from hidec.server.copies import scratch_folder
+from imports import PIPELINE, ROOT
 from samples import command
 
 
@@ -38,20 +41,76 @@ def test_a_missing_model_is_one_line(tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("host", "token", "is_local", "warns"),
-    [("127.0.0.1", "", True, False), ("0.0.0.0", "", False, True), ("0.0.0.0", "x", False, False)],
-)
-def test_it_warns_of_an_open_port_without_a_token(monkeypatch, host, token, is_local, warns):
-    def bound(host, port):
-        (deaf := socket.socket()).bind((host, port))  # it never listens
-        return deaf
+@pytest.fixture
+def served(monkeypatch):
+    """The hosts that it would listen on and the policies that it would serve with."""
+    calls, listen = [], serve.listen
+    monkeypatch.setattr(
+        serve, "listen", lambda host, _: calls.append(host) or listen("127.0.0.1", 0)
+    )
+    monkeypatch.setattr(serve, "serve", lambda _, copies, policy, workers: calls.append(policy))
+    monkeypatch.delenv("HIDEC_TOKEN", raising=False)
+    return calls
 
-    policies = []
-    monkeypatch.setattr(serve, "listen", bound)
-    monkeypatch.setattr(serve, "serve", lambda _, copies, policy, workers: policies.append(policy))
-    result = command("serve", LINEAR, "--host", host, "--port", 0, "--token", token)
-    assert (policies[0].is_local, "set --token" in result.stderr) == (is_local, warns)
+
+@pytest.mark.parametrize("token", [[], ["--token", " "]])
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "0", "192.0.2.1", "localhost.invalid"])
+def test_off_loopback_it_does_not_listen_without_a_token(served, host, token):
+    result = command("serve", LINEAR, "--host", host, *token)
+    assert (result.exit_code, served) == (1, [])
+    assert "needs a token" in result.stderr
+
+
+def test_the_container_does_not_listen_without_a_token(served):
+    dockerfile = (ROOT / "slim/Dockerfile").read_text()
+    result = command(*json.loads(re.search("^CMD (.*)", dockerfile, re.MULTILINE)[1]))
+    assert "needs a token" in result.stderr and not served
+
+
+@pytest.mark.parametrize(
+    ("host", "given", "token", "is_local"),
+    [
+        *((host, "", "", True) for host in ("127.0.0.1", "::1", "localhost")),
+        ("0.0.0.0", "sesame", "sesame", False),
+        ("0.0.0.0", "none", "", False),
+    ],
+)
+def test_it_is_open_only_on_loopback_or_when_told_so(served, host, given, token, is_local):
+    result = command("serve", LINEAR, "--host", host, "--token", given)
+    assert (served[1].token, served[1].is_local) == (token, is_local)
+    assert ("anyone who can reach" in result.stderr) == (given == "none")
+
+
+def test_a_live_servers_folder_and_a_strangers_are_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (strangers := tmp_path / "hidec-serve-notes").mkdir()
+    with scratch_folder() as first, scratch_folder() as second:
+        assert set(tmp_path.iterdir()) == {strangers, first, second}
+
+
+@pytest.mark.slow
+def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_path, monkeypatch):
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    with running(LINEAR, tmp_path, "--workers", "2") as server:
+        assert requests.post(f"{server.url}/predict", json=SAW, timeout=60).ok
+        children = psutil.Process(server.process.pid).children()
+        server.process.kill()
+    try:
+        wait_until(lambda: all(map(has_ended, children)))
+    finally:
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+    serve.listen("127.0.0.1", int(server.url.rpartition(":")[2])).close()
+    assert len(children) >= 2 and list(server.temporary.glob("*/*/model.json"))
+    monkeypatch.setattr("tempfile.tempdir", str(server.temporary))
+    with scratch_folder() as own:
+        assert list(server.temporary.iterdir()) == [own]
 
 
 @pytest.mark.slow

@@ -11,6 +11,9 @@ from hidec.predict.predictor import Predictor
 from hidec.server.copies import Copies
 
 POLL_SECONDS = 0.5
+FIRST_TRIES, LATER_TRIES = (1, 4, 16, 64), 120
+"""The polls at which a new model is tried, and then how many pass between tries. What keeps it from
+loading, such as a full disk, may pass without any change to its files."""
 SERVED, REFUSED = "served", "refused"
 """The workers' notes: the last signature that loaded, and the last one since then that did not."""
 
@@ -30,7 +33,7 @@ class LiveModel:
         with copies.lock():
             self.current = self._load(copies.noted(SERVED) or copies.signature())
             copies.note(SERVED, self.current.signature)
-        self._seen = self.current.signature
+        self._seen, self._polls = self.current.signature, 0
         self.is_stale = False
         """Whether the folder holds something else, which cannot be loaded."""
 
@@ -55,10 +58,11 @@ class LiveModel:
     def poll(self) -> None:
         """A change counts once two polls in a row have seen it, so that a writer can finish."""
         before, self._seen = self._seen, self._copies.signature()
-        if before == self._seen != self.current.signature:
+        is_new = before == self._seen != self.current.signature
+        self._polls = self._polls + 1 if is_new else 0
+        if self._polls in FIRST_TRIES or self._polls % LATER_TRIES == 1:
             with self._copies.lock():  # it also leaves all workers but one free to answer
-                if self._seen != self._copies.noted(REFUSED):
-                    self._take_up(self._seen)
+                self._take_up(self._seen)
         self.is_stale = before == self._seen != self.current.signature
 
     def _take_up(self, signature: str) -> None:
@@ -68,7 +72,8 @@ class LiveModel:
         except DataError as error:
             if signature != copies.noted(SERVED):
                 copies.remove(signature)
-            if signature == copies.signature():  # or else the writer is still at work
+            is_news = self._polls == 1 and signature != copies.noted(REFUSED)
+            if is_news and signature == copies.signature():  # or else the writer is still at work
                 copies.note(REFUSED, signature)
                 log.warning(f"warning: {error}; still serving the model {previous}")
             return

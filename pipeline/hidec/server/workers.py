@@ -1,9 +1,13 @@
 """The socket, and the uvicorn processes that answer on it."""
 
 import os
+import signal
 import socket
 import sys
+import threading
 from functools import partial
+from multiprocessing import parent_process
+from multiprocessing.process import BaseProcess
 
 import uvicorn
 from fastapi import FastAPI
@@ -57,4 +61,12 @@ def serve(listener: socket.socket, copies: Copies, policy: Policy, workers: int)
 
 def _worker(copies: Copies, policy: Policy) -> FastAPI:
     sys.setswitchinterval(SWITCH_SECONDS)
+    if parent := parent_process():
+        threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
     return create_app(LiveModel(copies), policy)
+
+
+def _stop_after(parent: BaseProcess) -> None:
+    """A parent that is killed cannot stop its workers, which would then hold the port for good."""
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)

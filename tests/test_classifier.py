@@ -1,13 +1,23 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import is_classifier
-from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 
 import hidec
-from samples import RELEASED, TINY, shop_rows
+from samples import RELEASED, TINY, file, shop_rows
 
 TEXTS, LABELS = map(list, zip(*shop_rows(200, multi_label=True), strict=True))
+LINEAR = {"model": "linear"}
+WORDS = [f"{letter * 5}ish" for letter in "lkjihgfedcba"]
+
+
+def varied(words, times):
+    """Copies of one text would all be held out together."""
+    return [f"{word} n{n}" for n in range(times) for word in words]
 
 
 def test_the_classifier_works_with_scikit_learn():
@@ -34,6 +44,64 @@ def test_cross_validated_answers_with_several_paths(seed):
 def test_a_dict_is_not_a_list_of_texts(texts):
     with pytest.raises(hidec.HidecError, match="pass a list"):
         hidec.Classifier.load(RELEASED / "format-5/linear").predict(texts)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[f"top > {word}" for word in WORDS], list(range(-3, 9)), [str(n) for n in range(12)]],
+    ids=["paths", "numbers", "numerals"],
+)
+def test_scikit_learn_finds_each_probability_in_the_column_of_the_sorted_label(labels):
+    classifier = hidec.Classifier(settings=LINEAR)
+    p = cross_val_predict(classifier, varied(WORDS, 10), labels * 10, cv=2, method="predict_proba")
+    assert np.unique(labels)[p.argmax(axis=1)].tolist() == labels * 10
+
+
+@pytest.mark.parametrize("option", ["taxonomy", "label_names"])
+def test_the_columns_follow_the_sorted_labels_whatever_the_order_of_a_file(option, tmp_path):
+    names = {option: file(tmp_path, "names.txt", "\n".join(WORDS))}
+    labels = WORDS if option == "taxonomy" else list(range(12))
+    classifier = hidec.Classifier(settings=LINEAR, **names).fit(varied(WORDS, 5), labels * 5)
+    columns = classifier.predict_proba(WORDS).argmax(axis=1)
+    assert np.unique(labels)[columns].tolist() == labels
+    assert classifier.classes_[columns].tolist() == WORDS
+    assert classifier.predict(WORDS) == [[word] for word in WORDS]
+
+
+def test_a_class_that_a_fold_lacks_keeps_its_column():
+    classifier, folds = hidec.Classifier(settings=LINEAR), KFold(2)
+    texts, labels = ["rare", *varied(WORDS, 10)], [0, *list(range(1, 13)) * 10]
+    with pytest.warns(RuntimeWarning, match="Number of classes in training fold"):
+        p = cross_val_predict(classifier, texts, labels, cv=folds, method="predict_proba")
+    assert p.argmax(axis=1)[1:].tolist() == labels[1:]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [np.array([10, -2], np.int16), np.array([10.0, 2.0]), np.array([True, False])],
+    ids=str,
+)
+def test_numbers_come_back_as_they_were_given(labels, tmp_path):
+    fitted = hidec.Classifier(settings=LINEAR).fit(varied(WORDS[:2], 9), np.tile(labels, 9))
+    fitted.save(tmp_path / "model")
+    for classifier in (fitted, hidec.Classifier.load(tmp_path / "model")):
+        np.testing.assert_array_equal(classifier.classes_, np.sort(labels), strict=True)
+        np.testing.assert_array_equal(classifier.predict(WORDS[:2]), labels, strict=True)
+        assert classifier.predict([" "])[0] in labels
+        assert classifier.score(WORDS[:2], labels) == 1
+
+
+def test_an_unfitted_classifier_says_so(tmp_path):
+    unfitted = hidec.Classifier()
+    assert not hasattr(unfitted, "classes_")
+    for use in (
+        *(partial(x, ["a"]) for x in (unfitted.predict, unfitted.predict_proba, unfitted.answer)),
+        lambda: unfitted.score(["a"], ["A"]),
+        lambda: unfitted.classes_,
+        lambda: unfitted.save(tmp_path / "model"),
+    ):
+        with pytest.raises(NotFittedError):
+            use()
 
 
 def test_texts_of_emoji_alone_are_learnt():

@@ -5,9 +5,12 @@ import inspect
 import os
 import secrets
 import traceback
+from ast import literal_eval
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from contextlib import suppress
+from numbers import Integral, Real
 from pathlib import Path
+from types import NoneType
 from typing import Any, Self
 
 import numpy as np
@@ -19,9 +22,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.devices import check_name
 from hidec.core.errors import DataError, SettingsError
-from hidec.core.taxonomy import Floats, Taxonomy
+from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
-from hidec.ingest.plain import Row, check_readable, plain_rows
+from hidec.ingest.plain import check_readable, plain_rows
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.models import folder
 from hidec.models.base import Model
@@ -30,6 +33,9 @@ from hidec.predict.predictor import Predictor, strings_of
 from hidec.runs.fit import Training
 
 PathLike = str | os.PathLike[str]
+NUMBERS, NAMED = "numeric_labels", "named"
+"""In the provenance of a model whose labels were given as numbers: NumPy's name for their type, or
+that a file names them."""
 
 
 class _Answers(list[list[str]]):
@@ -43,7 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """Classifies texts into a taxonomy.
 
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
-    with " | " between them.
+    with " | " between them. Whole numbers and booleans are plain classes, and come back as they
+    were given, unless a file names them.
 
     recipe: auto, semantic, hybrid, pretrained, hidec-plus, paper or bilstm.
     seed: fixes the validation rows and the training. With None, each fit draws one.
@@ -90,12 +97,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 )
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
         tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
-        rows = _rows(strings_of(texts), labels, tree, sides)
+        cells = _cells(labels)
+        rows = plain_rows(strings_of(texts), cells, sides, tree)
         seed: object = secrets.randbits(32) if self.seed is None else self.seed
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
         training = Training(self.recipe, int(seed), self.settings or {}, check_name(self.device))
         self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled))
+        if number_type := _type_of_numbers(cells):
+            self.model_.provenance[NUMBERS] = NAMED if tree else number_type
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -107,14 +117,39 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        """Every path of the taxonomy, inner ones too: the columns of `predict_proba`."""
-        tree = self.model_.taxonomy
-        return np.array(tree.names(range(1, len(tree))), object)
+        """The columns of `predict_proba`: every path of the taxonomy, inner ones too."""
+        nodes = self._sorted_nodes()
+        return self._as_given(self.model_.taxonomy.names(nodes))
 
-    def predict(self, texts: Iterable[str]) -> list[list[str]]:
-        """Each text's paths. A blank text has none."""
+    def _sorted_nodes(self) -> Ints:
+        """scikit-learn takes the columns to be in the order of the sorted labels, and never asks.
+        `cross_val_predict` numbers the labels before it fits."""
+        check_is_fitted(self)
+        tree = self.model_.taxonomy
+        keys: list[Any] = tree.names(range(1, len(tree)))
+        if NUMBERS in self.model_.provenance:
+            with suppress(ValueError):  # a file adds labels that have no number
+                keys = [int(tree.labels[label].id) for label in tree.label[1:]]
+        return 1 + np.array(sorted(range(len(keys)), key=keys.__getitem__))
+
+    @property
+    def _gives_numbers(self) -> bool:
+        return self.model_.provenance.get(NUMBERS, NAMED) != NAMED
+
+    def _as_given(self, paths: list[str]) -> np.ndarray:
+        if self._gives_numbers:
+            return np.array(list(map(literal_eval, paths)), self.model_.provenance[NUMBERS])
+        return np.array(paths, object)
+
+    def predict(self, texts: Iterable[str]) -> list[list[str]] | np.ndarray:
+        """Each text's paths, of which a blank text has none. For labels that were given as numbers,
+        an array with one for every text."""
         check_is_fitted(self)
         answers = Predictor(self.model_).predict(texts)
+        if self._gives_numbers:
+            blank = self.model_.probabilities(Texts.of([""]))[0, 1:]
+            likeliest = self.model_.taxonomy.names([1 + int(blank.argmax())])
+            return self._as_given([(paths or likeliest)[0] for paths in answers])
         return _Answers(answers) if self.model_.multi_label else answers
 
     def answer(
@@ -137,16 +172,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         strings = strings_of(texts)
         has_text = np.array([bool(text.strip()) for text in strings], bool)
-        return self.model_.probabilities(Texts.of(strings))[:, 1:] * has_text[:, None]
+        return (
+            self.model_.probabilities(Texts.of(strings))[:, self._sorted_nodes()]
+            * has_text[:, None]
+        )
 
     def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
         """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
-        strings = strings_of(texts)
-        rows = _rows(strings, labels, self.model_.taxonomy)
+        check_is_fitted(self)
+        strings, known = strings_of(texts), self.model_.taxonomy
+        rows = plain_rows(strings, _cells(labels), known=known)
         check_readable(rows)
-        answers = self.predict(strings)
-        steps = dict(zip(self.classes_, self.model_.taxonomy.paths[1:], strict=True))
-        tree = self.model_.taxonomy.extended(path for row in rows for path in row.paths)
+        answers = Predictor(self.model_).predict(strings)
+        steps = dict(zip(known.names(range(1, len(known))), known.paths[1:], strict=True))
+        tree = known.extended(path for row in rows for path in row.paths)
         gold, given = (
             tree.label_sets(tree.sets_of_paths(side))
             for side in ([row.paths for row in rows], (map(steps.__getitem__, x) for x in answers))
@@ -182,12 +221,15 @@ def _splitter_would_refuse_labels() -> bool:
     return False
 
 
-def _rows(
-    strings: list[str],
-    labels: Iterable[Any],
-    known: Taxonomy | None,
-    sides: list[str] | None = None,
-) -> list[Row]:
+def _cells(labels: Iterable[Any]) -> list[Any]:
     if isinstance(labels, pd.DataFrame):
         raise DataError("pass the labels as one column, with ' > ' between a path's levels")
-    return plain_rows(strings, [None if cell is pd.NA else cell for cell in labels], sides, known)
+    cells = (cell.item() if isinstance(cell, np.bool_) else cell for cell in labels)
+    return [None if cell is pd.NA else cell for cell in cells]
+
+
+def _type_of_numbers(cells: list[Any]) -> str | None:
+    """If every label that is there is a whole number or a boolean."""
+    given = [cell for cell in cells if not isinstance(cell, NoneType | float) or pd.notna(cell)]
+    are_whole = all(isinstance(cell, Real) and cell % 1 == 0 for cell in given)
+    return np.array(given).dtype.name if given and are_whole else None

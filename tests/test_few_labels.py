@@ -6,6 +6,7 @@ import pytest
 
 import labelling_loop
 import tutorial
+from hidec.models.pretrained import PINNED
 from samples import shop_rows
 from sentences import tiny_encoder
 from trials import Trials
@@ -17,9 +18,8 @@ pytestmark = pytest.mark.slow
 def trials(tmp_path, monkeypatch):
     """With a tiny encoder where a download of the default one would be."""
     repository = tmp_path / "hub/models--Xenova--all-MiniLM-L6-v2"
-    tiny_encoder(repository / "snapshots" / ("0" * 40))
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text("0" * 40)
+    snapshot = tiny_encoder(repository / "snapshots" / PINNED["Xenova/all-MiniLM-L6-v2"])
+    (snapshot / "onnx/model.onnx").rename(snapshot / "onnx/model_quantized.onnx")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     rows = pd.DataFrame(shop_rows(600, False), columns=["text", "labels"])

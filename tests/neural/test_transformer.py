@@ -14,6 +14,7 @@ from hidec.core.progress import silent
 from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
 from hidec.models import folder
+from hidec.models.pretrained import PINNED
 from pretrained import FAMILIES, tiny_transformer
 from samples import ONE_EPOCH, SHOP, shop_rows, shop_task, tiny_spec
 
@@ -83,6 +84,22 @@ def test_weights_that_do_not_fit_their_configuration_are_refused(change, tmp_pat
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(SettingsError, match=r"would start at random: encoder\.layer"):
         fitted(**{NAME: str(config.parent)})
+
+
+def test_a_model_that_needs_its_authors_code_is_refused(tmp_path):
+    config = shutil.copytree(tiny_transformer(), tmp_path / "source") / "config.json"
+    code = {"auto_map": {"AutoModel": "modeling.Own"}}
+    config.write_text(json.dumps(json.loads(config.read_text()) | code))
+    with pytest.raises(SettingsError, match=r"its authors' own code \(modeling.Own\)"):
+        fitted(**{NAME: str(config.parent)})
+
+
+def test_a_default_is_read_from_its_pinned_commit(tmp_path, monkeypatch):
+    name = "google-bert/bert-base-uncased"
+    snapshot = tmp_path / f"models--{name.replace('/', '--')}/snapshots" / PINNED[name]
+    shutil.copytree(tiny_transformer(), snapshot)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    assert fitted(**{NAME: name}).encoder.width == 32
 
 
 @pytest.mark.parametrize("lost", ["*", "config.json", "tokenizer*"])

@@ -1,5 +1,5 @@
-"""What makes two runs the same: their settings, seed, data and code. Work is stored under a hash
-of these, so nothing else can resume from it or pass for it."""
+"""What makes two runs the same: their settings, pretrained models, seed, data and code. Work is
+stored under a hash of these, so nothing else can resume from it or pass for it."""
 
 import contextlib
 import hashlib

@@ -12,6 +12,7 @@ from hidec.core.progress import Report
 from hidec.core.settings import Settings, check_choice, flatten, override
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model, ignore_epoch
+from hidec.models.pretrained import version_of
 from hidec.models.registry import MODELS, model_class
 from hidec.models.task import Task
 from hidec.runs.choices import Choices, needs_network
@@ -19,6 +20,9 @@ from hidec.runs.identity import data_key, run_key
 
 if TYPE_CHECKING:
     from hidec.text.lexicon import TextSettings
+
+PRETRAINED = ("stack.encoder", "encoders.transformer.name")
+"""The settings that name a pretrained model, whose files may change under the same name."""
 
 
 class Spec(Settings):
@@ -74,7 +78,9 @@ class Spec(Settings):
         return int(self.options.get("train", {}).get("threads", 1))
 
     def key(self, task: Task, seed: int, device: str = "cpu") -> str:
-        return run_key([self.model_dump(), device.partition(":")[0]], task, seed)
+        flat = self.flat
+        versions = {key: version_of(flat[key], key) for key in PRETRAINED if flat.get(key)}
+        return run_key([self.model_dump(), versions, device.partition(":")[0]], task, seed)
 
     def with_lexicon(self, task: Task) -> Task:
         if task.lexicon or not self.text:

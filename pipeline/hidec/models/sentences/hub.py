@@ -1,61 +1,46 @@
 """Finding a sentence encoder's files, in a folder or on the Hugging Face hub."""
 
-from collections.abc import Collection
-from contextlib import suppress
+import posixpath
+from functools import partial
 from pathlib import Path
 
-from hidec.core.errors import SettingsError
-from hidec.io.files import read_json
-from hidec.models.sentences.encoder import SentenceEncoder, semantic_extra
+from hidec.io.fetch import cache_folder
+from hidec.io.files import read_json, write_json
+from hidec.models.pretrained import from_hub, on_hub, own_folder
+from hidec.models.sentences.configuration import SETTING, Source, configured
+from hidec.models.sentences.encoder import SentenceEncoder, external_files
 
 NETWORKS = (
     *("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "model_quantized.onnx"),
     *("onnx/model.onnx", "model.onnx"),
 )
 """Where Transformers.js, Sentence Transformers and Optimum put them. 8 bits are twice as fast."""
-TOKENIZER, POOLING = "tokenizer.json", "1_Pooling/config.json"
 
 
 def find_encoder(name: str, max_tokens: int) -> SentenceEncoder:
-    """`name` is a folder if there is one."""
-    folder = own if (own := Path(name).expanduser()).is_dir() else _downloaded(name)
-    contents = [(folder / file).read_bytes() for file in _needed(name, _files_in(folder))]
-    pooling = read_json(folder / POOLING) if (folder / POOLING).is_file() else {}
-    takes_first = pooling.get("pooling_mode_cls_token")
-    return SentenceEncoder(contents[0], contents[1], "first" if takes_first else "mean", max_tokens)
+    if folder := own_folder(name):
+        source = Source(name, partial(_in_folder, folder))
+    else:
+        source = Source(name, partial(_downloaded, name, *on_hub(name, SETTING)))
+    place = next(filter(source.find, NETWORKS), "model.onnx")
+    network, tokenizer = source.read(place), source.read("tokenizer.json")
+    beside = partial(posixpath.join, posixpath.dirname(place))
+    external = {file: source.read(beside(file)) for file in external_files(network)}
+    return configured(SentenceEncoder(network, tokenizer, "mean", max_tokens, "", external), source)
 
 
-def _files_in(folder: Path) -> list[str]:
-    return [file for file in (*NETWORKS, TOKENIZER) if (folder / file).is_file()]
+def _in_folder(folder: Path, file: str) -> Path | None:
+    return folder / file if (folder / file).is_file() else None
 
 
-def _needed(name: str, files: Collection[str]) -> tuple[str, str]:
-    network = next((file for file in NETWORKS if file in files), None)
-    if not network or TOKENIZER not in files:
-        raise SettingsError(
-            f"stack.encoder: {name} has no {TOKENIZER if network else 'model.onnx'}. Export it"
-            " with `optimum-cli export onnx --model NAME FOLDER`, and name that folder"
-        )
-    return network, TOKENIZER
-
-
-def _downloaded(name: str) -> Path:
-    """An earlier download is kept, so that retraining needs no network and no new vectors."""
-    with semantic_extra():
-        from huggingface_hub import list_repo_files, snapshot_download, try_to_load_from_cache
-
-    try:
-        if isinstance(tokenizer := try_to_load_from_cache(name, TOKENIZER), str):
-            with suppress(SettingsError):
-                _needed(name, _files_in(folder := Path(tokenizer).parent))
-                return folder
-        wanted = [*_needed(name, list_repo_files(name)), POOLING]
-        return Path(snapshot_download(name, allow_patterns=wanted))
-    except SettingsError:
-        raise
-    except Exception as error:  # the library lets its HTTP client's own kinds through
-        cause = str(error).strip().partition("\n")[0]
-        raise SettingsError(
-            f"stack.encoder: {name} is no folder, and could not be had from the Hugging Face hub"
-            f" ({cause}). Check the name. Without a network, copy the encoder to a folder"
-        ) from None
+def _downloaded(name: str, repository: str, commit: str, file: str) -> Path | None:
+    """The commit's list of files is kept too, so that retraining needs no network to tell a file
+    that does not exist from one that has not been downloaded."""
+    with from_hub(name, SETTING) as hub:
+        if isinstance(cached := hub.try_to_load_from_cache(repository, file, revision=commit), str):
+            return Path(cached)
+        if not (listed := cache_folder() / "encoders" / f"{commit}.json").exists():
+            write_json(listed, hub.list_repo_files(repository, revision=commit))
+        if file not in read_json(listed):
+            return None
+        return Path(hub.hf_hub_download(repository, file, revision=commit))

@@ -22,7 +22,7 @@ class StackSettings(Settings):
     leaves_only: bool = False
     """Whether every answer goes down to a leaf."""
     encoder: Annotated[str, Field(min_length=1)] | None = None
-    """A sentence encoder in ONNX: a name on the Hugging Face hub, or a folder."""
+    """A sentence encoder in ONNX: a folder, or REPOSITORY[@REVISION] on the Hugging Face hub."""
     max_tokens: Annotated[int, Field(ge=8)] = 256
     """That the encoder reads of a text."""
 

@@ -14,19 +14,20 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from hidec.core.errors import MissingPackage, SettingsError, listing
 from hidec.core.settings import Positive, Settings, Share
 from hidec.core.texts import Texts, Tokens
+from hidec.models.pretrained import on_hub, own_folder
 from hidec.neural.devices import without_cudnn_attention
 from hidec.neural.encoders.base import Batch, Encoder, Reader, WordSettings
 from hidec.neural.kernels.dropout import Dropout
 from hidec.text.lexicon import Lexicon
 
-FOLDER = "transformer"
+FOLDER, NAME = "transformer", "encoders.transformer.name"
 RESERVED_POSITIONS = 2
 """RoBERTa and its relatives number a text's tokens from 2."""
 
 
 class TransformerOptions(Settings):
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """On the Hugging Face hub, or a folder."""
+    """A folder, or REPOSITORY[@REVISION] on the Hugging Face hub."""
     learning_rate: Positive = 2e-4
     """Of the pretrained weights. `train.learning_rate` is the head's."""
     dropout: Share = 0.0
@@ -99,30 +100,37 @@ class Transformer(Encoder):
         cls, options: TransformerOptions, settings: WordSettings, lexicon: Lexicon | None
     ) -> Reader:
         with _transformers() as library:
+            folder = own_folder(options.name)
+            source, commit = (str(folder), None) if folder else on_hub(options.name, NAME)
             try:
-                # Left to itself, the library would fetch and run compiled kernels from the hub.
-                loader = library.AutoModel.from_pretrained
-                network, loading = loader(
-                    options.name,
-                    use_kernels=False,
+                network, loading = library.AutoModel.from_pretrained(
+                    source,
+                    revision=commit,
+                    use_kernels=False,  # or it would fetch and run compiled kernels from the hub
                     output_loading_info=True,
                     ignore_mismatched_sizes=True,
                     **_NETWORK,
                 )
-                tokenizer = library.AutoTokenizer.from_pretrained(options.name, **_SAFE)
+                tokenizer = library.AutoTokenizer.from_pretrained(source, revision=commit, **_SAFE)
             except (OSError, ValueError) as error:
                 raise SettingsError(
-                    f"encoders.transformer.name: cannot load {options.name!r}, which must be a"
+                    f"{NAME}: cannot load {options.name!r}, which must be a"
                     f" model on the Hugging Face hub or a folder with one: {error}"
                 ) from None
+        # The library has put its own class of the same `model_type` in that code's place.
+        if code := getattr(network.config, "auto_map", {}).get("AutoModel"):
+            raise SettingsError(
+                f"{NAME}: {options.name!r} is meant to run with its authors' own code ({code}),"
+                " and hidec runs no code that comes with a model"
+            )
         unfit = [*loading["missing_keys"], *(key for key, *_ in loading["mismatched_keys"])]
         if unfit := sorted(key for key in unfit if not key.startswith("pooler.")):  # it is unused
             raise SettingsError(
-                f"encoders.transformer.name: the weights of {options.name!r} do not fit its"
+                f"{NAME}: the weights of {options.name!r} do not fit its"
                 f" config.json, so these would start at random: {listing(unfit, 3)}"
             )
         if len(tokenizer) <= len(tokenizer.all_special_ids):  # its files are missing
-            raise SettingsError(f"encoders.transformer.name: {options.name!r} has no tokenizer")
+            raise SettingsError(f"{NAME}: {options.name!r} has no tokenizer")
         return Pretrained(options, settings, tokenizer, network)
 
     @classmethod

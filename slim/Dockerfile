@@ -11,4 +11,5 @@ USER 65534
 EXPOSE 8000
 HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
 ENTRYPOINT ["hidec"]
+# It starts only with the variable HIDEC_TOKEN: a secret, or `none` to let anyone in.
 CMD ["serve", "/models/current", "--host", "0.0.0.0"]

@@ -1,6 +1,6 @@
 """How a sentence encoder's authors meant it to run, from the files of Sentence Transformers.
 
-Wrong pooling or a missing prompt still gives plausible vectors, so nothing here is guessed.
+Wrong pooling still gives plausible vectors, so an encoder that does not state its own is refused.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ MODES = {
 }
 """Our names for the values of `pooling_mode`, and for the older flags `pooling_mode_*`."""
 E5_NAME = re.compile(r"(?!.*instruct)(.*[^a-z0-9])?e5([^a-z0-9]|$)", re.IGNORECASE)
-"""These models ask for their prompt only in the prose of their cards."""
+"""E5 models ask for their prompt only in the prose of their cards, which a conversion may lack."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def configured(encoder: SentenceEncoder, source: Source) -> SentenceEncoder:
         pooling, prompt = source.json(posixpath.join(place, "config.json")), _prompt(source)
         if prompt and not pooling.get("include_prompt", True):
             raise SettingsError(
-                f"{SETTING}: {source.name} leaves its prompt out of the pooling, which hidec cannot"
+                f"{SETTING}: {source.name} leaves its prompt out of the pooling, and hidec cannot"
             )
         if source.json("sentence_bert_config.json").get("do_lower_case"):
             encoder = replace(encoder, tokenizer=_lowering(encoder.tokenizer))
@@ -72,9 +72,8 @@ def configured(encoder: SentenceEncoder, source: Source) -> SentenceEncoder:
         if others := [kind for kind, _ in modules if not _is_plain(kind)]:
             raise source.refusal(f"has modules that its ONNX network lacks: {listing(others)}")
         has_pooled = next(iter(outputs.values())) == 2
-        return replace(
-            encoder, pooling="mean" if has_pooled else _mode(pooling, source), prompt=prompt
-        )
+        mode = "mean" if has_pooled else _mode(pooling, source)
+        return replace(encoder, pooling=mode, prompt=prompt)
     except (LookupError, TypeError, AttributeError) as error:
         raise source.refusal(f"has settings that cannot be read ({error!r})") from error
 

@@ -114,6 +114,7 @@ def test_a_stored_encoder_keeps_the_pooling_that_its_model_learnt_from(tmp_path)
         ),
         (POOLING, {"pooling_mode": "mean", "include_prompt": False}, "leaves its prompt out"),
         (POOLING, ["mean"], "settings that cannot be read"),
+        (POOLING, {"pooling_mode": None}, "settings that cannot be read"),
         ("modules.json", modules("Transformer", "Pooling", "Dense"), r"lacks: \S+Dense"),
         ("modules.json", [{"type": "custom.Transformer", "path": ""}], "lacks: custom"),
         ("modules.json", [{}], "settings that cannot be read"),

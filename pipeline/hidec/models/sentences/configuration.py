@@ -86,7 +86,7 @@ def _mode(pooling: dict[str, Any], source: Source) -> str:
     if not pooling:
         raise source.refusal("does not say how it pools its tokens, in 1_Pooling/config.json")
     flags = [key.partition("pooling_mode_")[2] for key, is_on in pooling.items() if is_on]
-    given = pooling.get("pooling_mode") or list(filter(None, flags)) or "mean"
+    given = pooling.get("pooling_mode", list(filter(None, flags)) or "mean")  # their default
     first, *others = modes = [given] if isinstance(given, str) else given
     if others or first not in MODES:
         raise source.refusal(f"pools by {' and '.join(modes)}, which its ONNX network does not do")

@@ -2,12 +2,12 @@
 
 import environment  # noqa: F401
 
-import tempfile
 from pathlib import Path
 
 import matplotlib as mpl
 
 from hidec.core.logs import log
+from hidec.io.atomic import scratch
 from hidec.io.files import read_json, write_json, write_text
 from hidec.render import charts
 from hidec.render.table import ReportTable
@@ -25,8 +25,7 @@ def main() -> None:
     parts = archive.completed(fresh, plan["rows"], plan["profile"], folder)
     folder.mkdir(parents=True, exist_ok=True)
     # The outputs move in once all are made, one by one, so that no other file is touched.
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        out = Path(scratch)
+    with scratch(folder) as out:
         archive.write(parts, out)
         if shown := {name: part for name, part in parts.items() if part.rows}:
             write_report(plan["profile"], shown, settings, out)
@@ -80,7 +79,7 @@ def write_tables(parts: dict[str, Findings], folder: Path) -> dict[str, ReportTa
             made[name] = build(parts[part])
     for name, found in parts.items():
         if found.rows_in(CONTROLS):
-            made[f"controls-{name}".removesuffix("-multi")] = own_tables.controls(name, found)
+            made[f"controls-{name}".removesuffix("-multi")] = own_tables.controls(found)
         if "costs" in found.found:
             made["table4"] = tables.table4(found)
         if found.has(bilstm.BASE) and "extra" in found.runs(bilstm.BASE)[0]:

@@ -81,7 +81,6 @@ def tuned(part: Part, name: str, row: RowPlan) -> tuple[RowPlan, dict[str, Any] 
         "choice": {key: spec.flat[key] for key in record.choice},
         "set_by_hand": [key for key, value in record.choice.items() if spec.flat[key] != value],
         "changed_since": changes,
-        "epochs": record.start.get("train.epochs"),
     }
 
 

@@ -1,6 +1,6 @@
 """All that needs a GPU, unattended and within five minutes: `make bench-gpu`. It runs the checks
-of gpu_checks.py, fails if one does, and then prints its timings, a line each. It downloads nothing, and
-needs neither dvc nor gensim."""
+of gpu_checks.py, fails if one does, and then prints its timings. It downloads nothing, and needs
+neither dvc nor gensim."""
 
 import json
 import sys

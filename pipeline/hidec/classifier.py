@@ -26,10 +26,10 @@ from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
 from hidec.ingest.plain import check_readable, plain_rows
 from hidec.ingest.taxonomy_files import TaxonomyFiles
-from hidec.models import folder
 from hidec.models.base import Model
 from hidec.models.registry import kind_of
 from hidec.predict.predictor import Predictor, strings_of
+from hidec.runs import succession
 from hidec.runs.fit import Training
 
 PathLike = str | os.PathLike[str]
@@ -192,10 +192,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         return 2 * gold.multiply(given).nnz / max(gold.nnz + given.nnz, 1)
 
-    def save(self, path: PathLike) -> None:
-        """Write a model folder. An earlier model there is replaced only by a complete one."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a model folder. An earlier model there is kept for `hidec restore`. One with far
+        more rows or labels is replaced only with `force`."""
         check_is_fitted(self)
-        folder.save(self.model_, Path(path))
+        succession.save(self.model_, Path(path), force)
 
     @classmethod
     def load(cls, path: PathLike, *, device: str = "auto") -> Self:

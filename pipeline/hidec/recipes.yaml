@@ -105,7 +105,7 @@ paper:
     min_updates: 0
     token_budget: null
     batch_size: 1024
-    micro_batch: 128
+    micro_batch: null
     learning_rate: 5.0e-5
     precision: bf16
     dense_rows: 25000

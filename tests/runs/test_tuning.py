@@ -1,4 +1,4 @@
-"""The search, the check of convergence, and their record."""
+"""The search and its record."""
 
 import itertools
 from types import SimpleNamespace
@@ -72,11 +72,11 @@ def test_a_search_starts_from_the_rows_settings_prunes_and_finds_better(scored_b
     assert all(4 <= len(trial.curve) < 12 and trial.curve[-1] < 0.8 for trial in pruned)
 
 
-@pytest.mark.parametrize("stop", [1, 6, 9, 11])
+@pytest.mark.parametrize("stop", [1, 6, 9])
 @pytest.mark.slow
 def test_a_search_that_resumes_from_its_file_ends_as_an_unbroken_one(stop, scored_by):
     scored_by(near(0.05))
-    spec, chosen = tiny_spec(), settings(convergence={"gain": 0.003, "doublings": 2})
+    spec, chosen = tiny_spec(), settings()
     *_, partial = itertools.islice(records(spec, chosen), stop)
     stored = TuningRecord.model_validate_json(partial.model_dump_json())
     assert stored.is_search_of(spec, chosen)
@@ -85,24 +85,22 @@ def test_a_search_that_resumes_from_its_file_ends_as_an_unbroken_one(stop, score
     assert (resumed, stop + len(later)) == (unbroken, len(whole))
 
 
-@pytest.mark.parametrize(
-    ("scores", "epochs", "converged"),
-    [
-        ({12: 0.8, 24: 0.8029}, 12, True),
-        ({12: 0.8, 24: 0.803, 48: 0.79}, 24, True),
-        ({12: 0.8, 24: 0.81, 48: 0.82}, 48, False),
-    ],
-)
-def test_epochs_double_until_they_gain_too_little(scores, epochs, converged, scored_by):
-    scored_by(lambda flat: scores[flat["train.epochs"]])
-    chosen = settings(trials=1, convergence={"gain": 0.003, "doublings": 2})
-    *_, record = records(tiny_spec(), chosen)
-    assert {check.settings["train.epochs"]: check.score for check in record.checks} == scores
-    assert (record.choice["train.epochs"], record.choice["train.min_updates"]) == (
-        epochs,
-        5 * epochs,
-    )
-    assert record.has_converged(chosen.convergence) == converged
+def test_a_pinned_setting_is_not_searched_and_keeps_an_earlier_search(scored_by):
+    scored_by(near(0.05))
+    pinned = settings(trials=3, pinned=[RATE])
+    *_, record = records(tiny_spec(), pinned)
+    assert {trial.settings[RATE] for trial in record.trials} == {0.02}
+    assert not record.is_search_of(tiny_spec(), settings())
+    *_, free = records(tiny_spec(), settings(trials=5))
+    assert free.is_search_of(tiny_spec(), pinned) and free.choice[RATE] != 0.02
+    assert free.applied(tiny_spec(), free.start, [RATE]).flat[RATE] == 0.02
+
+
+def test_a_record_of_the_last_release_still_gives_the_epochs_that_it_chose():
+    spec, checks = tiny_spec(), [{"settings": {"train.epochs": 24}, "score": 0.9}]
+    stored = {"data": "", "start": spec.flat, "profile": {}, "space": {}, "thresholds": []}
+    record = TuningRecord.parse(stored | {"checks": checks, "choice": {"train.epochs": 24}})
+    assert record.applied(spec, record.start).flat["train.epochs"] == 24
 
 
 def test_a_rate_that_only_suits_the_first_seed_loses_to_the_other_finalist(scored_by):

@@ -58,10 +58,10 @@ def test_only_the_tuning_that_is_left_counts(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     wider = {"text": {"width": 200}}
     assert left("quick", "hiagm") == left("quick", "hiagm", **wider) == 0
-    assert [left("full", "textrcnn"), left("full", "textrcnn", **wider)] == [0, 10 + 3 + 3]
+    assert [left("full", "textrcnn"), left("full", "textrcnn", **wider)] == [0, (10 + 3) / 2]
     monkeypatch.chdir(tmp_path)
     assert [left("quick", "hiagm"), left("quick", "svm"), left("paper", "hiagm")] == [10, 8, 0]
-    assert left("full", "hiagm") == 10 + 3 + 3
+    assert left("full", "hiagm") == (10 + 3) / 2
 
 
 @pytest.mark.slow

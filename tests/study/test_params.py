@@ -11,7 +11,7 @@ from hidec.runs.tuning import TuningRecord
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.plan.rows import ROWS
 from hidec.study.report.findings import published
-from hidec.study.runs import TuningPlan
+from hidec.study.runs import RowPlan, TuningPlan
 from imports import ROOT
 from samples import PARAMS
 
@@ -73,7 +73,7 @@ def test_a_setting_touches_only_the_stages_that_use_it(key, value, touched):
         ("profiles.quick.tuning.factors.text.width", 2, "text.width cannot be tuned"),
         ("rows", ["hiagn"], "unknown row 'hiagn'"),
         ("rows", ["hiagm"], "rows names none of the part single"),
-        ("report.text_attention.layer", 2, "report.text_attention is out of range"),
+        ("report.text_attention", {"layer": 2, "head": 1}, "report.text_attention is out of range"),
     ],
 )
 def test_a_mistake_is_named(key, value, message):
@@ -123,7 +123,7 @@ def test_a_params_file_of_the_last_release_plans_the_same_rows_untuned():
     assert options(made, "titles", "bilstm-extension")["train"]["optimiser"] == "nt-asgd"
 
 
-@pytest.mark.parametrize("profile", ["quick", "full", "paper"])
+@pytest.mark.parametrize("profile", ["quick", "full", "paper-size", "paper"])
 def test_every_table_has_five_seeds_and_the_flat_control(profile):
     made = plans({"profile": profile})
     rows = [row for part in ROWS for row in made[f"{part}/runs"]["rows"].values()]
@@ -163,6 +163,37 @@ def test_the_experiment_is_tuned_as_the_row_that_it_is(changes, record):
     assert (tuning and tuning["file"]) == (record and f"reports/tuning/quick/{record}.json")
 
 
+@pytest.mark.parametrize(
+    ("part", "row", "block"),
+    [("experiment", "experiment", "quick"), ("multi", "sru-hidec", "quick.tables.multi.sru-hidec")],
+)
+@pytest.mark.parametrize(
+    ("key", "start"), [("train.learning_rate", 0.01), ("heads.hidec.threshold", 0.5)]
+)
+def test_a_number_that_the_user_sets_wins_though_tuning_began_there(
+    part, row, block, key, start, monkeypatch
+):
+    def used(changes):
+        plan = RowPlan.parse(plans(changes)[f"{part}/runs"]["rows"][row])
+        record, _ = plan.tuning.record(data=None)
+        assert record.trials
+        record.choice[key] = 0.123
+        return plan.tuning.applied(record, plan.spec).flat[key]
+
+    monkeypatch.chdir(ROOT)
+    assert (used({}), used({f"profiles.{block}.{key}": start})) == (0.123, start)
+
+
+@pytest.mark.parametrize("profile", ["quick", "full"])
+def test_a_params_file_with_plain_starting_values_is_still_tuned(profile):
+    params = read_params(ROOT / "tests/released/format-8/params.yaml") | {"profile": profile}
+    rows = make_plans(Params.parse(params))["multi/runs"]["rows"].values()
+    assert {
+        (row["tuning"]["settings"]["trials"] > 0, *row["tuning"]["settings"]["pinned"])
+        for row in rows
+    } == {(True,)}
+
+
 def test_a_new_row_can_extend_one_of_the_papers():
     mine = {"extends": "textrcnn-hidec", "train_share": 0.5, "heads.hidec.layers": 2}
     made = plans({"profiles.quick.tables.multi.mine": mine})
@@ -173,7 +204,9 @@ def test_a_new_row_can_extend_one_of_the_papers():
 
 
 def test_the_recipe_hidec_plus_is_the_row_that_the_full_profile_starts_from():
-    row = options(plans({"profile": "full"}), "multi", "hidec-plus")
+    row = plans({"profile": "full"})["multi/runs"]["rows"]["hidec-plus"]["tuning"]["spec"][
+        "options"
+    ]
     assert recipe_spec("hidec-plus", {"train.min_updates": 0}).options == row
 
 

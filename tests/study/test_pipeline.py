@@ -183,7 +183,7 @@ def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
     smoke = {
         "corpora.single": "shop.jsonl",
         "text": {"vectors": "random", "cleaning": "spaces"},
-        "tuning": {"trials": 2, "convergence": {"gain": 0.003, "doublings": 1}},
+        "tuning": {"trials": 2, "epochs": 1},
         "tables.single.mine": mine,
     }
     study = SMOKE | {"parts": ["single"], "profiles.smoke": smoke}
@@ -192,7 +192,7 @@ def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
     record = json.loads(project.read("reports/tuning/smoke/single.shop.jsonl/mine.json"))
     options = json.loads(project.read("data/runs/single/mine/seed-1/model.json"))["options"]
     assert record["choice"].items() <= dict(flatten(options)).items()
-    assert (len(record["trials"]), len(record["checks"])) == (2, 2)
+    assert [len(trial["curve"]) for trial in record["trials"]] == [1, 1]
     assert project.stages_run_by("dvc repro") == []
 
     # As on another machine, which has only what was committed.

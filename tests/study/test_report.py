@@ -9,13 +9,15 @@ import pytest
 
 import analyse
 from hidec.core.settings import override
+from hidec.evaluation.significance import holm
 from hidec.render.table import ReportTable, Score
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.plan.rows import ROWS
-from hidec.study.report import archive, bilstm, claims, own_tables, page, tables
+from hidec.study.report import archive, bilstm, claims, own_tables, page, tables, training
 from hidec.study.report.abstract import abstract
-from hidec.study.report.claims import FAILS, HOLDS, NOISE, NOT_RUN
+from hidec.study.report.claims import FAILS, HOLDS, NOISE, NOT_RUN, NOT_TESTABLE
+from hidec.study.report.figures import text_attention_head
 from hidec.study.report.findings import Findings, published
 from samples import PARAMS
 
@@ -30,13 +32,14 @@ def findings(part, means, candidates=5, plans=PAPER_PLANS, **corpus):
     for name, plan in plans[f"{part}/runs"]["rows"].items():
         mean = means.get(name, 0.8)
         seeds = mean - 0.001, mean, mean + 0.001
-        runs = [{"test": dict.fromkeys(SCORES, x), "parameters": 2e6, "seconds": 7} for x in seeds]
+        cost = {"parameters": 2e6, "seconds": 7, "made_with": {"hardware": "no GPU"}}
+        runs = [{"test": dict.fromkeys(SCORES, x), "curve": [], **cost} for x in seeds]
         replicates = dict.fromkeys(SCORES, rng.normal(mean, 0.001, 999).tolist())
         rows[name] = plan | {"runs": runs, "replicates": replicates, "tuning": None}
-        spaces[name] = [{"silhouette": x, "silhouette_2d": x} for x in seeds]
+        spaces[name] = [{"silhouette": -x, "silhouette_2d": x} for x in seeds]
     found = {"corpus": published()["corpora"][part] | corpus, "data": "same", "files": []}
     found |= {"rows": rows, "class_spaces": spaces, "costs": {}}
-    return Findings(found | {"class_counts": {"C": 100, "C2": candidates}})
+    return Findings(part, found | {"class_counts": {"C": 100, "C2": candidates}})
 
 
 def verdicts(means, candidates=5):
@@ -45,13 +48,57 @@ def verdicts(means, candidates=5):
 
 
 def test_verdicts_follow_the_measurements():
-    assert verdicts({"sru-hidec": 0.9, "neither": 0.7}) == [HOLDS] * 8
-    assert verdicts({"sru-hidec": 0.7, "neither": 0.9}, candidates=50) == [FAILS] * 8
-    assert verdicts({"sru-hidec": 0.801}) == [NOISE, HOLDS, *[NOISE] * 3, HOLDS, NOISE, NOISE]
+    ahead = {"sru-hidec": 0.9, "textrcnn-hidec": 0.85, "neither": 0.7}
+    assert verdicts(ahead) == [*[HOLDS] * 6, NOT_TESTABLE, HOLDS, HOLDS]
+    behind = {"sru-hidec": 0.7, "textrcnn-hidec": 0.75, "neither": 0.9}
+    assert verdicts(behind, candidates=100) == [FAILS] * 9
+    assert verdicts({"sru-hidec": 0.801}) == [
+        NOISE,
+        HOLDS,
+        *[NOISE] * 4,
+        NOT_TESTABLE,
+        NOISE,
+        NOISE,
+    ]
 
 
 def test_one_better_ablation_refutes_that_both_are_best():
-    assert verdicts({"sru-hidec": 0.85, "no-self-attention": 0.9})[3] == FAILS
+    assert verdicts({"sru-hidec": 0.85, "no-self-attention": 0.9})[4] == FAILS
+
+
+def test_holms_adjustment_is_that_of_the_textbook():
+    found = holm([0.01, 0.04, 0.03, 0.005, 0.6, 0.7])
+    assert found == pytest.approx([0.05, 0.12, 0.12, 0.03, 1, 1])
+
+
+def test_a_gap_that_is_significant_only_alone_is_within_noise():
+    multi = findings("multi", {"sru-hidec": 0.8035})
+    alone, among = (
+        way("sru-hidec", "hiagm", "micro_f1") for way in (multi.difference, multi.tested)
+    )
+    assert alone.low > 0 and alone.p < 0.05 < among.p <= 20 * alone.p
+    assert claims.claims({"multi": multi}, SETTINGS)[0].verdict == NOISE
+    assert not claims.losses({"multi": findings("multi", dict.fromkeys(ROWS["multi"], 0.8))})
+
+
+def test_a_baseline_that_has_not_learnt_bears_no_claim_and_no_headline():
+    parts = {"single": findings("single", {"hdltex": 0.32})}
+    claim = claims.claims(parts, SETTINGS)[1]
+    assert (claim.verdict, "48 points below the linear SVM" in claim.evidence) == (
+        NOT_TESTABLE,
+        True,
+    )
+    assert "HDLTex" not in " ".join(abstract(parts))
+
+
+@pytest.mark.parametrize("profile", ["quick", "full", "paper-size", "paper"])
+def test_only_the_papers_own_settings_give_a_claims_rows_unequal_epochs(profile):
+    plans = make_plans(Params.parse(PARAMS | {"profile": profile}))
+    parts = {name: findings(name, {}, plans=plans) for name in ROWS}
+    said = [claim.evidence for claim in claims.claims(parts, SETTINGS)]
+    said += claims.unequal(parts["titles"], ("bilstm", "bilstm-extension"))
+    said += [own_tables.controls(parts["multi"]).note]
+    assert ("the rows had from" in " ".join(said)) == (profile == "paper")
 
 
 def test_a_part_that_is_off_has_no_verdict():
@@ -61,9 +108,9 @@ def test_a_part_that_is_off_has_no_verdict():
 def test_a_claim_waits_only_for_its_own_rows():
     multi = findings("multi", {"sru-hidec": 0.9})
     del multi.rows["neither"]
-    found = claims.claims({"multi": multi}, SETTINGS)[:7]
-    assert [claim.verdict for claim in found] == [*[HOLDS] * 3, NOT_RUN, NOT_RUN, HOLDS, HOLDS]
-    assert found[3].evidence == "it needs neither"
+    found = claims.claims({"multi": multi}, SETTINGS)[:6]
+    assert [claim.verdict for claim in found] == [HOLDS, HOLDS, NOISE, HOLDS, NOT_RUN, NOT_RUN]
+    assert found[4].evidence == "it needs neither"
 
 
 def test_a_loss_to_a_baseline_is_stated():
@@ -85,7 +132,7 @@ def test_table_2_never_subtracts_a_quoted_score_from_a_measured_one():
 def test_controls_stand_apart_from_table_2_with_their_cost():
     multi = findings("multi", {"sru-flat": 0.85})
     assert "flat head" not in tables.table2(multi).markdown()
-    rows = csv.DictReader(io.StringIO(own_tables.controls("multi", multi).csv()))
+    rows = csv.DictReader(io.StringIO(own_tables.controls(multi).csv()))
     (flat,) = (row for row in rows if row["Model"] == "SRU + flat head")
     assert flat["Micro-F1 gain"].lstrip("'").startswith("+0.0500 (+0.04")
     assert (flat["Million parameters"], flat["Training seconds"]) == ("2.00", "7")
@@ -95,37 +142,41 @@ def test_controls_on_the_same_encoder_are_compared_with_each_other():
     plans = make_plans(Params.parse(PARAMS | {"profile": "full"}))
     multi = findings("multi", {"hidec-plus": 0.9, "hiagm-plus": 0.87}, plans=plans)
     del multi.rows["transformer-flat"]
-    page = own_tables.controls("multi", multi).markdown()
+    page = own_tables.controls(multi).markdown()
     assert "the gain of hidec-plus (ours) is +0.0300 (+0.02" in page
-    assert "the gain of MiniLM" not in page
+    assert "Against MiniLM + flat head" not in page
 
 
-def test_a_converged_row_is_not_counted_as_unfinished():
-    def row(tuning, *scores):
-        curve = [{"epoch": epoch, "val_micro_f1": x} for epoch, x in enumerate(scores, 1)]
-        return {"tuning": tuning, "runs": [{"curve": curve}]}
-
-    rows = {"a": row({"converged": True}, 0.1, 0.2), "b": row({"converged": False}, 0.1, 0.2)}
-    rows |= {"c": row(None, 0.2, 0.1), "svm": row(None)}
-    assert page._unfinished({"multi": Findings({"rows": rows})}) == (1, 2)
-
-
-def test_rows_that_failed_the_check_of_convergence_are_named():
+def test_a_row_is_still_improving_only_if_its_seeds_agree_on_that():
     multi = findings("multi", {}, name="hpo")
-    checks = [[2, 0.7], [4, 0.8], [8, 0.81]]
-    for row, converged in {"hiagm": False, "textrcnn": True, "svm": None}.items():
-        multi.rows[row]["tuning"] = {"converged": converged, "checks": checks}
-    assert list(page._not_converged({"multi": multi})) == [
-        "HiAGM-GCN on hpo, which gained 0.0100 validation Micro-F1 from 4 to 8 epochs"
+    last = {"hiagm": (0.82, 0.821, 0.822), "textrcnn": (0.9, 0.8, 0.79), "neither": (0.803,) * 3}
+    for row, ends in last.items():
+        for run, end in zip(multi.runs(row), ends, strict=True):
+            run["curve"] = [{"val_micro_f1": x} for x in (0.5, 0.8, 0.7, end)]
+    (found,) = training.still_improving({"multi": multi})
+    assert found == "HiAGM-GCN on hpo, by +0.0210 (+0.0185 to +0.0235)"
+
+
+def test_the_papers_settings_give_too_few_updates_on_a_small_corpus():
+    assert not list(training.too_few_updates({name: findings(name, {}) for name in ROWS}))
+    small = findings("single", {}, name="wos-6k", train=4237)
+    assert list(training.too_few_updates({"single": small})) == [
+        "SRU + HiDEC on wos-6k: 500 at a rate of 5e-05"
     ]
 
 
+def test_figure_3c_shows_the_head_whose_labels_differ_most_unless_told():
+    multi = Findings("multi", {"shared_attention": [[0.9, 0.8], [0.3, 0.7]]})
+    told = ReportSettings.parse(PARAMS["report"] | {"text_attention": {"layer": 1, "head": 2}})
+    assert [text_attention_head(multi, x) for x in (SETTINGS, told)] == [(1, 0), (0, 1)]
+
+
 def test_the_report_opens_with_five_sentences_that_follow_the_measurements():
-    parts = {name: findings(name, {"hiagm": 0.85, "hdltex": 0.7}, name="toy") for name in ROWS}
+    parts = {name: findings(name, {"hiagm": 0.85, "hdltex": 0.75}, name="toy") for name in ROWS}
     first, second, _, fourth, _ = abstract(parts)
     assert first.startswith("On toy, SRU + HiDEC has a Micro-F1 of 80.0%, 5.0 points below HiAGM")
     assert ("noise" in first, "noise" in second) == (False, True)
-    assert "10.0 points above HDLTex" in fourth
+    assert "5.0 points above HDLTex" in fourth
 
 
 @pytest.mark.parametrize(
@@ -192,6 +243,7 @@ def test_an_extension_without_wordnet_or_glove_says_so():
     found = " ".join(bilstm.departures("quick", titles))
     assert "without WordNet" in found
     assert "not GloVe's but word2vec" in found
+    assert "extended BiLSTM" not in " ".join(abstract({"titles": titles}))
 
 
 def test_a_name_stays_text_in_every_form(tmp_path):

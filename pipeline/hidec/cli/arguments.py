@@ -275,7 +275,11 @@ def serve(
     workers: Annotated[int, Option(min=1, help="Processes; at most one for each core.")] = 1,
     token: Annotated[
         str,
-        Option(envvar="HIDEC_TOKEN", show_default=False, help="A bearer token to ask clients for."),
+        Option(
+            envvar="HIDEC_TOKEN",
+            show_default=False,
+            help="A bearer token to ask clients for, required off loopback; none lets anyone in.",
+        ),
     ] = "",
     max_rows: Annotated[int, Option(min=1, help="The most texts in a request.")] = 1_000,
     max_bytes: Annotated[int, Option(min=1, help="The largest body of a request.")] = 2_000_000,

@@ -1,7 +1,6 @@
 """A fresh DVC project, from the files that come with the package."""
 
 import importlib
-import os
 import shutil
 import subprocess
 import sys
@@ -63,5 +62,4 @@ def _fill(folder: Path) -> bool:
 
 
 def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
-    quiet = os.environ | {"DVC_NO_ANALYTICS": "1"}
-    return subprocess.run(command, cwd=folder, env=quiet, capture_output=True, text=True)
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)

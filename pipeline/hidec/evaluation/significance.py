@@ -63,6 +63,10 @@ class Difference:
     high: float
     p: float
 
+    @property
+    def is_significant(self) -> bool:
+        return self.p < 1 - LEVEL
+
     @classmethod
     def of(
         cls, first: Sequence[float], second: Sequence[float], gaps: Floats | None = None
@@ -89,3 +93,10 @@ class Difference:
         noise = stats.t(freedom, scale=variance**0.5)
         margin = float(noise.isf((1 - LEVEL) / 2))
         return cls(value, value - margin, value + margin, float(2 * noise.sf(abs(value))))
+
+
+def holm(p: Sequence[float]) -> list[float]:
+    """The p-values of a family of tests, adjusted by Holm's (1979) step-down method."""
+    order, adjusted = np.argsort(p, kind="stable"), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(np.take(p, order) * np.arange(len(p), 0, -1))
+    return adjusted.clip(max=1).tolist()

@@ -6,7 +6,7 @@ from typing import Any
 
 from hidec.core.settings import override
 from hidec.runs.choices import needs_network
-from hidec.runs.profiles import ROW_KEYS, extended, model_values, read_params
+from hidec.runs.profiles import ROW_KEYS, extended, model_values, read_params, without_marks
 from hidec.runs.spec import Spec
 
 PACKAGE = Path(__file__).parents[1]
@@ -43,4 +43,4 @@ def _values(name: str) -> dict[str, Any]:
         part, _, row = recipe.pop("row").partition(".")
         changes = extended("row", profile["tables"][part], row)
         values = override(values, {key: x for key, x in changes.items() if key not in ROW_KEYS})
-    return override(values, recipe)
+    return without_marks(override(values, recipe))

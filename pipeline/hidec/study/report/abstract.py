@@ -4,22 +4,24 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from hidec.study.plan.rows import HIDEC
-from hidec.study.report.claims import NOISE, verdict
+from hidec.study.report import bilstm
+from hidec.study.report.claims import NOISE, unlearnt, verdict
 from hidec.study.report.findings import HEADLINES, Findings
 
 SENTENCES = 5
-_SCORES = {**HEADLINES, "experiment": HEADLINES["multi"]}
 _PAIRS = (
     ("multi", HIDEC, "hiagm", "the paper's main baseline"),
-    ("multi", HIDEC, "sru-flat", "which is the same encoder without the hierarchy decoder"),
+    ("multi", "textrcnn-hidec", "textrcnn", "the same encoder under a flat head"),
+    ("multi", HIDEC, "sru-conditional", "the same encoder, loss and decoding with no decoder"),
     ("multi", "hidec-plus", "svm", ""),
     ("multi", HIDEC, "svm", "which the paper does not try"),
     ("single", HIDEC, "hdltex", "the paper's baseline for one path a document"),
+    ("single", HIDEC, "svm", "which the paper does not try"),
     ("titles", "bilstm-extension", "bilstm", "which the second paper sets out to improve"),
+    ("multi", HIDEC, "sru-flat", "which is the same encoder without the hierarchy decoder"),
     ("experiment", "experiment", HIDEC, ""),
     ("multi", HIDEC, "textrcnn-hidec", "which differs only in its encoder"),
     ("multi", HIDEC, "neither", "which lacks self-attention and level embeddings"),
-    ("single", HIDEC, "svm", "which the paper does not try"),
     ("titles", "bilstm", "svm", "which the paper does not try"),
 )
 """A part, two of its rows and what the second one is, the most telling first."""
@@ -43,17 +45,27 @@ def abstract(parts: Mapping[str, Findings]) -> list[str]:
 def _comparisons(parts: Mapping[str, Findings]) -> Iterator[str]:
     told = set()
     for name, row, other, role in _PAIRS:
-        if (part := parts.get(name)) and part.has(row, other) and (name, other) not in told:
+        part = parts.get(name)
+        if (
+            part
+            and part.has(row, other)
+            and (name, other) not in told
+            and _is_fair(part, row, other)
+        ):
             told.add((name, other))
-            gap = part.difference(row, other, next(iter(_SCORES[name])))
+            gap = part.tested(row, other, next(iter(HEADLINES[name])))
             distance = f"{abs(gap.value) * 100:.1f} points {'above' if gap.value > 0 else 'below'}"
             noise = ", a gap within noise" * (verdict([gap]) == NOISE)
             rival = _name(part, other) + f" ({role})" * bool(role)
             yield f"On {part.corpus}, {_score(name, part, row)}, {distance} {rival}{noise}."
 
 
+def _is_fair(part: Findings, row: str, other: str) -> bool:
+    return not unlearnt(part, other) and (row != bilstm.EXTENSION or bilstm.has_glove(part))
+
+
 def _score(name: str, part: Findings, row: str) -> str:
-    key, title = next(iter(_SCORES[name].items()))
+    key, title = next(iter(HEADLINES[name].items()))
     return f"{_name(part, row)} has a {title} of {part.mean(row, key):.1%}"
 
 

@@ -35,7 +35,7 @@ def completed(
         elif found:
             found = seeds.gathered(found, {})
         if found or earlier:
-            parts[name] = Findings((found or earlier) | {"profile": profile})
+            parts[name] = Findings(name, (found or earlier) | {"profile": profile})
     return parts
 
 

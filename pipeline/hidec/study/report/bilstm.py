@@ -12,7 +12,7 @@ from hidec.evaluation.significance import LEVEL, Difference
 from hidec.render.table import BLANK, Cell, ReportTable, Score, interval
 from hidec.study.plan.rows import ROWS
 from hidec.study.report import cells
-from hidec.study.report.claims import NOT_TESTABLE, Claim, off, verdict
+from hidec.study.report.claims import NOT_TESTABLE, Claim, evidence_of, off, unequal, verdict
 from hidec.study.report.findings import Findings, assignments, published
 
 BASE, EXTENSION = "bilstm", "bilstm-extension"
@@ -41,7 +41,7 @@ def table3(titles: Findings) -> ReportTable:
     rows: list[list[Cell]] = []
     for side, name in _SIDES.items():
         for row in titles.rows_in("table3"):
-            gain = cells.gain_interval(titles, row, F1, BASE) if side == "test" else BLANK
+            gain = cells.gain_interval(titles, row, F1, BASE, "table3") if side == "test" else BLANK
             rows.append([name, *_measured(titles, row, side), gain, *cells.cost(titles, row)])
     for side, name in _SIDES.items():
         quoted = _paper()["table3"][side]
@@ -52,18 +52,26 @@ def table3(titles: Findings) -> ReportTable:
         "Product titles",
         ["Rows", "Model", "Source", "Seeds", *SCORES.values(), "F1 gain", *cells.COST],
         rows,
-        f"{_METHOD} Gain is against the base BiLSTM, with a 95% interval. Validation rows chose"
-        f" each model's epoch. {_averaging(titles)} {' '.join(_lacking(titles))}".strip(),
+        f"{_METHOD} Gain is against the base BiLSTM, with a 95% interval. {cells.STAR}"
+        f" Validation rows chose each model's epoch. {_averaging(titles)}"
+        f" {' '.join(_lacking(titles))}".strip(),
     )
 
 
 def claims(titles: Findings) -> list[Claim]:
     if not titles.has(BASE, EXTENSION):
         return [off("its Table 3", "titles")]
-    gap = titles.difference(EXTENSION, BASE, F1)
-    evidence = " ".join([f"weighted F1 {interval(gap)}.", *_lacking(titles)])
-    extension = Claim("The extension beats the base model", verdict([gap]), evidence)
+    gap = titles.tested(EXTENSION, BASE, F1)
+    measured = "; ".join([f"weighted F1 {evidence_of(gap)}", *unequal(titles, (BASE, EXTENSION))])
+    outcome = verdict([gap]) if has_glove(titles) else NOT_TESTABLE
+    evidence = " ".join([f"{measured}.", *_lacking(titles)])
+    extension = Claim("The extension beats the base model", outcome, evidence)
     return [extension, _frequent_paths(titles), _overfitting(titles)]
+
+
+def has_glove(titles: Findings) -> bool:
+    """Pretrained vectors are the extension's main addition."""
+    return titles.options(EXTENSION)["text"]["vectors"] not in ("word2vec", "random")
 
 
 def departures(profile: str, titles: Findings) -> Iterator[str]:
@@ -113,7 +121,7 @@ def _lacking(titles: Findings) -> Iterator[str]:
     text = titles.options(EXTENSION)["text"]
     if text["lemmas"] == "none":
         yield "The extension ran without WordNet, so it lemmatises nothing."
-    if text["vectors"] in ("word2vec", "random"):
+    if not has_glove(titles):
         yield f"The extension's vectors are not GloVe's but {text['vectors']}."
 
 

@@ -7,6 +7,10 @@ from hidec.study.plan.rows import HIDEC
 from hidec.study.report.findings import Findings
 
 SPREAD = "± is the standard deviation over seeds."
+STAR = (
+    "* marks a gain that stays significant at 5% after Holm's correction for every pair of this"
+    " table's rows and each of its scores. The intervals themselves are not widened."
+)
 COST = ["Million parameters", "Training seconds"]
 
 
@@ -25,11 +29,17 @@ def gain(part: Findings, row: str, key: str, over: str = HIDEC) -> str:
     return f"{part.mean(row, key) - part.mean(over, key):+.4f}"
 
 
-def gain_interval(part: Findings, row: str, key: str, over: str = HIDEC) -> str:
-    return interval(part.difference(row, over, key)) if row != over and part.has(over) else BLANK
+def gain_interval(
+    part: Findings, row: str, key: str, over: str = HIDEC, table: str | None = None
+) -> str:
+    """With a `table`, it is tested within that."""
+    if row == over or not part.has(over):
+        return BLANK
+    is_marked = table and part.tested(row, over, key, table=table).is_significant
+    return interval(part.difference(row, over, key)) + " *" * bool(is_marked)
 
 
 def cost(part: Findings, row: str) -> list[Cell]:
     """The columns `COST`, for one run."""
     size, seconds = (np.mean([run[x] for run in part.runs(row)]) for x in ("parameters", "seconds"))
-    return [f"{size / 1e6:.2f}", f"{seconds:.0f}"]
+    return [f"{size / 1e6:.2f}", f"{seconds:.0f}{' on a GPU' * part.used_gpu(row)}"]

@@ -7,10 +7,12 @@ from hidec.evaluation.significance import Difference
 from hidec.render.table import interval
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import HIDEC, ROWS
-from hidec.study.report.findings import F1_SCORES, HEADLINES, Findings
+from hidec.study.report.findings import F1_SCORES, HEADLINES, Findings, published
 
 HOLDS, FAILS, NOISE = "holds", "does not hold", "within noise"
 NOT_TESTABLE, NOT_RUN = "not testable", "not run"
+FAR_BELOW = 0.1
+"""A baseline this far below the linear SVM has not learnt, and beating it shows nothing."""
 ABLATIONS = {
     "neither": "neither",
     "no-level-embedding": "self-attention alone",
@@ -26,17 +28,34 @@ class Claim(NamedTuple):
 
 def verdict(differences: Iterable[Difference], above: float = 0) -> str:
     """That all the differences exceed `above`: one clear exception refutes it."""
-    differences = list(differences)
-    if any(difference.high < above for difference in differences):
-        return FAILS
-    return HOLDS if all(difference.low > above for difference in differences) else NOISE
+    clear = [x.value > above if x.is_significant else None for x in differences]
+    return FAILS if False in clear else HOLDS if all(clear) else NOISE
+
+
+def evidence_of(gap: Difference) -> str:
+    return f"{interval(gap)}, p {f'= {gap.p:.3f}' if gap.p >= 0.001 else '< 0.001'}"
+
+
+def unlearnt(part: Findings, baseline: str) -> str | None:
+    """Why a baseline cannot bear a claim."""
+    key, title = next(iter(HEADLINES[part.name].items()))
+    if part.has("svm") and (gap := part.mean("svm", key) - part.mean(baseline, key)) > FAR_BELOW:
+        below = f"{gap * 100:.0f} points below the linear SVM in {title}"
+        return f"{part.title(baseline)} has not learnt this corpus: it is {below}"
+    return None
+
+
+def unequal(part: Findings, rows: Iterable[str]) -> list[str]:
+    """A remark for the evidence, if the rows' epochs differ."""
+    epochs = sorted({part.options(row)["train"]["epochs"] for row in rows})
+    return [f"the rows had from {epochs[0]} to {epochs[-1]} epochs"] * (len(epochs) > 1)
 
 
 def claims(parts: Mapping[str, Findings], settings: ReportSettings) -> list[Claim]:
     multi, single = parts.get("multi"), parts.get("single")
     found = list(_multi_label(multi, settings)) if multi else [off("Tables 2, 4 and 5", "multi")]
     if single:
-        found.append(_ahead(single, "HiDEC beats HDLTex", "hdltex", HEADLINES["single"]))
+        found.append(_ahead(single, "HiDEC beats HDLTex", (HIDEC, "hdltex"), HEADLINES["single"]))
     else:
         found.append(off("Table 3", "single"))
     statement = "HiDEC beats the earlier local models, and is comparable to HCSM"
@@ -49,9 +68,12 @@ def off(tables: str, part: str) -> Claim:
 
 def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
     micro, macro = ({key: name} for key, name in F1_SCORES.items())
-    yield _ahead(multi, "HiDEC beats HiAGM on Micro-F1", "hiagm", micro)
-    yield _ahead(multi, "HiDEC matches HiAGM on Macro-F1", "hiagm", macro, settings.match_margin)
-    yield _ahead(multi, "SRU beats TextRCNN under HiDEC", "textrcnn-hidec", F1_SCORES)
+    main, encoders = (HIDEC, "hiagm"), (HIDEC, "textrcnn-hidec")
+    yield _ahead(multi, "HiDEC beats HiAGM on Micro-F1", main, micro)
+    yield _ahead(multi, "HiDEC matches HiAGM on Macro-F1", main, macro, settings.match_margin)
+    statement = "On TextRCNN, HiDEC beats a flat head on Micro-F1"
+    yield _ahead(multi, statement, ("textrcnn-hidec", "textrcnn"), micro)
+    yield _ahead(multi, "SRU beats TextRCNN under HiDEC", encoders, F1_SCORES)
 
     pairs = [(HIDEC, row) for row in ABLATIONS]
     statement = "Self-attention and level embeddings together are best"
@@ -65,8 +87,11 @@ def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
         yield Claim("The claims of Table 4 and Figure 4", NOT_RUN, evidence)
         return
     ratio = multi["class_counts"]["C"] / multi["class_counts"]["C2"]
-    evidence = f"C / C″ = {ratio:.2f}; ≫ is taken as at least {settings.much_greater:g}"
-    yield Claim("C / C″ ≫ 1", HOLDS if ratio >= settings.much_greater else FAILS, evidence)
+    evidence = (
+        f"C / C″ is {ratio:.1f} here, and {published()['rcv1_class_ratio']} on RCV1-v2's test"
+        " labels; the paper does not say how much greater it means"
+    )
+    yield Claim("C / C″ ≫ 1", NOT_TESTABLE if ratio > 1 else FAILS, evidence)
     yield _class_space(multi)
 
 
@@ -76,15 +101,23 @@ def _not_run(part: Findings, statement: str, rows: Iterable[str]) -> Claim | Non
 
 
 def _ahead(
-    part: Findings, statement: str, other: str, scores: Mapping[str, str], margin: float = 0
+    part: Findings,
+    statement: str,
+    pair: tuple[str, str],
+    scores: Mapping[str, str],
+    margin: float = 0,
 ) -> Claim:
-    """That SRU + HiDEC is ahead of the other row in each score, or at most `margin` behind."""
-    if not_run := _not_run(part, statement, (HIDEC, other)):
+    """That the first row is ahead of the second in each score, or at most `margin` behind."""
+    if not_run := _not_run(part, statement, pair):
         return not_run
-    gaps = {name: part.difference(HIDEC, other, key) for key, name in scores.items()}
-    evidence = [f"{name} {interval(gap)}" for name, gap in gaps.items()]
-    evidence += [f"a match is at most {margin:g} behind"] * bool(margin)
-    return Claim(statement, verdict(gaps.values(), -margin), "; ".join(evidence))
+    if reason := unlearnt(part, pair[1]):
+        return Claim(statement, NOT_TESTABLE, reason)
+    gaps = {name: part.tested(*pair, key, margin) for key, name in scores.items()}
+    evidence = [f"{name} {evidence_of(gap)}" for name, gap in gaps.items()]
+    evidence += [f"a match is at most {margin:g} behind, and p is for that bound"] * bool(margin)
+    return Claim(
+        statement, verdict(gaps.values(), -margin), "; ".join(evidence + unequal(part, pair))
+    )
 
 
 def _ordering(
@@ -93,26 +126,23 @@ def _ordering(
     """That the first of each pair is ahead. The evidence is its weakest comparison."""
     if not_run := _not_run(multi, statement, (HIDEC, *ABLATIONS)):
         return not_run
-    gaps = {(a, b, score): multi.difference(a, b, score) for a, b in pairs for score in scores}
+    gaps = {(a, b, score): multi.tested(a, b, score) for a, b in pairs for score in scores}
     outcome = verdict(gaps.values())
     first, second, score = weakest = min(
         gaps, key=lambda key: gaps[key].high if outcome == FAILS else gaps[key].low
     )
     one, other = (ABLATIONS.get(row, "both") for row in (first, second))
-    evidence = f"weakest: {one} over {other}, {F1_SCORES[score]} {interval(gaps[weakest])}"
-    return Claim(statement, outcome, evidence)
+    evidence = f"weakest: {one} over {other}, {F1_SCORES[score]} {evidence_of(gaps[weakest])}"
+    return Claim(statement, outcome, "; ".join([evidence, *unequal(multi, (HIDEC, *ABLATIONS))]))
 
 
 def _class_space(multi: Findings) -> Claim:
     statement = "HiDEC's class space separates better than TextRCNN's"
-    if not multi.class_spaces(HIDEC, "silhouette"):
+    if not multi.class_spaces(HIDEC, "silhouette_2d"):
         return Claim(statement, NOT_TESTABLE, "the taxonomy has no groups of classes to separate")
-    gaps = {
-        name: Difference.of(multi.class_spaces(HIDEC, key), multi.class_spaces("textrcnn", key))
-        for key, name in (("silhouette_2d", "after PCA"), ("silhouette", "at full width"))
-    }
-    evidence = "; ".join(f"silhouette {name} {interval(gap)}" for name, gap in gaps.items())
-    return Claim(statement, verdict(gaps.values()), evidence)
+    gap = Difference.of(*(multi.class_spaces(row, "silhouette_2d") for row in (HIDEC, "textrcnn")))
+    evidence = f"silhouette in the two dimensions that the paper shows {evidence_of(gap)}"
+    return Claim(statement, verdict([gap]), evidence)
 
 
 def losses(parts: Mapping[str, Findings]) -> list[str]:
@@ -121,7 +151,7 @@ def losses(parts: Mapping[str, Findings]) -> list[str]:
     for name in [name for name in ROWS if name in parts and parts[name].has(HIDEC)]:
         part = parts[name]
         for row in [row for row in part.rows if row not in (HIDEC, *ABLATIONS)]:
-            gaps = {title: part.difference(row, HIDEC, k) for k, title in HEADLINES[name].items()}
+            gaps = {title: part.tested(row, HIDEC, k) for k, title in HEADLINES[name].items()}
             ahead = [
                 f"{gap.value:.4f} {title}" + (f" ({NOISE})" if verdict([gap]) == NOISE else "")
                 for title, gap in gaps.items()

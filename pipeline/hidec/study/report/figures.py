@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from hidec.study.plan.options import AttentionView, ReportSettings
-from hidec.study.plan.rows import HIDEC
+from hidec.study.plan.options import ReportSettings
+from hidec.study.plan.rows import CONTROLS, HIDEC, TABLES
 from hidec.study.report.findings import Findings
 from hidec.study.report.tables import APPROACHES
 
@@ -35,7 +35,9 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     top.text(0.01, 0.04, described, va="bottom", linespacing=1.4)
 
     tokens = np.arange(rows[0])
-    weights, where = _view(found["self_attention"], settings.self_attention)
+    weights, where = _view(
+        found["self_attention"], *settings.self_attention.index(len(found["self_attention"]))
+    )
     axes = middle.subplots()
     _heatmap(axes, weights[np.ix_(tokens, tokens)], settings.clip)
     _token_ticks(axes.yaxis, found, tokens)
@@ -44,7 +46,7 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     axes.set_title(f"(b) Level-wise masked self-attention, {where}{cut}", loc="left")
 
     nodes = np.flatnonzero(found["is_node"])
-    weights, where = _view(found["text_attention"], settings.text_attention)
+    weights, where = _view(found["text_attention"], *text_attention_head(multi, settings))
     words = np.sort(np.argsort(-weights[nodes].max(axis=0), kind="stable")[:MOST_WORDS])
     axes = bottom.subplots()
     _heatmap(axes, weights[np.ix_(nodes, words)], settings.clip)
@@ -66,8 +68,15 @@ def _description(found: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _view(layers: list[Any], view: AttentionView) -> tuple[np.ndarray, str]:
-    layer, head = view.index(len(layers))
+def text_attention_head(multi: Findings, settings: ReportSettings) -> tuple[int, int]:
+    """Figure 3c's layer and head. By default, where labels least often share the root's word."""
+    shared = np.array(multi["shared_attention"])
+    if settings.text_attention:
+        return settings.text_attention.index(len(shared))
+    return divmod(int(shared.argmin()), shared.shape[1])
+
+
+def _view(layers: list[Any], layer: int, head: int) -> tuple[np.ndarray, str]:
     return np.array(layers[layer][head]), f"layer {layer + 1}, head {head + 1}"
 
 
@@ -145,22 +154,42 @@ def cost(multi: Findings) -> Figure:
 
 
 def learning_curves(parts: Mapping[str, Findings]) -> Figure:
-    columns, lines = min(len(parts), 2), (len(parts) + 1) // 2
-    figure = Figure(figsize=(11, 4 * lines), layout="constrained")
-    panels = [figure.add_subplot(lines, columns, place + 1) for place in range(len(parts))]
-    for axes, (name, part) in zip(panels, parts.items(), strict=True):
-        rows = {row: part.runs(row) for row in part.rows if part.runs(row)[0]["curve"]}
-        for index, (row, runs) in enumerate(rows.items()):
-            epochs = pd.DataFrame([epoch for run in runs for epoch in run["curve"]])
-            seeds, colour = epochs.groupby("epoch")["val_micro_f1"], f"C{index}"
-            mean, style = seeds.mean(), ".-" if index < 10 else ".--"
-            axes.plot(mean, style, color=colour, lw=1, label=part.title(row))
-            axes.fill_between(mean.index, seeds.min(), seeds.max(), color=colour, alpha=0.15, lw=0)
-        axes.set(title=f"{name}: {part.corpus}", xlabel="epoch", ylabel="validation Micro-F1")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        if rows:
-            axes.legend(loc="lower right", fontsize=9 if len(rows) < 10 else 7)
+    """A panel for each table that has rows of its own."""
+    shown = {
+        f"{_table_title(name, table)}: {part.corpus}": (part, rows)
+        for name, part in parts.items()
+        for table in TABLES.get(name, ("",))
+        if part.rows_in(table)
+        and (rows := [row for row in part.shown_in(table) if part.runs(row)[0]["curve"]])
+    }
+    columns, lines = min(len(shown), 2), (len(shown) + 1) // 2
+    figure = Figure(figsize=(11, 4 * lines or 1), layout="constrained")
+    for place, (title, (part, rows)) in enumerate(shown.items(), 1):
+        axes = figure.add_subplot(lines, columns, place)
+        axes.set(title=title, xlabel="epoch", ylabel="validation Micro-F1")
+        _curves(axes, part, rows)
     return figure
+
+
+def _table_title(part: str, table: str) -> str:
+    if table in ("", CONTROLS):
+        return table.capitalize() or "The experiment"
+    return f"{'BiLSTM ' * (part == 'titles')}Table {table[-1]}"
+
+
+def _curves(axes: Axes, part: Findings, rows: list[str]) -> None:
+    best = []
+    for index, row in enumerate(rows):
+        epochs = pd.DataFrame([epoch for run in part.runs(row) for epoch in run["curve"]])
+        seeds, colour = epochs.groupby("epoch")["val_micro_f1"], f"C{index}"
+        mean, style = seeds.mean(), ".-" if index < 10 else ".--"
+        axes.plot(mean, style, color=colour, lw=1, markersize=3, label=part.title(row))
+        axes.fill_between(mean.index, seeds.min(), seeds.max(), color=colour, alpha=0.15, lw=0)
+        best.append(mean.max())
+    # The first epochs would squeeze the rows' differences into a line.
+    axes.set_ylim(max(axes.get_ylim()[0], min(best) - 0.1), max(best) + 0.015)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="lower right", fontsize=9 if len(rows) < 8 else 7)
 
 
 def class_sizes(titles: Findings) -> Figure:

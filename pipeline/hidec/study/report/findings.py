@@ -1,9 +1,10 @@
 """What the analyse stage found for one part, and what the papers printed."""
 
 import functools
+import itertools
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,19 @@ import numpy as np
 import yaml
 
 from hidec.core.taxonomy import Floats
-from hidec.evaluation.significance import Difference
+from hidec.evaluation.significance import Difference, holm
+from hidec.study.plan.rows import CONTROLS, HIDEC, TABLES
 
 F1_SCORES = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
 HEADLINES = {
+    "experiment": F1_SCORES,
     "multi": F1_SCORES,
     "single": {"exact_match": "path accuracy"},
     "titles": {"weighted_path_f1": "weighted path F1"},
 }
 """The scores by which each part's paper compares models."""
+REPEATED = {"table5": ([], [HIDEC]), CONTROLS: ([HIDEC], ["svm"])}
+"""The rows of other tables that a table shows before and after its own."""
 
 
 @functools.cache
@@ -29,7 +34,10 @@ def published() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Findings:
+    name: str
+    """The part's."""
     found: dict[str, Any]
+    _families: dict[str, list[float]] = field(default_factory=dict)
 
     def __getitem__(self, key: str) -> Any:
         return self.found[key]
@@ -48,6 +56,17 @@ class Findings:
     def rows_in(self, table: str) -> list[str]:
         return [name for name, row in self.rows.items() if row["table"] == table]
 
+    def shown_in(self, table: str) -> list[str]:
+        before, after = REPEATED.get(table, ([], []))
+        return [row for row in (*before, *self.rows_in(table), *after) if self.has(row)]
+
+    def scores_in(self, table: str) -> dict[str, str]:
+        """Those by which its rows are compared."""
+        if table != CONTROLS:
+            return HEADLINES[self.name]
+        more = {"exact_match": "exact match"} if self.name == "multi" else {"micro_f1": "Micro-F1"}
+        return HEADLINES[self.name] | more
+
     def title(self, row: str) -> str:
         return self.rows[row]["title"]
 
@@ -56,6 +75,10 @@ class Findings:
 
     def options(self, row: str) -> dict[str, Any]:
         return self.rows[row]["spec"]["options"]
+
+    def used_gpu(self, row: str) -> bool:
+        hardware = self.runs(row)[0]["made_with"]["hardware"]
+        return "train" in self.options(row) and "no GPU" not in hardware
 
     def by_seed(self, row: str, score: str, side: str = "test") -> list[float]:
         runs = [run[side] for run in self.runs(row)]
@@ -71,11 +94,31 @@ class Findings:
         values = self.by_seed(row, score, side)
         return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
-    def difference(self, row: str, other: str, score: str) -> Difference:
+    def difference(self, row: str, other: str, score: str, head_start: float = 0) -> Difference:
         """Every row has the same resamples, as far as it has as many."""
         pairs = zip(*(self.rows[name]["replicates"][score] for name in (row, other)), strict=False)
         gaps = np.array([first - second for first, second in pairs])
-        return Difference.of(self.by_seed(row, score), self.by_seed(other, score), gaps)
+        own = [value + head_start for value in self.by_seed(row, score)]
+        return Difference.of(own, self.by_seed(other, score), gaps)
+
+    def tested(
+        self, row: str, other: str, score: str, margin: float = 0, table: str | None = None
+    ) -> Difference:
+        """The difference, with the p-value of its distance from `-margin`. That is adjusted for all
+        that a reader can compare in a table, by default the first with both rows: every pair of
+        its rows, in each of its scores."""
+        both = (x for x in TABLES.get(self.name, ()) if {row, other} <= {*self.shown_in(x)})
+        family, own = self._family(table or next(both, "")), self.difference(row, other, score)
+        p = self.difference(row, other, score, margin).p
+        family = family if p in family else [*family, p]
+        return replace(own, p=holm(family)[family.index(p)])
+
+    def _family(self, table: str) -> list[float]:
+        if table and table not in self._families:
+            pairs = itertools.combinations(self.shown_in(table), 2)
+            tests = itertools.product(pairs, self.scores_in(table))
+            self._families[table] = [self.difference(*pair, score).p for pair, score in tests]
+        return self._families.get(table, [])
 
     def class_spaces(self, row: str, key: str) -> list[float]:
         return [space[key] for space in self["class_spaces"][row] if space]

@@ -1,12 +1,15 @@
 """The tables that are in neither paper: the controls, further measures, tuning, the experiment."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from hidec.render.table import BLANK, Cell, ReportTable, Score
+from hidec.core.curve import best_epoch
+from hidec.render.table import BLANK, Cell, ReportTable, Score, interval
 from hidec.study.plan.rows import CONTROLS, HIDEC
-from hidec.study.report import cells
+from hidec.study.report import cells, claims
 from hidec.study.report.cells import COST, SPREAD
-from hidec.study.report.findings import F1_SCORES, HEADLINES, Findings, assignments, published
+from hidec.study.report.findings import F1_SCORES, Findings, assignments, published
+from hidec.study.report.training import LATE_SHARE, late_gain
 
 MEASURES = {
     "exact_match": "Exact match",
@@ -18,27 +21,33 @@ MEASURES = {
     "constrained_micro_f1": "C-Micro-F1",
     "constrained_macro_f1": "C-Macro-F1",
 }
-SAME_ENCODER = {"hidec-plus": "hiagm-plus", "transformer-hidec": "transformer-flat"}
+SAME_ENCODER = (
+    ("hidec-plus", "hiagm-plus"),
+    ("transformer-hidec", "transformer-flat"),
+    ("transformer-hidec", "transformer-conditional"),
+)
 """Controls that differ only in their head, which their gains over SRU + HiDEC cannot test."""
 
 
-def controls(name: str, part: Findings) -> ReportTable:
-    scores = HEADLINES[name] | {"micro_f1": "Micro-F1"}
-    shown = [row for row in (HIDEC, *part.rows_in(CONTROLS), "svm") if part.has(row)]
+def controls(part: Findings) -> ReportTable:
+    scores, shown = part.scores_in(CONTROLS), part.shown_in(CONTROLS)
     rows: list[list[Cell]] = []
     for row in shown:
         line: list[Cell] = [part.title(row), *cells.measured(part, row), _trials(part, row)]
         for key in scores:
-            line += [cells.score(part, row, key), cells.gain_interval(part, row, key)]
+            line += [
+                cells.score(part, row, key),
+                cells.gain_interval(part, row, key, HIDEC, CONTROLS),
+            ]
         rows.append([*line, *cells.cost(part, row)])
     titles = [x[0].upper() + x[1:] for x in scores.values()]
     header = [column for title in titles for column in (title, f"{title} gain")]
     notes = [
         f"{SPREAD} Gain is against SRU + HiDEC, with a 95% interval over seeds and documents."
-        " SRU + HiDEC and the SVM are repeated for comparison; the other rows are ours, and in"
-        " neither paper.",
+        f" {cells.STAR} SRU + HiDEC and the SVM are repeated for comparison; the other rows are"
+        " ours, and in neither paper.",
         *["The rows differ in their tuning budgets."] * _uneven(part, shown),
-        *(_paired(part, *pair, scores) for pair in SAME_ENCODER.items() if part.has(*pair)),
+        *(_paired(part, *pair, scores) for pair in SAME_ENCODER if part.has(*pair)),
     ]
     return ReportTable(
         f"Controls and additions on {part.corpus}",
@@ -49,8 +58,11 @@ def controls(name: str, part: Findings) -> ReportTable:
 
 
 def _paired(part: Findings, row: str, other: str, scores: Mapping[str, str]) -> str:
-    gains = (f"{cells.gain_interval(part, row, key, other)} in {x}" for key, x in scores.items())
-    return f"Against {part.title(other)}, the gain of {part.title(row)} is {' and '.join(gains)}."
+    gains = [
+        f"{cells.gain_interval(part, row, k, other, CONTROLS)} in {x}" for k, x in scores.items()
+    ]
+    found = "; ".join([", ".join(gains), *claims.unequal(part, (row, other))])
+    return f"Against {part.title(other)}, the gain of {part.title(row)} is {found}."
 
 
 def _trials(part: Findings, row: str) -> str:
@@ -72,7 +84,7 @@ def later_work() -> ReportTable:
         ["Model", "Encoder", "Source", *scores],
         rows,
         "None of these was trained here. They use another split of WOS than the HiDEC paper, and"
-        " pool both of its levels.",
+        " pool both of its levels. Unchecked figures have not been compared with their papers.",
     )
 
 
@@ -100,29 +112,31 @@ def tuning(parts: Mapping[str, Findings]) -> ReportTable:
     for part in parts.values():
         for row in part.rows:
             line: list[Cell] = [part.title(row), part.corpus]
-            line.append(cells.score(part, row, "micro_f1", "val"))
-            if not (found := part.rows[row]["tuning"]):
-                rows.append([*line, "0", BLANK, "not tuned", BLANK])
-                continue
-            notes = [assignments(found["choice"])]
-            if found["set_by_hand"]:
-                notes.append(f"set by hand: {', '.join(found['set_by_hand'])}")
-            if found["changed_since"]:
-                notes.append(f"changed since: {', '.join(found['changed_since'])}")
-            checks = ", ".join(f"{epochs}: {score:.4f}" for epochs, score in found["checks"])
-            checks += {True: " (converged)", False: " (not converged)", None: BLANK}[
-                found["converged"]
-            ]
-            rows.append(
-                [*line, str(found["trials"]), str(found["pruned"]), ". ".join(notes), checks]
-            )
+            line += [cells.score(part, row, "micro_f1", "val"), *_search(part.rows[row]["tuning"])]
+            best = [str(best_epoch(run["curve"])) for run in part.runs(row) if run["curve"]]
+            epochs, gain = part.options(row).get("train", {}).get("epochs"), late_gain(part, row)
+            line += [str(epochs or BLANK), ", ".join(best) or BLANK]
+            rows.append([*line, interval(gain) if gain else BLANK])
+    header = ["Model", "Corpus", "Validation Micro-F1", "Trials", "Pruned", "Chosen"]
     return ReportTable(
-        "Tuning",
-        ["Model", "Corpus", "Validation Micro-F1", "Trials", "Pruned", "Chosen", "By epochs"],
+        "Tuning and training",
+        [*header, "Epochs", "Best epoch, by seed", "Late gain"],
         rows,
-        f"{SPREAD} The last column is the check of convergence: validation Micro-F1 with the chosen"
-        " settings and a fresh seed, after so many epochs.",
+        f"{SPREAD} Late gain is what the last {LATE_SHARE:.0%} of the epochs added to a seed's best"
+        " validation Micro-F1, with a 95% interval over seeds. A falling learning rate flattens"
+        " every curve, so a small gain does not prove that a longer schedule would add nothing.",
     )
+
+
+def _search(found: Mapping[str, Any] | None) -> list[Cell]:
+    if not found:
+        return ["0", BLANK, "not tuned"]
+    notes = [assignments(found["choice"])]
+    if found["set_by_hand"]:
+        notes.append(f"set by hand: {', '.join(found['set_by_hand'])}")
+    if found["changed_since"]:
+        notes.append(f"changed since: {', '.join(found['changed_since'])}")
+    return [str(found["trials"]), str(found["pruned"]), ". ".join(notes)]
 
 
 def experiment(part: Findings) -> ReportTable:

@@ -10,14 +10,15 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from hidec.core.curve import best_epoch
+from hidec.core.corpus import SPLITS
 from hidec.core.settings import flatten
 from hidec.render.table import ReportTable
 from hidec.render.templates import TEMPLATES
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import HIDEC, HIDEC_PARTS, ROWS
-from hidec.study.report import bilstm, claims, summary
+from hidec.study.report import bilstm, claims, summary, training
 from hidec.study.report.abstract import abstract
+from hidec.study.report.figures import text_attention_head
 from hidec.study.report.findings import Findings, assignments, published
 
 COSINES = ("cosine_to_start", "cosine_of_siblings", "cosine_across_branches")
@@ -46,8 +47,11 @@ def markdown(
         bilstm_departures=list(bilstm.departures(profile, titles)) if titles else [],
         bilstm_claims=bilstm.claims(titles) if titles else [],
         one_seed=any(len(part.runs(HIDEC)) == 1 for part in tabled if part.has(HIDEC)),
-        not_converged=list(_not_converged(parts)),
-        unfinished=_unfinished(parts),
+        still_improving=list(training.still_improving(parts)),
+        too_few_updates=list(training.too_few_updates(parts)),
+        late_gain=training.LATE_GAIN,
+        used_gpu=any(part.used_gpu(row) for part in parts.values() for row in part.rows),
+        picks_head=not settings.text_attention,
         experiment=summary.identity(parts["experiment"]) if "experiment" in parts else None,
         files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
         credits=dict.fromkeys(_credit(part, settings) for part in parts.values()),
@@ -108,34 +112,13 @@ def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
         yield "HiDEC has residual connections, which the paper's model lacks."
 
 
-def _not_converged(parts: Mapping[str, Findings]) -> Iterator[str]:
-    """The rows that failed the check of convergence, with what their last doubling gained."""
-    for part in parts.values():
-        for name, row in part.rows.items():
-            if row["tuning"] and row["tuning"]["converged"] is False:
-                (fewer, before), (epochs, after) = row["tuning"]["checks"][-2:]
-                yield (
-                    f"{part.title(name)} on {part.corpus}, which gained {after - before:.4f}"
-                    f" validation Micro-F1 from {fewer} to {epochs} epochs"
-                )
-
-
-def _unfinished(parts: Mapping[str, Findings]) -> tuple[int, int]:
-    """Of the runs that may not have converged, how many were best in their last epoch, and how
-    many there are. Under a falling rate, the last epoch of a converged run is often its best."""
-    rows = [row for part in parts.values() for row in part.rows.values()]
-    runs = [run for x in rows if not (x["tuning"] or {}).get("converged") for run in x["runs"]]
-    curves = [run["curve"] for run in runs if run["curve"]]
-    return sum(best_epoch(curve) == len(curve) for curve in curves), len(curves)
-
-
 def _credit(part: Findings, settings: ReportSettings) -> str:
     return settings.credits.get(Path(part.corpus).name.partition(".")[0], part["corpus"]["credit"])
 
 
 def _diagnosis(multi: Findings, settings: ReportSettings) -> dict[str, float]:
     """The numbers that explain the look of Figures 3 and 4."""
-    layer, head = settings.text_attention.index(len(multi["shared_attention"]))
+    layer, head = text_attention_head(multi, settings)
     found = {"shared": multi["shared_attention"][layer][head]}
     for row, key in itertools.product((HIDEC, "textrcnn"), COSINES):
         found[f"{row}.{key}"] = statistics.fmean(multi.class_spaces(row, key) or [0])
@@ -155,7 +138,9 @@ def _settings(part: Findings) -> list[tuple[str, str]]:
     """One row's settings in full, and for the other rows what differs."""
     flat = {name: dict(flatten(part.options(name))) for name in part.rows}
     first = HIDEC if HIDEC in flat else next(iter(flat))
-    shown = {"split": part["split"], first: flat[first]}
+    sizes = {side: part["corpus"][side] for side in SPLITS}  # a corpus may bring its own split
+    split = {side: f"{size:,} ({size / sum(sizes.values()):.0%})" for side, size in sizes.items()}
+    shown = {"split": split | {"seed": part["split"]["seed"]}, first: flat[first]}
     for name in [name for name in flat if name != first]:
         shown[f"{name}, where it differs"] = {
             key: value for key, value in flat[name].items() if flat[first].get(key) != value

@@ -12,6 +12,8 @@ corpora:
   titles:
     {title: Rakuten, name: rakuten, deepest_only: 1, train: 640000, val: 80000, test: 80000}
 
+rcv1_class_ratio: 4.3  # C / C″. Not the paper's: `class_counts` gives it for RCV1-v2's test labels.
+
 settings:  # Section 4.3, and the later code's decoder depth, residuals, epochs and text length
   text: {cleaning: paper, min_count: 10, width: 300}
   words: {max_tokens: 512}
@@ -44,10 +46,10 @@ table5:  # Micro-F1, Macro-F1
 
 later:  # model, encoder, source; Micro-F1 and Macro-F1 on RCV1-v2, then on WOS
   - [HiAGM, TextRCNN, Wang et al. (ACL 2022), 0.8396, 0.6335, 0.8582, 0.8028]
-  - [HiTIN, TextRCNN, Zhu et al. (ACL 2023), 0.8481, 0.6437, 0.8666, 0.8111]
+  - [HiTIN, TextRCNN, Zhu et al. (ACL 2023); unchecked, 0.8481, 0.6437, 0.8666, 0.8111]
   - [HGCLR, BERT, Wang et al. (ACL 2022), 0.8649, 0.6831, 0.8711, 0.8120]
-  - [HPT, BERT, Wang et al. (EMNLP 2022), 0.8726, 0.6953, 0.8716, 0.8193]
-  - [HiTIN, BERT, Zhu et al. (ACL 2023), 0.8671, 0.6995, 0.8719, 0.8157]
+  - [HPT, BERT, Wang et al. (EMNLP 2022); unchecked, 0.8726, 0.6953, 0.8716, 0.8193]
+  - [HiTIN, BERT, Zhu et al. (ACL 2023); unchecked, 0.8671, 0.6995, 0.8719, 0.8157]
 bilstm:  # weighted precision, recall and F1
   table2:
     stage 1: [0.7822, 0.7722, 0.7702]

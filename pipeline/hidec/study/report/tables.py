@@ -16,12 +16,15 @@ APPROACHES = {"local": "Local", "flat": "Global, flat", "hiagm": "Global, HiAGM"
 def table1(parts: Mapping[str, Findings]) -> ReportTable:
     def row(name: str, source: str, counts: Mapping[str, Any]) -> list[Cell]:
         averages = (counts.get(key) for key in ("with_ancestors", "deepest_only"))
+        copies = counts.get("test_near_duplicates")
         return [
             name,
             source,
             *(str(counts.get(key, BLANK)) for key in ("labels", "depth")),
             *(BLANK if value is None else f"{value:.2f}" for value in averages),
-            *(str(counts.get(key, BLANK)) for key in ("train", "val", "test", "words")),
+            *(str(counts.get(key, BLANK)) for key in ("train", "val", "test")),
+            f"{copies:,} ({copies / counts['test']:.1%})" if copies is not None else BLANK,
+            str(counts.get("words", BLANK)),
             f"{counts['coverage']:.1%}" if "coverage" in counts else BLANK,
         ]
 
@@ -32,19 +35,19 @@ def table1(parts: Mapping[str, Findings]) -> ReportTable:
     header = ["Corpus", "Source", "Labels", "Depth", "Labels a text", "Deepest only"]
     return ReportTable(
         "Corpora",
-        [*header, "Train", "Val", "Test", "Vocabulary", "With a vector"],
+        [*header, "Train", "Val", "Test", "Near-duplicates", "Vocabulary", "With a vector"],
         [*measured.values(), *quoted],
         "Labels a text counts ancestors, as the paper does for RCV1; for WOS it counts the deepest"
-        " only. Words without a pretrained or word2vec vector start at random.",
+        " only. Near-duplicates are the test rows that share most of their rare words with a"
+        " training row, which makes them easier for every model. Words without a pretrained or"
+        " word2vec vector start at random.",
     )
 
 
 def table2(multi: Findings) -> ReportTable:
     rows: list[list[Cell]] = []
     for row in multi.rows_in("table2"):
-        spec = multi.rows[row]["spec"]
-        is_local = spec["kind"] == "per-parent" or spec["options"].get("head") == "hidec"
-        line: list[Cell] = [multi.title(row), "local" if is_local else "global"]
+        line: list[Cell] = [multi.title(row), _approach(multi.rows[row]["spec"])]
         line += cells.measured(multi, row)
         for key in F1_SCORES:
             line += [cells.score(multi, row, key, mark=_dagger(multi, row, key))]
@@ -64,14 +67,21 @@ def table2(multi: Findings) -> ReportTable:
         rows,
         f"{SPREAD} Gain is a row's score minus that of SRU + HiDEC from the same source."
         f" † marks a measured difference from HiAGM-GCN, in either direction, with p < {DAGGER_P}"
-        " in a paired bootstrap over seeds and documents. The SVM does not vary with the seed,"
+        " in a paired bootstrap over seeds and documents, after Holm's correction for every pair of"
+        " the measured rows and both scores. The SVM does not vary with the seed,"
         " and reads the raw text, with the rare words that the other models do not see.",
     )
 
 
+def _approach(spec: Mapping[str, Any]) -> str:
+    top_down = spec["options"].get("linear", {}).get("top_down")
+    by_steps = spec["options"].get("head") in ("hidec", "conditional")
+    return "local" if spec["kind"] == "per-parent" or by_steps or top_down else "global"
+
+
 def _dagger(multi: Findings, row: str, key: str) -> str:
     is_tested = row != "hiagm" and multi.has("hiagm")
-    return "†" if is_tested and multi.difference(row, "hiagm", key).p < DAGGER_P else ""
+    return "†" if is_tested and multi.tested(row, "hiagm", key).p < DAGGER_P else ""
 
 
 def table3(single: Findings) -> ReportTable:
@@ -88,7 +98,7 @@ def table3(single: Findings) -> ReportTable:
             single.title(row),
             *cells.measured(single, row),
             *(cells.score(single, row, key) for key in columns),
-            cells.gain(single, row, "exact_match"),
+            cells.gain_interval(single, row, "exact_match", table="table3"),
             *cells.cost(single, row),
         ]
         for row in single.rows_in("table3")
@@ -100,7 +110,8 @@ def table3(single: Findings) -> ReportTable:
         "Single-label classification",
         ["Model", "Source", "Seeds", *columns.values(), "Path gain", *COST],
         rows,
-        f"{SPREAD} HDLTex's authors score Level 2 given the true parent, and multiply the levels"
+        f"{SPREAD} Gain is against SRU + HiDEC, with a 95% interval. {cells.STAR}"
+        " HDLTex's authors score Level 2 given the true parent, and multiply the levels"
         " for Overall. The decoded columns score what a user would get, and agree where every path"
         " has two levels. The paper's Overall for SRU + HiDEC is no product, so it is shown as"
         " whole-path accuracy, and its two Overall figures are not comparable.",
@@ -147,11 +158,14 @@ def table5(multi: Findings) -> ReportTable:
         return [answers[hidec.get(key)] for key in ("self_attention", "level_embedding")]
 
     rows: list[list[Cell]] = []
-    for row in filter(multi.has, (*multi.rows_in("table5"), HIDEC)):
+    for row in multi.shown_in("table5"):
         hidec = multi.options(row).get("heads", {}).get("hidec", {})
         line: list[Cell] = [multi.title(row), *switches(hidec), *cells.measured(multi, row)]
         for key in F1_SCORES:
-            line += [cells.score(multi, row, key), cells.gain_interval(multi, row, key)]
+            line += [
+                cells.score(multi, row, key),
+                cells.gain_interval(multi, row, key, table="table5"),
+            ]
         ends = Score(multi.mean(row, "end_tokens"), multi.spread(row, "end_tokens"), digits=3)
         rows.append([*line, ends, *cells.cost(multi, row)])
     for row, values in (quoted := published()["table5"]).items():
@@ -165,8 +179,8 @@ def table5(multi: Findings) -> ReportTable:
         "Ablations of SRU + HiDEC",
         [*header, "Micro-F1", "Micro gain", "Macro-F1", "Macro gain", "[END]s a text", *COST],
         rows,
-        f"{SPREAD} Gain is against the full model, with a 95% interval over seeds and documents;"
-        " one that includes 0 is within noise. [END]s are those generated under inner nodes.",
+        f"{SPREAD} Gain is against the full model, with a 95% interval over seeds and documents."
+        f" {cells.STAR} [END]s are those generated under inner nodes.",
     )
 
 

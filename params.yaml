@@ -242,6 +242,7 @@ profiles:
       single:
         hdltex: {train: {learning_rate: about 0.005, epochs: 14, encoder_rate_ratio: about 1}, tuning: {epochs: 14}}
         sru-hidec: {train: {learning_rate: about 0.002, epochs: 14}, tuning: {epochs: 14}}
+        sru-flat: {title: SRU + flat head, head: flat, train: {learning_rate: about 0.005, epochs: 14}, tuning: {epochs: 14}}
         svm-quarter: {extends: svm, title: "SVM, a quarter of the rows", train_share: 0.25}
         svm-half: {extends: svm, title: "SVM, half of the rows", train_share: 0.5}
         sru-hidec-quarter:
@@ -333,6 +334,7 @@ profiles:
         hdltex:
           words: {dropout: 0.0}
           train: {batch_size: 128, learning_rate: 1.0e-3, schedule: constant, warmup: 0.0}
+        sru-flat: {title: SRU + flat head, head: flat}
       titles:  # the paper gives no epochs, clipping, class_size or replicas
         bilstm:
           text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random}
@@ -383,7 +385,6 @@ profiles:
         sru-conditional: {title: SRU + conditional head, table: controls, head: conditional}
       single:
         hdltex: {train: {learning_rate: about 0.003, min_updates: 100}}
-        sru-flat: {title: SRU + flat head, head: flat}
       titles:  # the paper's rate for the BiLSTM, scaled with its batch
         bilstm: {train: {epochs: 20, batch_size: 128, learning_rate: about 2}}
         bilstm-extension: {text: {lemmas: none, vectors: word2vec}}

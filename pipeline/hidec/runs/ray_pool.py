@@ -224,7 +224,8 @@ def _check_address(address: str) -> None:
     if "://" in address or not port.isdecimal():
         raise SettingsError(
             f"RAY_ADDRESS is {address}, but must be HOST:PORT, and the pipeline must run on a node"
-            " of the cluster; join it with `ray start --address HOST:PORT --num-cpus 0`"
+            " of the cluster; join it with `ray start --address HOST:PORT --num-cpus 0"
+            " --num-gpus 0`"
         )
     try:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()

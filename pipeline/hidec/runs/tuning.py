@@ -29,7 +29,7 @@ class TuningSettings(Settings):
     ranges: dict[str, tuple[int, int] | tuple[float, float] | None] = Field(default_factory=dict)
     thresholds: list[Share] = Field(default_factory=list)
     pinned: list[str] = Field(default_factory=list)
-    """The settings whose values the user has fixed. The plan finds them."""
+    """Settings to leave as they are. The plan adds those that a profile gives as plain numbers."""
 
     @field_validator("factors", "ranges", mode="before")
     @classmethod

@@ -84,7 +84,8 @@ class Profile:
             _check_searchable(key, f"{where}.tuning")
         if not settings.trials:
             return None
-        settings = settings.model_copy(update={"pinned": self.pinned(chosen, spec, settings)})
+        pinned = [*settings.pinned, *self.pinned(chosen, spec, settings)]
+        settings = settings.model_copy(update={"pinned": pinned})
         if settings.epochs and spec.has_network:
             spec = spec.changed({"train.epochs": min(settings.epochs, spec.flat["train.epochs"])})
         file = TUNING / self.name / f"{part}.{PurePath(corpus).name}" / f"{row}.json"

@@ -20,6 +20,7 @@ from hidec.models import legacy
 from hidec.models.base import FitContext, Model
 from hidec.models.task import Task
 from hidec.models.tfidf import Tfidf
+from hidec.text.hashing import load_terms, save_terms
 
 NGRAMS = {"word": (1, 2), "char_wb": (3, 5)}
 MARGINS = np.linspace(-0.6, 0.3, 19)
@@ -123,7 +124,8 @@ class LinearModel(Model):
         return self.weights.size + self.bias.size
 
     def save_parts(self, folder: Path) -> None:
-        write_json(folder / "ngrams.json", {x.analyser: x.ngrams for x in self.vectorisers})
+        ngrams = {x.analyser: save_terms(x.ngrams) for x in self.vectorisers}
+        write_json(folder / "ngrams.json", ngrams)
         arrays = {"weights": self.weights, "bias": self.bias}
         for x in self.vectorisers:
             arrays |= {f"idf.{x.analyser}": x.idf, f"range.{x.analyser}": np.array(x.ngram_range)}
@@ -133,7 +135,9 @@ class LinearModel(Model):
         arrays = legacy.NGRAM_RANGES | safetensors.numpy.load_file(folder / "weights.safetensors")
         self.weights, self.bias = arrays["weights"], arrays["bias"]
         self.vectorisers = [
-            Tfidf(name, tuple(arrays[f"range.{name}"].tolist()), ngrams, arrays[f"idf.{name}"])
-            for name, ngrams in read_json(folder / "ngrams.json").items()
+            Tfidf(
+                name, tuple(arrays[f"range.{name}"].tolist()), load_terms(x), arrays[f"idf.{name}"]
+            )
+            for name, x in read_json(folder / "ngrams.json").items()
         ]
         return self

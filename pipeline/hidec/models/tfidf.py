@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.sparse import csr_array
 from hidec.core.taxonomy import Floats
 from hidec.core.texts import Tokens
 from hidec.text.cleaning import character_ngrams
+from hidec.text.hashing import Lookup, TermList, lookup
 
 _WORD = re.compile(r"\b\w\w+\b")
 LONGEST_TEXT = 1_000_000
@@ -24,7 +24,7 @@ class Tfidf:
     analyser: str
     """scikit-learn's `word` or `char_wb`."""
     ngram_range: tuple[int, int]
-    ngrams: list[str]
+    ngrams: TermList
     idf: Floats
 
     @classmethod
@@ -49,10 +49,9 @@ class Tfidf:
         return cls(analyser, ngram_range, ngrams, vectoriser.idf_), features
 
     def transform(self, texts: Iterable[str]) -> csr_array:
-        column = self._columns
-        found = Tokens.of([column[x] for x in self._ngrams(text) if x in column] for text in texts)
-        shape = len(found.lengths), len(column)
-        result = csr_array((np.ones(len(found.ids), np.float32), found.ids, found.offsets), shape)
+        found = Tokens.of(filter(None, map(self._number, self._ngrams(text))) for text in texts)
+        shape, columns = (len(found.lengths), len(self.ngrams)), found.ids - 1
+        result = csr_array((np.ones(len(columns), np.float32), columns, found.offsets), shape)
         result.sum_duplicates()
         result.data = (1 + np.log(result.data)) * self.idf[result.indices]
         result.data /= np.repeat(np.sqrt(result.power(2).sum(axis=1)), np.diff(result.indptr))
@@ -67,8 +66,8 @@ class Tfidf:
             return
         words = _WORD.findall(text)
         for size in sizes:
-            yield from (" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
+            yield from map(" ".join, zip(*(words[at:] for at in range(size)), strict=False))
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return dict(zip(self.ngrams, count()))
+    def _number(self) -> Lookup:
+        return lookup(self.ngrams)

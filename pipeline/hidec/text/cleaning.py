@@ -13,6 +13,7 @@ import regex
 
 from hidec.core.errors import DataError
 from hidec.io.text_file import TextFile
+from hidec.text.hashing import HashedMapping
 
 Rule = Literal["paper", "unicode", "unicode-or-symbols", "spaces", "letters"]
 
@@ -65,7 +66,7 @@ _RULES: dict[Rule, Callable[[str], list[str]]] = {
 class Cleaner:
     rule: Rule
     stop_words: frozenset[str] = frozenset()
-    lemmas: Mapping[str, str] = field(default_factory=dict)
+    lemmas: Mapping[str, str] | HashedMapping = field(default_factory=dict)
 
     def __call__(self, text: str) -> list[str]:
         words = _RULES[self.rule](text)

@@ -13,10 +13,11 @@ from hidec.core.settings import Count, Settings, check_choice
 from hidec.core.taxonomy import Floats
 from hidec.core.texts import Texts
 from hidec.io.fetch import Source, fetch, is_address
+from hidec.io.files import write_json
 from hidec.text.cleaning import Cleaner, Rule, read_stop_words
 from hidec.text.lemmas import read_lemmas
 from hidec.text.vectors import read_vectors, train_word2vec
-from hidec.text.vocabulary import Vocabulary
+from hidec.text.vocabulary import FILE, Vocabulary
 
 _NLTK_CORPORA = (
     "https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28"
@@ -97,6 +98,7 @@ class Lexicon:
         cleaner = Cleaner(settings.cleaning, _stop_words(settings, files), lemmas)
         limits = settings.min_count, settings.min_documents
         vocabulary = Vocabulary.count(cleaner, chain(train, val), *limits)
+        assert isinstance(vocabulary.words, list)
         known, found = set(vocabulary.words), {}
         if "vectors" in files:
             found = read_vectors(files["vectors"], vocabulary.words, settings.width)
@@ -117,7 +119,8 @@ class Lexicon:
         return cls(vocabulary, vectors.astype(np.float32), len(rows) / len(known))
 
     def save(self, folder: Path) -> None:
-        self.vocabulary.save(folder)
+        """With the words spelt out, as it lies beside the corpus that they are from."""
+        write_json(folder / FILE, self.vocabulary.to_json())
         np.save(folder / "vectors.npy", self.vectors)
 
     @classmethod

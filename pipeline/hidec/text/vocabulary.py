@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,11 @@ from hidec.core.errors import DataError
 from hidec.core.texts import Tokens
 from hidec.io.files import read_json, write_json
 from hidec.text.cleaning import Cleaner, character_ngrams
+from hidec.text.hashing import HashedMapping, Lookup, TermList, load_terms, lookup, save_terms
 
 UNKNOWN = 0
 MOST_NGRAMS = 200_000
+FILE = "vocabulary.json"
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,14 @@ class Vocabulary:
     """The known words, with all that it takes to find them in a text. Word n has the id n + 1."""
 
     cleaner: Cleaner
-    words: list[str]
+    words: TermList
     drops_unknown: bool = False
     """Whether other words are left out, and not read as the unknown word."""
-    ngrams: list[str] = field(default_factory=list)
+    ngrams: TermList = field(default_factory=list)
     """Character n-grams, whose ids follow the words'. They give an unknown word a meaning too."""
     longest_word: int = 40
     """A longer one is an address or a hash, and only its start is cut into n-grams."""
+    ngram_sizes: Sequence[int] = ()
 
     @classmethod
     def count(
@@ -45,6 +48,7 @@ class Vocabulary:
                 " times in the training text; lower text.min_count or text.min_documents, or change"
                 " text.cleaning"
             )
+        assert isinstance(cleaner.lemmas, Mapping)
         # Any other word is unknown with or without its lemma.
         lemmas = {form: x for form, x in cleaner.lemmas.items() if form in words or x in words}
         ordered = sorted(words, key=lambda word: (-counts[word], word))
@@ -55,27 +59,29 @@ class Vocabulary:
         words = {word for text in texts for word in self.cleaner(text)}
         counts = Counter(ngram for word in words for ngram in set(self._ngrams(word, sizes)))
         shared = sorted((x for x in counts if counts[x] > 1), key=lambda x: (-counts[x], x))
-        return replace(self, ngrams=shared[:MOST_NGRAMS])
+        return replace(self, ngrams=shared[:MOST_NGRAMS], ngram_sizes=sorted(set(sizes)))
 
     def __len__(self) -> int:
         return 1 + len(self.words) + len(self.ngrams)
 
     @cached_property
-    def _index(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.words, 1)}
+    def _word_id(self) -> Lookup:
+        return lookup(self.words)
+
+    @cached_property
+    def _ngram_id(self) -> Lookup:
+        return lookup(self.ngrams, 1 + len(self.words))
 
     def read(self, text: str) -> list[str]:
         """The words that a model sees."""
         words = self.cleaner(text)
-        return [word for word in words if word in self._index] if self.drops_unknown else words
+        return list(filter(self._word_id, words)) if self.drops_unknown else words
 
     def encode(self, texts: Iterable[str]) -> Tokens:
         """A text without words becomes one unknown word, so that every document has a state."""
         if not self.ngrams:
-            index = self._index
-            return Tokens.of(
-                [index.get(x, UNKNOWN) for x in self.read(t)] or [UNKNOWN] for t in texts
-            )
+            found = (map(self._word_id, self.read(text)) for text in texts)
+            return Tokens.of([x or UNKNOWN for x in ids] or [UNKNOWN] for ids in found)
         seen = defaultdict[str, int](itertools.count(UNKNOWN + 1).__next__)
         tokens = Tokens.of([seen[word] for word in self.read(text)] or [UNKNOWN] for text in texts)
         return replace(tokens, subwords=Tokens.of([[UNKNOWN], *map(self._subwords, seen)]))
@@ -84,16 +90,11 @@ class Vocabulary:
         return character_ngrams(f"<{word[: self.longest_word]}>", sizes)
 
     def _subwords(self, word: str) -> list[int]:
-        index, sizes = self._ngram_index
-        known = filter(None, map(index.get, self._ngrams(word, sizes)))
-        return [self._index.get(word, UNKNOWN), *known]
-
-    @cached_property
-    def _ngram_index(self) -> tuple[dict[str, int], list[int]]:
-        index = {ngram: number for number, ngram in enumerate(self.ngrams, 1 + len(self.words))}
-        return index, sorted(set(map(len, index)))
+        known = filter(None, map(self._ngram_id, self._ngrams(word, self.ngram_sizes)))
+        return [self._word_id(word) or UNKNOWN, *known]
 
     def to_json(self) -> dict[str, Any]:
+        """Spelt out, and so not for a model folder."""
         return {
             "cleaning": self.cleaner.rule,
             "stop_words": sorted(self.cleaner.stop_words),
@@ -102,10 +103,14 @@ class Vocabulary:
             "words": self.words,
             "ngrams": self.ngrams,
             "longest_word": self.longest_word,
+            "ngram_sizes": self.ngram_sizes,
         }
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "vocabulary.json", self.to_json())
+        lemmas = HashedMapping.of(self.cleaner.lemmas)
+        hashed = {"words": save_terms(self.words), "ngrams": save_terms(self.ngrams)}
+        masked = {"lemmas": [save_terms(lemmas.keys), lemmas.masked]}
+        write_json(folder / FILE, self.to_json() | hashed | masked)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -115,8 +120,10 @@ class Vocabulary:
             "ngrams": [],
             "longest_word": 40,
         }
-        saved = in_earlier_formats | read_json(folder / "vocabulary.json")
-        cleaner = Cleaner(saved["cleaning"], frozenset(saved["stop_words"]), saved["lemmas"])
-        return cls(
-            cleaner, *(saved[x] for x in ("words", "drops_unknown", "ngrams", "longest_word"))
-        )
+        saved = in_earlier_formats | read_json(folder / FILE)
+        sizes = saved.get("ngram_sizes") or sorted(set(map(len, saved["ngrams"])))
+        if isinstance(lemmas := saved["lemmas"], list):
+            lemmas = HashedMapping(load_terms(lemmas[0]), lemmas[1])
+        cleaner = Cleaner(saved["cleaning"], frozenset(saved["stop_words"]), lemmas)
+        words, ngrams = load_terms(saved["words"]), load_terms(saved["ngrams"])
+        return cls(cleaner, words, saved["drops_unknown"], ngrams, saved["longest_word"], sizes)

@@ -18,6 +18,7 @@ from hidec.core.texts import Tokens
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
 from hidec.text.cleaning import character_ngrams, unicode_or_symbols
+from hidec.text.hashing import Lookup, TermList, load_terms, lookup, save_terms
 
 WORD, PAIR, PIECE = range(3)
 SHORT_TEXT = 60
@@ -86,10 +87,10 @@ class WordSequence:
 class Terms:
     """The columns of a bag: the words, then the pairs, then the pieces."""
 
-    words: list[str]
+    words: TermList
     pairs: Ints
     """Sorted. Each is its first word's number × the number of words + its second's."""
-    pieces: list[str]
+    pieces: TermList
     short: bool
     piece_sizes: Sequence[int] = (3, 4, 5)
     """Of the character n-grams of a word in a short text."""
@@ -109,7 +110,7 @@ class Terms:
         short = (sequence.owners < texts).sum() < SHORT_TEXT * max(texts, 1)
         words = [sequence.words[n] for n in _commonest(uses)]
         terms = cls(words, np.empty(0, np.int64), [], bool(short))
-        own = np.array([terms._word_columns.get(word, -1) for word in sequence.words])
+        own = np.array(list(map(terms._word_column, sequence.words)))
         keys, _ = terms._pair_keys(own[sequence.ids], sequence.places)
         pairs, pair_uses = np.unique(keys, return_counts=True)
         piece_uses = defaultdict[str, int](int)
@@ -170,8 +171,8 @@ class Terms:
 
     def _spell(self, word: str) -> bytes:
         """As C integers: the word's own column or else -1, and the columns of its pieces."""
-        own = self._word_columns.get(word, -1)
-        pieces = filter(None, map(self._piece_columns.get, self.pieces_of(word)))
+        own = self._word_column(word)
+        pieces = filter(None, map(self._piece_column, self.pieces_of(word)))
         spelling = array("i", [own, *pieces]).tobytes()
         if own >= 0:
             self._spellings[word] = spelling
@@ -192,21 +193,26 @@ class Terms:
     def _pairs_and_none(self) -> Ints:
         return np.append(self.pairs, -1)
 
-    @cached_property
-    def _word_columns(self) -> dict[str, int]:
-        return dict(zip(self.words, count()))
+    def _word_column(self, word: str) -> int:
+        return (self._word_number(word) or 0) - 1
 
     @cached_property
-    def _piece_columns(self) -> dict[str, int]:
-        return dict(zip(self.pieces, count(len(self.words) + len(self.pairs))))
+    def _word_number(self) -> Lookup:
+        return lookup(self.words)
+
+    @cached_property
+    def _piece_column(self) -> Lookup:
+        return lookup(self.pieces, len(self.words) + len(self.pairs))
 
     def save(self, folder: Path) -> None:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}
+        saved |= {name: save_terms(saved[name]) for name in ("words", "pieces")}
         write_json(folder / "terms.json", saved | {"pairs": self.pairs.tolist()}, indent=None)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = legacy.TERMS | read_json(folder / "terms.json")
+        saved |= {name: load_terms(saved[name]) for name in ("words", "pieces")}
         return cls(**saved | {"pairs": np.array(saved["pairs"], np.int64)})
 
 

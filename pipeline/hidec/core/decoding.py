@@ -76,16 +76,20 @@ class Scores(ABC):
     def under(self, node: int) -> Self:
         """Given that every document belongs at or below this node, and nowhere else."""
 
+    def given_parent(self, documents: Ints, nodes: Ints) -> Floats:
+        """`children`, for just these nodes."""
+        tree, parents = self.taxonomy, self.taxonomy.parent[nodes]
+        asked, owner = np.unique(documents * len(tree) + parents, return_inverse=True)
+        starts = tree.candidates(asked % len(tree)).starts
+        steps = self.children(*divmod(asked, len(tree)))
+        return steps[starts[owner] + nodes - tree.first_child[parents]]
+
     def decode_with_probabilities(self) -> Prediction:
         """`decode`, with the probabilities of just the nodes that it takes."""
         tree, prediction = self.taxonomy, self.decode()
         documents, nodes = (x.astype(np.int64) for x in prediction.sets.nonzero())
-        parents = tree.parent[nodes]
-        asked, owner = np.unique(documents * len(tree) + parents, return_inverse=True)
-        starts = tree.candidates(asked % len(tree)).starts
-        steps = self.children(*divmod(asked, len(tree))).astype(float)
-        path_p = steps[starts[owner] + nodes - tree.first_child[parents]]
-        above = np.searchsorted(documents * len(tree) + nodes, asked[owner])
+        path_p, offsets = self.given_parent(documents, nodes).astype(float), documents * len(tree)
+        above = np.searchsorted(offsets + nodes, offsets + tree.parent[nodes])
         for level in range(2, tree.depth + 1):
             at_level = tree.level[nodes] == level
             path_p[at_level] *= path_p[above[at_level]]
@@ -199,14 +203,18 @@ class FlatScores(Scores):
     def children(self, documents: Ints, parents: Ints) -> Floats:
         options = self.taxonomy.candidates(parents)
         is_end = options.nodes == self.taxonomy.end
-        nodes, owners = self.probabilities(), documents[options.owner]
-        p = nodes[owners, np.where(is_end, ROOT, options.nodes)] * ~is_end
-        p /= nodes[documents, parents][options.owner].clip(min=np.finfo(float).tiny)
+        p = np.zeros(len(is_end))
+        p[~is_end] = self.given_parent(documents[options.owner][~is_end], options.nodes[~is_end])
         if self.threshold is None:
             stop = 1 - np.add.reduceat(p, options.starts)
         else:
             stop = np.multiply.reduceat(1 - p, options.starts)
         return np.where(is_end, stop[options.owner], p).clip(0, 1)
+
+    def given_parent(self, documents: Ints, nodes: Ints) -> Floats:
+        totals, rows = self._totals()
+        own, above = (totals[rows[x], documents] for x in (nodes, self.taxonomy.parent[nodes]))
+        return (own / above.clip(min=np.finfo(float).tiny)).clip(0, 1)
 
     def flat(self, min_probability: float) -> Floats:
         return self.labels.copy()
@@ -237,15 +245,23 @@ class FlatScores(Scores):
         return Prediction(sets, confidence, np.zeros(self.size, np.int64))
 
     def probabilities(self) -> Floats:
-        tree = self.taxonomy
-        result = np.zeros((len(tree), self.size))
-        if self.threshold is None:
-            result[tree.node_of_label] = self.labels.T
+        totals, rows = self._totals()
+        return totals[rows].T
+
+    def _totals(self) -> tuple[Floats, Ints]:
+        """The probabilities of what lies at or below each label, by documents, and each node's row
+        among them. A label may have thousands of nodes, and these share a row."""
+        tree, none = self.taxonomy, len(self.taxonomy.labels)
+        totals = np.zeros((none + 2, self.size))  # the root's label is -1, so its row is the last
+        totals[:none] = self.labels.T
+        if self.threshold is None:  # a path runs through each label's deepest node
+            nodes, lift = np.sort(tree.node_of_label), np.add
+            rows = np.full(len(tree), none)
+            rows[nodes], rows[ROOT] = tree.label[nodes], -1
         else:
-            result[1:] = self.labels.T[tree.label[1:]]
-        lift = np.add if self.threshold is None else np.maximum
+            nodes, lift, rows = tree.node_of_link, np.maximum, tree.label
         for level in range(tree.depth, 1, -1):
-            nodes = np.flatnonzero(tree.level == level)
-            lift.at(result, tree.parent[nodes], result[nodes])
-        result[ROOT] = 1
-        return result.T.clip(0, 1)
+            own = nodes[tree.level[nodes] == level]
+            lift.at(totals, rows[tree.parent[own]], totals[rows[own]])
+        totals[-1] = 1
+        return totals.clip(0, 1, out=totals), rows

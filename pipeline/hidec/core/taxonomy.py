@@ -212,6 +212,12 @@ class Taxonomy:
         return len(self) - 1 - np.unique(self.label[:0:-1], return_index=True)[1]
 
     @cached_property
+    def node_of_link(self) -> Ints:
+        """The deepest node for each link between a label and a parent."""
+        links = self.label[self.parent] * len(self.labels) + self.label
+        return len(self) - 1 - np.unique(links[:0:-1], return_index=True)[1]
+
+    @cached_property
     def _membership(self) -> csr_array:
         return incidence(np.arange(1, len(self)), self.label[1:], (len(self), len(self.labels)))
 

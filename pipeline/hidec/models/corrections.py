@@ -55,6 +55,10 @@ class CorrectedScores(Scores):
         given, own = (x.children(documents, parents) for x in (self.given, self.own))
         return np.where(takes_given, given, own)
 
+    def given_parent(self, documents: Ints, nodes: Ints) -> Floats:
+        given, own = (x.given_parent(documents, nodes) for x in (self.given, self.own))
+        return np.where(self.is_corrected[documents], given, own)
+
     def decode(self) -> Prediction:
         rows, own, given = np.arange(self.size), self.own.decode(), self.given.decode()
         both = Prediction.joined([(rows, own), (rows + self.size, given)])

@@ -51,10 +51,12 @@ class Task:
         if self.groups is None:
             return np.arange(len(self.val) + len(self.train))
         firsts = np.sort(np.unique(self.groups, return_index=True)[1])
-        names = [_words(path[-1] if path else "") for path in self.train.taxonomy.paths]
+        tree = self.train.taxonomy
+        labels = rows_of(tree.label_sets(self.labels[firsts]))
+        names = {n: _words(tree.labels[n].name) for n in set().union(*labels)}
         is_name = [
             len(text) < LONGEST_NAME and set() < _words(text) <= set().union(*(names[n] for n in x))
-            for text, x in zip(self.texts.take(firsts), rows_of(self.labels[firsts]), strict=True)
+            for text, x in zip(self.texts.take(firsts), labels, strict=True)
         ]
         return firsts[~np.array(is_name, bool)]
 

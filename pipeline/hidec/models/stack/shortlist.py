@@ -9,10 +9,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
+from hidec.core.errors import DataError
 from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
 from hidec.models.stack.prior import Prior, log_softmax
 
 MOST_SCORES = 250_000
+MOST_LABELS = 500
+"""Of a text. The ranker's work and memory grow with them."""
 ENOUGH_PATHS, LEAST_INNER = 25, 0.1
 """So many paths, of which a smaller share ends at inner labels, show that paths seldom do."""
 
@@ -61,7 +64,14 @@ class LabelSpace:
     def of(cls, taxonomy: Taxonomy, multi_label: bool, sets: NodeSets, size: int) -> Self:
         """The list has room for twice the labels of nearly every text."""
         if multi_label:
-            size = max(size, 2 * int(np.quantile(taxonomy.label_sets(sets).sum(axis=1), 0.99)))
+            usual = int(np.quantile(taxonomy.label_sets(sets).sum(axis=1), 0.99))
+            if usual > MOST_LABELS:
+                raise DataError(
+                    f"some rows have {usual:,} labels, counting those above their own, and the"
+                    f" stack's limit is {MOST_LABELS}; give their labels fewer parents, or set"
+                    " model=linear"
+                )
+            size = max(size, 2 * usual)
         endings = taxonomy.endings(sets).sum(axis=0)
         return cls(taxonomy, multi_label, endings, size)
 

@@ -37,23 +37,28 @@ def one_against_rest(
     """Terms by labels, and each label's bias. The smallest weights are dropped. `block_rows` are
     those that each block of labels learns from; by default all."""
     by_label, starts = targets.tocsc(), range(0, targets.shape[1], LANES)
+    by_label.eliminate_zeros()
     rows = rows.astype(float32, copy=False)
     every_term = rows.indices.astype(np.int32, copy=False).view(np.uint32)
 
     def solve(start: int) -> tuple[csr_array, Floats]:
-        block, own, terms = by_label[:, start : start + LANES], rows, every_term
-        used = np.arange(rows.shape[1])
+        bounds = by_label.indptr[start : start + LANES + 1]
+        width, signs = len(bounds) - 1, np.full((rows.shape[0], LANES), -1, np.int8)
+        signs[
+            by_label.indices[bounds[0] : bounds[-1]], np.arange(width).repeat(np.diff(bounds))
+        ] = 1
+        own, terms = rows, every_term
         if block_rows and len(chosen := block_rows[start // LANES]) < rows.shape[0]:
-            own, block = rows[chosen], block.tocsr()[chosen]
+            own, signs = rows[chosen], signs[chosen]
             used, terms = renumbered(own.indices, rows.shape[1])
-        signs = np.full((own.shape[0], LANES), -1, np.int8)
-        signs[block.nonzero()] = 1
+        else:
+            used = np.arange(rows.shape[1])
         rng = np.random.default_rng(seed)
         orders = rng.permuted(np.tile(np.arange(len(signs)), (PASSES, 1)), axis=1)
         sums, bias = np.zeros((len(used), LANES), float32), np.zeros(LANES, float32)
         descend(own.indptr, terms, own.data, signs, orders, float32(c), float32(l1), sums, bias)
-        weights = _shrunk(sums[:, : block.shape[1]], l1, used, rows.shape[1])
-        return _largest(weights, MOST_SHARES * most_weights // len(starts)), bias[: block.shape[1]]
+        weights = _shrunk(sums[:, :width], l1, used, rows.shape[1])
+        return _largest(weights, MOST_SHARES * most_weights // len(starts)), bias[:width]
 
     with ThreadPoolExecutor(cores()) as pool:
         weights, biases = zip(*pool.map(solve, starts), strict=True)
@@ -61,12 +66,14 @@ def one_against_rest(
 
 
 def _shrunk(sums: Floats, l1: float, terms: Ints, width: int) -> csr_array:
-    """From the sums of these terms by labels, to the weights of labels by all terms."""
+    """From the sums of these terms by labels, to the weights of labels by all terms. A label's
+    terms stay unsorted, as the last transposition sorts them anyway."""
     least = l1 + max(SMALLEST_WEIGHT, l1 / 5)
-    places, labels = np.divmod(np.flatnonzero((sums > least) | (sums < -least)), sums.shape[1])
-    values = sums[places, labels]
-    entries = labels.astype(np.int32), terms[places].astype(np.int32)
-    return csr_array((values - np.copysign(float32(l1), values), entries), (sums.shape[1], width))
+    labels, places = np.divmod(np.flatnonzero(((sums > least) | (sums < -least)).T), len(sums))
+    values, bounds = sums[places, labels], labels.searchsorted(np.arange(sums.shape[1] + 1))
+    values -= np.copysign(float32(l1), values)
+    entries = values, terms[places].astype(np.int32), bounds.astype(np.int32)
+    return csr_array(entries, (sums.shape[1], width))
 
 
 def _largest(weights: csr_array, most: int) -> csr_array:

@@ -123,8 +123,7 @@ class Taxonomy:
         def key(path: Steps) -> str:
             return (ids or {}).get(path) or SEPARATOR.join(path)
 
-        prefixes = {path[:n] for path in set(map(tuple, paths)) for n in range(1, len(path) + 1)}
-        return cls(Label(key(path), path[-1], [key(path[:-1])]) for path in sorted(prefixes))
+        return cls(Label(key(x), x[-1], [key(x[:-1])]) for x in sorted(with_ancestors(paths)))
 
     def extended(self, paths: Iterable[Steps]) -> "Taxonomy":
         """With new labels for the paths that it lacks. Those that it has keep their numbers."""
@@ -295,6 +294,21 @@ class Taxonomy:
 
     def is_multi_label(self, sets: NodeSets) -> bool:
         return bool((np.diff(self.deepest(sets).indptr) > 1).any())
+
+
+def with_ancestors(paths: Iterable[Sequence[str]]) -> set[Steps]:
+    """Refuses too many before it has made them all."""
+    nodes = set[Steps]()
+    for path in map(tuple, paths):
+        while path and path not in nodes:
+            nodes.add(path)
+            path = path[:-1]
+        if len(nodes) > MAX_NODES:
+            raise DataError(
+                f"the taxonomy has more than {MAX_NODES:,} nodes; keep only the branches that you"
+                " need"
+            )
+    return nodes
 
 
 def _check_unfolding(parents: Mapping[str, Sequence[str]], is_stored: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hidec.core.corpus import SPLITS, UNASSIGNED, Corpus
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
+from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy, with_ancestors
 from hidec.core.texts import Texts
 from hidec.ingest.columns import Columns, find_columns
 from hidec.ingest.corrections import as_decided, check_not_unchecked
@@ -148,8 +148,7 @@ def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> Non
 
 
 def shape_of(paths: Sequence[Steps]) -> str:
-    nodes = {path[:level] for path in paths for level in range(1, len(path) + 1)}
-    longest = max(paths, key=len)
+    nodes, longest = with_ancestors(paths), max(paths, key=len)
     example = SEPARATOR.join(repr(name[:60]) for name in longest)
     return f"{counted(len(nodes), 'node')} on {counted(len(longest), 'level')}, such as {example}"
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import TOP, Label, Steps, Taxonomy
+from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, TOP, Label, Steps, Taxonomy, with_ancestors
 from hidec.ingest.notation import find_notation, tidy
 
 ROOT_NAME = "root"
@@ -29,6 +29,8 @@ def are_names(paths: Sequence[Steps]) -> bool:
 
 
 def from_written(places: Sequence[str], ids: Sequence[str], paths: Sequence[str]) -> Taxonomy:
+    # Too many are refused here, as working out their notation takes ten times as long.
+    with_ancestors(path.split(SEPARATOR, MAX_DEPTH) for path in paths)
     # In lists, so that no ` | ` is taken to part two paths.
     listed = [[path] for path in paths]
     return from_paths(places, ids, listed, find_notation(listed).paths)

@@ -101,10 +101,8 @@ def outline_paths(lines: Iterable[str]) -> list[Steps]:
 
 def _from_plain(places: list[str], lines: list[str]) -> Taxonomy:
     """Lines may start with an id. Numbered names do too, but then the numbers repeat."""
-    rows = [line.split(maxsplit=1) for line in lines]
-    are_spaced = {*map(len, rows)} == {2} and are_ids([row[0] for row in rows[1:]])
-    if are_spaced and titles.heads_ids(rows[0], rows[1:]):
-        return from_pairs(places[1:], *zip(*rows[1:], strict=True))
+    if tree := _below_header(places, lines):
+        return tree
     matches = [match for line in lines if (match := _AFTER_ID.fullmatch(line))]
     ids, cells = [match[1] for match in matches], [match[2] for match in matches]
     are_keys = len(matches) == len(lines) and len({*ids}) == len({*zip(ids, cells, strict=True)})
@@ -115,6 +113,15 @@ def _from_plain(places: list[str], lines: list[str]) -> Taxonomy:
     if are_keys and ids and all(map(URI.fullmatch, ids)):
         return from_pairs(places, ids, cells)
     return _from_coded(places, lines) or from_written(places, [""] * len(lines), lines)
+
+
+def _below_header(places: list[str], lines: list[str]) -> Taxonomy | None:
+    """A space follows each id, and the first line has their titles."""
+    rows = [line.split(maxsplit=1) for line in lines]
+    are_spaced = {*map(len, rows)} == {2} and are_ids([row[0] for row in rows[1:]])
+    if are_spaced and titles.heads_ids(rows[0], rows[1:]):
+        return from_pairs(places[1:], *zip(*rows[1:], strict=True))
+    return None
 
 
 def _from_coded(places: list[str], lines: list[str]) -> Taxonomy | None:

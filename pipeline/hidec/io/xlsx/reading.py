@@ -1,7 +1,7 @@
 """One sheet's values, with their number formats."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +9,15 @@ from hidec.core.errors import DataError, listing
 from hidec.io.cells import Formatted, as_text, value_of
 from hidec.io.files import check_exists
 from hidec.io.table import HEADER_ROWS, Hints, Opened, Table, find_header, title_key
-from hidec.io.xlsx.package import MOST_ROWS, Source, opened, unspelt
+from hidec.io.xlsx.package import Source, opened, unspelt
 
 MOST_CELLS = 100_000_000
+FREE_CELLS, MOST_SPREAD = 5_000_000, 4
+"""A table may span so many cells, or so many times those of its rows and columns with values."""
+ROW_CELLS = 50
+"""A row costs as much as so many cells, however narrow it is."""
+Rows = dict[int, dict[int, Any]]
+"""The values that a sheet has, by row and column. Both count from 1."""
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']\s*/?>""")
 
 
@@ -22,26 +28,26 @@ def read(path: Path, hints: Hints) -> Opened:
         book = reader.wb
         title = _choose_sheet(path, book, hints)
         origin = [f"sheet {title!r}"] if len(book.worksheets) > 1 else []
-        rows, formulas = _read_sheet(path, book[title])
+        rows, formulas = _read_sheet(book[title])
         merged = _merged_ranges(book[title])
     if formulas:
         with opened(path, content, cached=True) as results:
             _put_results(results.wb[title], rows, formulas)
-    while rows and not rows[-1]:
-        rows.pop()
     if not rows:
         raise DataError(f"{path} is empty")
-    place, _ = find_header([_texts(row) for row in rows[:HEADER_ROWS]], hints)
+    last = max(rows)
+    first_rows = [rows.pop(number, {}) for number in range(1, min(last, HEADER_ROWS) + 1)]
+    place, _ = find_header([_texts(_dense(x, max(x, default=0))) for x in first_rows], hints)
     origin += [f"header in row {place + 1}"] if place else []
-    width = max(map(len, rows[place:]))
-    _check_cells(path, width * len(rows))
-    header, *body = (row + [None] * (width - len(row)) for row in rows[place:])
+    rows |= {number: row for number, row in enumerate(first_rows, 1) if row and number > place}
+    width = _checked_width(path, rows)
+    header, *body = (_dense(rows.pop(n, {}), width) for n in range(place + 1, last + 1))
     for left, top, right, bottom in merged:  # a cell that spans rows belongs to each of them
         if (first := top - place - 2) >= 0 and left <= width:
             for row in body[first + 1 : first + 1 + bottom - top]:
                 row[left - 1] = body[first][left - 1]
-        elif top <= place < bottom and left == right <= min(width, len(rows[top - 1])):
-            header[left - 1] = rows[top - 1][left - 1]
+        elif top <= place < bottom and left == right <= width and left in first_rows[top - 1]:
+            header[left - 1] = first_rows[top - 1][left]
     source = Source(
         content,
         book_part=reader.parser.workbook_part_name,
@@ -78,18 +84,32 @@ def _choose_sheet(path: Path, book: Any, hints: Hints) -> str:
     return str(max(book.worksheets, key=merit).title)
 
 
-def _read_sheet(path: Path, sheet: Any) -> tuple[list[list[Any]], dict[int, list[int]]]:
-    """The rows, less their empty ends, and by row the places of the formulas."""
-    rows, formulas, size = [], dict[int, list[int]](), 0
-    for number, cells in enumerate(sheet.iter_rows()):
-        _check_cells(path, size := size + max(len(cells), MOST_CELLS // MOST_ROWS))
-        row = list(map(_value, cells))
-        while row and row[-1] is None:
-            row.pop()
-        rows.append(row)
-        if places := [place for place, cell in enumerate(cells) if cell.data_type == "f"]:
-            formulas[number] = places
+def _cells(sheet: Any) -> Iterator[Any]:
+    """Those that the file holds. The sheet's own iterators would fill in every gap."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book = sheet.parent
+    dates = book.epoch, book._date_formats, book._timedelta_formats
+    with sheet._get_source() as xml:
+        for _, row in WorkSheetParser(xml, sheet._shared_strings, book.data_only, *dates).parse():
+            yield from (ReadOnlyCell(sheet, **cell) for cell in row)
+
+
+def _read_sheet(sheet: Any) -> tuple[Rows, set[tuple[int, int]]]:
+    """With the places of the formulas."""
+    rows: Rows = {}
+    formulas = set()
+    for cell in _cells(sheet):
+        if (value := _value(cell)) is not None:
+            rows.setdefault(cell.row, {})[cell.column] = value
+        if cell.data_type == "f":
+            formulas.add((cell.row, cell.column))
     return rows, formulas
+
+
+def _dense(row: dict[int, Any], width: int) -> list[Any]:
+    return list(map(row.get, range(1, width + 1)))
 
 
 def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
@@ -100,12 +120,13 @@ def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
         return [range_boundaries(found.decode()) for found in _MERGED.findall(xml.read())]
 
 
-def _put_results(sheet: Any, rows: list[list[Any]], formulas: dict[int, list[int]]) -> None:
+def _put_results(sheet: Any, rows: Rows, formulas: set[tuple[int, int]]) -> None:
     """A formula without a result is a text that a script wrote carelessly, and stays."""
-    for number, cells in enumerate(sheet.iter_rows()):
-        for place in formulas.get(number, []):
-            if cells[place].value is not None or cells[place].data_type != "n":
-                rows[number][place] = _value(cells[place])
+    for cell in _cells(sheet):
+        if (cell.row, cell.column) in formulas and (
+            cell.value is not None or cell.data_type != "n"
+        ):
+            rows.setdefault(cell.row, {})[cell.column] = _value(cell)
 
 
 def _value(cell: Any) -> Any:
@@ -122,6 +143,19 @@ def _texts(row: Iterable[Any]) -> list[str]:
     return [as_text(value_of(cell)) for cell in row]
 
 
-def _check_cells(path: Path, cells: int) -> None:
-    if cells > MOST_CELLS:
-        raise DataError(f"{path} spans over {MOST_CELLS:,} cells; is there a stray one far out?")
+def _checked_width(path: Path, rows: Rows) -> int:
+    """Every gap takes memory in a table, so one that is nearly all gaps is refused."""
+    from openpyxl.utils import get_column_letter
+
+    columns = set[int]().union(*rows.values())
+    last, width = max(rows), max(columns)
+    span, in_use = last * max(width, ROW_CELLS), len(rows) * max(len(columns), ROW_CELLS)
+    if span > min(max(FREE_CELLS, MOST_SPREAD * in_use), MOST_CELLS):
+        widest = next(number for number, row in rows.items() if width in row)
+        places = (widest, width), (last, max(rows[last]))
+        names = dict.fromkeys(f"{get_column_letter(column)}{row}" for row, column in places)
+        raise DataError(
+            f"{path} spans {last:,} rows and {width:,} columns, out to {' and '.join(names)};"
+            " delete any stray cells there, or save the table as CSV"
+        )
+    return width

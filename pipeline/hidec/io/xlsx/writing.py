@@ -11,7 +11,7 @@ from typing import IO, Any
 from hidec.core.errors import DataError
 from hidec.io.cells import Formatted, as_text, flattened
 from hidec.io.table import Table
-from hidec.io.xlsx.package import EXACT_DIGITS, LONGEST_CELL, MOST_ROWS, spelt
+from hidec.io.xlsx.package import EXACT_DIGITS, LONGEST_CELL, MOST_COLUMNS, MOST_ROWS, spelt
 
 FIRST_YEAR = 1900
 """Excel shows an earlier date as ####."""
@@ -25,6 +25,8 @@ def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
     book, written = openpyxl.Workbook(write_only=True), 1
     with ExitStack() as on_failure:
         for table in chunks:
+            if len(table.header) > MOST_COLUMNS:
+                raise DataError(f"a sheet holds {MOST_COLUMNS:,} columns; write CSV or Parquet")
             if not book.worksheets:
                 sheet = book.create_sheet(table.sheet)
                 on_failure.callback(sheet.close)

@@ -36,7 +36,7 @@ def rows_of_blocks(
         block, serves = by_label[start : start + block_size], serves_all.copy()
         serves[block.indices] = True
         if vectors is not None:
-            cosines = _normalised(block @ vectors) @ by_word
+            cosines = normalised(block @ vectors) @ by_word
             nearness = np.zeros(size, np.float32)
             np.maximum.at(nearness, cosines.indices, cosines.data)
             nearness[serves] = 0
@@ -50,9 +50,9 @@ def _rare_word_vectors(words: csr_array) -> csr_array:
     shares = np.bincount(words.indices, minlength=words.shape[1]).clip(min=1) / words.shape[0]
     vectors = csr_array(words * np.float32(-np.log(shares) * (shares <= COMMON)))
     vectors.eliminate_zeros()
-    return _normalised(vectors)
+    return normalised(vectors)
 
 
-def _normalised(rows: csr_array) -> csr_array:
+def normalised(rows: csr_array) -> csr_array:
     lengths = np.sqrt(rows.power(2).sum(axis=1)).clip(min=1e-9)
     return csr_array(rows / lengths[:, None])

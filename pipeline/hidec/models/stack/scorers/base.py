@@ -21,6 +21,8 @@ from hidec.models.stack.weight_table import WeightTable
 Arrays = dict[str, np.ndarray]
 SMOOTHING = 2
 """A label's share of a term's texts is counted as if there were so many more, without the label."""
+MOST_EMPTY = 8_000
+"""Of the columns without rows. Where there are more, they get no SVMs."""
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,20 @@ class TrainingSet:
         return scaled_rows(together, known / (counts + SMOOTHING))
 
     @cached_property
+    def learnt(self) -> Bools:
+        """Which columns of the targets get an SVM."""
+        has_rows = self.targets.T @ ~self.only_names
+        has_rows[0] = True  # so that there is one, even without any row
+        return has_rows | ((~has_rows).sum() <= MOST_EMPTY)
+
+    @cached_property
     def block_rows(self) -> list[Ints]:
         """Those that each block of an SVM's labels learns from."""
         from hidec.models.stack.svm_kernels import LANES  # only training needs Numba
 
         words = self.bags.matrix(self.bags.counts)[:, : (self.bags.kinds == WORD).sum()]
-        return list(rows_of_blocks(words, self.targets, self.only_names, LANES, self.seed))
+        targets = self.targets[:, np.flatnonzero(self.learnt)]
+        return list(rows_of_blocks(words, targets, self.only_names, LANES, self.seed))
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_array
 
 from hidec.core import batches
 from hidec.core.taxonomy import Floats
 from hidec.models.stack.inputs import Inputs
+from hidec.models.stack.negatives import normalised
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet
 from hidec.models.stack.terms import PIECE, Bags
 from hidec.models.stack.weight_table import WeightTable
@@ -53,10 +56,14 @@ class SVM(BaseScorer):
         scale, bags = cls.term_weights(data), data.bags
         chunks = batches.chunks(np.arange(bags.size), 4096)  # which bounds the memory
         rows = bags.matrix(np.concatenate([cls.features(bags.take(x), scale) for x in chunks]))
-        most = max(MOST_WEIGHTS, WEIGHTS_A_LABEL * data.targets.shape[1])
+        targets = data.targets[:, np.flatnonzero(data.learnt)]
+        most = max(MOST_WEIGHTS, WEIGHTS_A_LABEL * targets.shape[1])
         l1 = L1 * min(1, (~data.only_names).sum() / L1_FROM)
-        problem = rows, data.targets, data.c
-        weights, bias = one_against_rest(*problem, most, data.seed, l1, data.block_rows)
+        weights, bias = one_against_rest(
+            rows, targets, data.c, most, data.seed, l1, data.block_rows
+        )
+        if not data.learnt.all():
+            weights, bias = _with_centroids(weights, bias, rows, data)
         return cls(scale, WeightTable.of(weights), bias)
 
     def score(self, inputs: Inputs) -> list[Floats]:
@@ -79,3 +86,15 @@ class SupervisedTermWeights(SVM):
         gains, priors = data.label_shares(len(data.bags.kinds)), data.labels.mean(axis=0)
         gains.data *= np.log(gains.data / priors[gains.indices]).clip(min=0)
         return gains.sum(axis=1) ** 0.5
+
+
+def _with_centroids(
+    weights: csr_array, bias: Floats, rows: csr_array, data: TrainingSet
+) -> tuple[csr_array, Floats]:
+    """For all columns. One without an SVM gets the centroid of its texts from the taxonomy, as in
+    Rocchio's classifier, and so has a weight only for the few terms in those."""
+    learnt, others = np.flatnonzero(data.learnt), np.flatnonzero(~data.learnt)
+    centroids = normalised(csr_array(data.targets[:, others].T) @ rows)
+    order = np.argsort(np.r_[learnt, others])
+    by_column = sparse.vstack([csr_array(weights.T), centroids], format="csr")[order]
+    return csr_array(by_column.T), np.pad(bias, (0, len(others)), constant_values=-1)[order]

@@ -315,9 +315,39 @@ def test_an_ontology_gives_its_hierarchy(read, name):
     assert found == {"P:1": "Pets", "P:2": "Pets > Cats, wild"}
 
 
+SKOS = """@prefix : <http://www.w3.org/2004/02/skos/core#> .
+@prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
+<a> :prefLabel "A" . <#b> :prefLabel "B" . <x/c> :prefLabel "C" . <d> :prefLabel "D" .
+"""
+LINKS = {
+    "direct": "<#b> :broader <a> ; :narrower <x/c> . <d> :broader <x/c> .",
+    "transitive": "<a> :narrowerTransitive <#b> . <x/c> :broaderTransitive <#b> ."
+    " <d> :broaderTransitive <x/c>, <a> .",
+    "closure": "<a> :narrowerTransitive <a>, <#b>, <x/c>, <d> ."
+    " <#b> :narrowerTransitive <x/c>, <d> . <x/c> :narrowerTransitive <d> .",
+    "mixed": "<#b> :broader <a> . <x/c> :broaderTransitive <a>, <#b> ."
+    " <d> :broader <x/c> ; :broaderTransitive <a> .",
+}
+
+
+@pytest.mark.parametrize("links", LINKS)
+def test_skos_may_have_relative_iris_and_transitive_links(read, links):
+    expected = {"a": "A", "#b": "A > B", "x/c": "A > B > C", "d": "A > B > C > D"}
+    assert read(SKOS + LINKS[links], "t.ttl") == expected
+
+
+def test_skos_xl_gives_names_and_synonyms(tmp_path):
+    labels = """<e> :broader <a> ; xl:prefLabel <de>, <en> ; xl:altLabel [ xl:literalForm "Cups" ] .
+    <de> xl:literalForm "Becher"@de . <en> xl:literalForm "Mugs"@en ."""
+    tree = read_taxonomy(file(tmp_path, "t.ttl", SKOS + labels))
+    assert tree.paths[1:] == [("A",), ("A", "Mugs")]
+    assert list(tree.glosses["e"].synonyms) == ["Cups"]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
+        ("t.ttl", SKOS + "<a> :broaderTransitive <d> ; :narrowerTransitive <d> .", "a cycle"),
         ("t.obo", "[Term]\nid: 1\nno tag\n", "not valid OBO"),
         ("t.obo", "[Term]\nname: A\n", "has no id"),
         ("t.ttl", "@prefix broken", "not SKOS in RDF/XML or Turtle"),
@@ -427,3 +457,11 @@ def test_an_outline_may_not_skip_a_level(read):
 def test_ids_before_untitled_levels_are_no_code_list(read):
     with pytest.raises(DataError, match="it needs the columns"):
         read("1,Home,\n11,Home,Bath\n12,Home,Beds\n2,Toys,\n21,Toys,Dolls\n")
+
+
+def test_too_many_paths_are_refused_before_their_notation_is_worked_out(read, monkeypatch):
+    monkeypatch.setattr("hidec.core.taxonomy.MAX_NODES", 4)
+    assert len(read("a > b > c\na > d\na > d", "t.txt")) == 4
+    monkeypatch.delattr("hidec.ingest.hierarchies.building.find_notation")
+    with pytest.raises(DataError, match="more than 4 nodes"):
+        read("a > b > c\nd > e", "t.txt")

@@ -1,13 +1,16 @@
-"""Parquet's ways of holding much in little."""
+"""Parquet's ways of holding much in little, and its types."""
 
 import datetime
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from hidec.core.errors import DataError
-from hidec.io.formats import read_table
+from hidec.io.formats import TableFile, read_table, write_back
+from hidec.io.table import Hints
 
 LONG = ["a" * 20_000] * 200
 PREFIXED = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
@@ -52,3 +55,28 @@ def test_sparks_early_dates_are_right(tmp_path):
     options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
     parquet.write_table(pa.table({"day": days}), path, **options)
     assert read_table(path).column("day") == days
+
+
+SIZES = pa.array(pd.Categorical(["L", "S", None], ["S", "M", "L"], ordered=True))
+TENSORS = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(12.0).reshape(3, 2, 2))
+TYPED = {
+    "ordered categories": SIZES,
+    "intervals": pa.array(pd.arrays.IntervalArray.from_breaks([0, 1, 2, 4])),
+    "periods": pa.array(pd.period_range("2020", periods=3, freq="M").array),
+    "tensors": TENSORS,
+    "lists of tensors": pa.ListArray.from_arrays([0, 2, 2, 3], TENSORS),
+    "both in a struct": pa.StructArray.from_arrays([SIZES, TENSORS], ["size", "tensor"]),
+}
+
+
+@pytest.mark.parametrize("kind", TYPED)
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_column_comes_back_as_it_was(tmp_path, kind, rows):
+    source, out = tmp_path / "a.parquet", tmp_path / "b.parquet"
+    parquet.write_table(pa.table({"x": TYPED[kind]})[:rows], source, row_group_size=2)
+    write_back(
+        (x.with_columns({"n": x.numbers}) for x in TableFile(source, Hints()).chunks(2)), out
+    )
+    before, after = (parquet.read_table(path)["x"].combine_chunks() for path in (source, out))
+    assert len(after) == rows
+    assert after.equals(before)

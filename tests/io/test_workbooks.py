@@ -176,6 +176,41 @@ def test_a_full_sheet_is_refused(tmp_path):
         answered(saved(book, tmp_path))
 
 
+def test_a_new_sheet_has_no_more_columns_than_excel_opens(tmp_path):
+    header, path = list(map(str, range(16_385))), tmp_path / "a.xlsx"
+    with pytest.raises(DataError, match="holds 16,384 columns"):
+        write_table([Table(tmp_path, header)], path)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("strays", [["CL1000000"], ["A200000"], ["NTP1", "B9999"]], ids=str)
+def test_cells_far_from_the_table_are_named(tmp_path, strays):
+    book, sheet = book_of(["sku", "text"], [1, "mug"])
+    for place in strays:
+        sheet[place] = "z"
+    with pytest.raises(DataError, match=f"{' and '.join(strays)}; delete any stray cells"):
+        read_table(saved(book, tmp_path))
+
+
+def test_far_cells_with_only_a_style_do_not_count(tmp_path):
+    book, sheet = book_of(["text"], ["mug"])
+    for row in (*range(1, 7000), 1_000_000):
+        sheet.cell(row, 16_384).number_format = "0.0"
+    assert read_table(saved(book, tmp_path)).rows == [["mug"]]
+
+
+def test_a_large_table_may_have_gaps(tmp_path, monkeypatch):
+    monkeypatch.setattr("hidec.io.xlsx.reading.FREE_CELLS", 0)
+    book, _ = book_of(["text", None, "n"], [], ["mug"], [], [None, None, 2])
+    blank = [None] * 3
+    assert read_table(saved(book, tmp_path)).rows == [
+        blank,
+        ["mug", None, None],
+        blank,
+        [None, None, 2],
+    ]
+
+
 def test_escapes_are_read_once(tmp_path):
     texts = {
         "_x0041__x00e9_": "Aé",

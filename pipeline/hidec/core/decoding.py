@@ -252,14 +252,15 @@ class FlatScores(Scores):
         """The probabilities of what lies at or below each label, by documents, and each node's row
         among them. A label may have thousands of nodes, and these share a row."""
         tree, none = self.taxonomy, len(self.taxonomy.labels)
-        totals = np.zeros((none + 2, self.size))  # the root's label is -1, so its row is the last
+        # After the labels come a row of zeros, and one for the root, whose label is -1.
+        totals = np.zeros((none + 2, self.size))
         totals[:none] = self.labels.T
         if self.threshold is None:  # a path runs through each label's deepest node
-            nodes, lift = np.sort(tree.node_of_label), np.add
-            rows = np.full(len(tree), none)
+            nodes, rows = np.sort(tree.node_of_label), np.full(len(tree), none)
             rows[nodes], rows[ROOT] = tree.label[nodes], -1
         else:
-            nodes, lift, rows = tree.node_of_link, np.maximum, tree.label
+            nodes, rows = tree.node_of_link, tree.label
+        lift = np.add if self.threshold is None else np.maximum
         for level in range(tree.depth, 1, -1):
             own = nodes[tree.level[nodes] == level]
             lift.at(totals, rows[tree.parent[own]], totals[rows[own]])

@@ -24,7 +24,9 @@ def read(path: Path, _: Hints) -> Opened:
         check_unpacked(path, _stated_size(file))
         for size in itertools.accumulate(_measured_sizes(path, file)):
             check_unpacked(path, size)
-        schema = file.schema_arrow
+        # One row keeps what a type leaves out: the categories, in their order.
+        first = itertools.islice(file.iter_batches(1), 1)
+        sample = pa.Table.from_batches(first, file.schema_arrow)
 
     def records() -> Iterator[Record]:
         with _opened(path) as file:
@@ -32,7 +34,7 @@ def read(path: Path, _: Hints) -> Opened:
             rows = (list(row) for columns in batches for row in zip(*columns, strict=True))
             yield from enumerate(rows, 1)
 
-    return Table(path, schema.names, unit="row", schema=schema), records
+    return Table(path, sample.column_names, unit="row", schema=sample), records
 
 
 @contextmanager
@@ -48,10 +50,13 @@ def _opened(path: Path, **options: Any) -> Iterator[parquet.ParquetFile]:
         raise DataError(f"{path} is damaged, or is not Parquet: {error}") from None
 
 
-def _chunks(file: parquet.ParquetFile) -> Iterator[tuple[int, int, Any]]:
-    """The row group, the column and the footer's entry of each."""
+def _fields(file: parquet.ParquetFile) -> Iterator[tuple[int, list[int], list[Any]]]:
+    """For each row group and field: the group, the field's columns, and their footer entries. Arrow
+    reads a field such as an interval only as a whole."""
+    paths = file.reader.column_paths
+    fields = [list(x) for _, x in itertools.groupby(range(len(paths)), lambda n: paths[n][0])]
     for number, group in enumerate(map(file.metadata.row_group, range(file.num_row_groups))):
-        yield from ((number, column, group.column(column)) for column in range(group.num_columns))
+        yield from ((number, columns, list(map(group.column, columns))) for columns in fields)
 
 
 def _stated_size(file: parquet.ParquetFile) -> int:
@@ -59,7 +64,8 @@ def _stated_size(file: parquet.ParquetFile) -> int:
     widths = [max(VALUE_BYTES, column.length) for column in file.schema]
     return CONTAINER_BYTES * file.metadata.num_rows + sum(
         max(chunk.total_uncompressed_size, chunk.num_values * widths[column])
-        for _, column, chunk in _chunks(file)
+        for _, columns, chunks in _fields(file)
+        for column, chunk in zip(columns, chunks, strict=True)
     )
 
 
@@ -67,15 +73,15 @@ def _measured_sizes(path: Path, file: parquet.ParquetFile) -> Iterator[int]:
     """The footer does not tell how long the texts are that a dictionary or a prefix repeats."""
     yield CONTAINER_BYTES * file.metadata.num_rows
     with _opened(path, read_dictionary=range(len(file.schema))) as packed:
-        for group, column, chunk in _chunks(file):
-            if any(name.endswith("BYTE_ARRAY") for name in chunk.encodings):
+        for group, columns, chunks in _fields(file):
+            if any(name.endswith("BYTE_ARRAY") for x in chunks for name in x.encodings):
                 # Arrow cannot keep the delta encodings packed. No text is longer than its chunk.
-                most = max(chunk.total_uncompressed_size * chunk.num_values, 1)
+                most = max(sum(x.total_uncompressed_size * x.num_values for x in chunks), 1)
                 rows = file.metadata.row_group(group).num_rows
                 source, rows = file, min(rows, rows * allowance(path) // most)
             else:
-                source, rows = packed, chunk.num_values
-            for batch in source.reader.iter_batches(max(rows, 1), [group], [column]):
+                source, rows = packed, max(x.num_values for x in chunks)
+            for batch in source.reader.iter_batches(max(rows, 1), [group], columns):
                 yield sum(map(_size, batch.columns))
 
 
@@ -97,11 +103,30 @@ def _size(array: pa.Array) -> int:
 def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
     """All at once, as a column's type depends on all of its cells."""
     first, *others = chunks
-    rows, schema = [row for x in (first, *others) for row in x.rows], first.schema or pa.schema([])
+    rows = [row for x in (first, *others) for row in x.rows]
+    sample = pa.table({}) if first.schema is None else first.schema
     cells = [[row[place] for row in rows] for place in range(len(first.header))]
-    arrays = [pa.array(column, kind) for column, kind in zip(cells, schema.types, strict=False)]
+    arrays = list(map(_like, sample.columns, cells))
     arrays += map(_inferred, cells[len(arrays) :])
-    parquet.write_table(pa.table(arrays, distinct(first.header), metadata=schema.metadata), file)
+    table = pa.table(arrays, distinct(first.header), metadata=sample.schema.metadata)
+    parquet.write_table(table, file)
+
+
+def _like(sample: pa.ChunkedArray, cells: list[Any]) -> pa.Array:
+    """Joining the two merges their categories, the sample's first."""
+    array = pa.array(cells, _storage(sample.type)).cast(sample.type)
+    return pa.concat_arrays([*sample.chunks, array])[len(sample) :]
+
+
+def _storage(kind: pa.DataType) -> pa.DataType:
+    """The cells of a tensor or an interval are the lists or structs in which it is stored."""
+    if isinstance(kind, pa.BaseExtensionType) and pa.types.is_nested(kind.storage_type):
+        return kind.storage_type
+    if pa.types.is_struct(kind):
+        return pa.struct([x.with_type(_storage(x.type)) for x in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(_storage(kind.value_type))
+    return kind
 
 
 def _inferred(cells: list[Any]) -> pa.Array:

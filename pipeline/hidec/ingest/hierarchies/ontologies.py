@@ -1,8 +1,8 @@
 """OBO's terms with their `is_a`, and SKOS's concepts with their `broader`."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hidec.core.errors import DataError, listing
@@ -16,6 +16,9 @@ _OBO = re.compile(r"^\[Term\]\s*^id:", re.M)
 _OBO_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _XML = re.compile(r"\s*<(?:\?xml|!DOCTYPE|!--|html|[\w:]+\s+xmlns)", re.I)
 _TURTLE = re.compile(r"^(?:@?prefix\s+\S*\s*<|@base\s|<[^>\s]+>\s+<[^>\s]+>\s+[<\"_])", re.M | re.I)
+_BASE = "http://relative.invalid/"
+"""The parsers resolve a relative IRI against this, and the id is the IRI without it."""
+_SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
 _REMEDY = "export a table with the columns id, parent and name"
 
 
@@ -68,19 +71,23 @@ def _obo_gloss(term: dict[str, Any]) -> Gloss:
 
 
 def _from_skos(text: str, syntax: str) -> Taxonomy:
-    from rdflib import OWL, RDF, SKOS, Graph
+    from rdflib import OWL, RDF, SKOS, Graph, Namespace
 
     graph: Any = Graph()
     try:
         # The text is decoded already, whatever its XML declaration says.
-        graph.parse(data=re.sub(r"^\s*<\?xml[^>]*>", "", text), format=syntax, publicID="urn:")
+        graph.parse(data=re.sub(r"^\s*<\?xml[^>]*>", "", text), format=syntax, publicID=_BASE)
     except Exception as error:  # rdflib lets its parsers' own kinds through
         raise DataError(
             f"it is not SKOS in RDF/XML or Turtle ({tidy(str(error))[:200]}); {_REMEDY}"
         ) from None
-    edges = {*graph[: SKOS.broader :], *((y, x) for x, y in graph[: SKOS.narrower :])}
-    concepts = {*graph[: RDF.type : SKOS.Concept], *(x for x, _ in edges)}
-    concepts |= {x for _, x in edges if (x, SKOS.prefLabel, None) in graph}
+    xl = Namespace(_SKOS_XL)
+    for kind in ("prefLabel", "altLabel"):  # in SKOS-XL, a label is a resource that holds the text
+        for concept, form in list(graph[: xl[kind] / xl.literalForm :]):
+            graph.add((concept, SKOS[kind], form))
+    parents = _skos_parents(graph)
+    concepts = {*graph[: RDF.type : SKOS.Concept], *parents}
+    concepts |= {x for own in parents.values() for x in own if (x, SKOS.prefLabel, None) in graph}
     concepts -= {x for x, flag in graph[: OWL.deprecated :] if str(flag) == "true"}
     if not concepts:
         raise DataError(f"it holds no SKOS concepts, and hidec reads no OWL; use OBO, or {_REMEDY}")
@@ -90,14 +97,34 @@ def _from_skos(text: str, syntax: str) -> Taxonomy:
         language = name.language or ""
         return language.split("-")[0] != "en", -languages[name.language], language, str(name)
 
-    names = {x: min(graph[x : SKOS.prefLabel], key=rank, default=x) for x in concepts}
+    def key(concept: Any) -> str:
+        return str(concept).removeprefix(_BASE) or "."
 
-    def label(concept: Any) -> Label:
-        above = {*graph[concept : SKOS.broader], *graph[: SKOS.narrower : concept]}
-        return Label(str(concept), str(names[concept]), sorted(map(str, above)))
+    names = {x: min(graph[x : SKOS.prefLabel], key=rank, default=key(x)) for x in concepts}
+    labels = (Label(key(x), str(names[x]), sorted(map(key, parents.get(x, ())))) for x in concepts)
+    glosses = {key(concept): _skos_gloss(graph, concept, name) for concept, name in names.items()}
+    return _self_contained(sorted(labels)).glossed(glosses)
 
-    glosses = {str(concept): _skos_gloss(graph, concept, name) for concept, name in names.items()}
-    return _self_contained(sorted(map(label, concepts))).glossed(glosses)
+
+def _skos_parents(graph: Any) -> dict[Any, set[Any]]:
+    """A concept without direct links takes the nearest of those that it is transitively below."""
+    from rdflib import SKOS
+
+    direct, distant = defaultdict[Any, set[Any]](set), defaultdict[Any, set[Any]](set)
+    for below, above in graph[: SKOS.broader | ~SKOS.narrower :]:
+        direct[below].add(above)
+    for below, above in graph[: SKOS.broaderTransitive | ~SKOS.narrowerTransitive :]:
+        distant[below] |= {above} - {below}
+    links = distant | direct
+    return {x: own if x in direct else _nearest(own, links) for x, own in links.items()}
+
+
+def _nearest(ancestors: set[Any], links: Mapping[Any, set[Any]]) -> set[Any]:
+    """Those that are above none of the others."""
+    higher, level = set[Any](), ancestors
+    while len(ancestors) > 1 and (level := {y for x in level for y in links.get(x, ())} - higher):
+        higher |= level
+    return ancestors - higher or ancestors  # those of a cycle stay, so that it is named
 
 
 def _skos_gloss(graph: Any, concept: Any, name: Any) -> Gloss:

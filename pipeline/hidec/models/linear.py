@@ -126,7 +126,7 @@ class LinearModel(Model):
     def _products(self, texts: Texts) -> Floats:
         """Texts by the labels in `learnt`."""
         blocks = [vectoriser.transform(texts) for vectoriser in self.vectorisers]
-        return sparse.hstack(blocks, format="csr") @ self.weights
+        return (sparse.hstack(blocks, format="csr") if blocks[1:] else blocks[0]) @ self.weights
 
     def _margins(self, products: Floats) -> Floats:
         """Texts by all labels."""

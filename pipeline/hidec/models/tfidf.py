@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -13,8 +14,9 @@ from hidec.core.taxonomy import Floats
 from hidec.core.texts import Tokens
 from hidec.text.cleaning import character_ngrams
 from hidec.text.hashing import Lookup, TermList, lookup
+from hidec.text.memo import Memo
 
-_WORD = re.compile(r"\b\w\w+\b")
+_WORD = re.compile(r"\w\w+")
 LONGEST_TEXT = 1_000_000
 """In characters. The rest is not read, because the n-grams take two hundred times the memory."""
 
@@ -49,24 +51,38 @@ class Tfidf:
         return cls(analyser, ngram_range, ngrams, vectoriser.idf_), features
 
     def transform(self, texts: Iterable[str]) -> csr_array:
-        found = Tokens.of(filter(None, map(self._number, self._ngrams(text))) for text in texts)
+        found = Tokens.of(map(self._numbers, texts))
         shape, columns = (len(found.lengths), len(self.ngrams)), found.ids - 1
         result = csr_array((np.ones(len(columns), np.float32), columns, found.offsets), shape)
         result.sum_duplicates()
-        result.data = (1 + np.log(result.data)) * self.idf[result.indices]
-        result.data /= np.repeat(np.sqrt(result.power(2).sum(axis=1)), np.diff(result.indptr))
+        values, lengths = (
+            (1 + np.log(result.data)) * self.idf[result.indices],
+            np.diff(result.indptr),
+        )
+        norms = np.sqrt(np.add.reduceat(values**2, result.indptr[:-1][lengths > 0]))
+        result.data = values / norms.repeat(lengths[lengths > 0])
         return result
 
-    def _ngrams(self, text: str) -> Iterator[str]:
-        sizes = range(self.ngram_range[0], self.ngram_range[1] + 1)
+    def _numbers(self, text: str) -> Iterator[int]:
+        """Of the text's known n-grams, counted from 1."""
         text = text[:LONGEST_TEXT].lower()
         if self.analyser == "char_wb":
-            for word in text.split():
-                yield from character_ngrams(f" {word} ", sizes) or [f" {word} "]
-            return
+            return chain.from_iterable(map(self._within.__getitem__, text.split()))
         words = _WORD.findall(text)
-        for size in sizes:
-            yield from map(" ".join, zip(*(words[at:] for at in range(size)), strict=False))
+        runs = (zip(*(words[at:] for at in range(size)), strict=False) for size in self._sizes)
+        return filter(None, map(self._number, map(" ".join, chain.from_iterable(runs))))
+
+    def _numbers_within(self, word: str) -> list[int]:
+        ngrams = character_ngrams(f" {word} ", self._sizes) or [f" {word} "]
+        return list(filter(None, map(self._number, ngrams)))
+
+    @cached_property
+    def _within(self) -> Memo[list[int]]:
+        return Memo(self._numbers_within)
+
+    @property
+    def _sizes(self) -> range:
+        return range(self.ngram_range[0], self.ngram_range[1] + 1)
 
     @cached_property
     def _number(self) -> Lookup:

@@ -17,8 +17,6 @@ import numpy as np
 
 HASH_BYTES = 8
 """An unknown term is taken for one of 400,000 known ones once in 46 trillion lookups."""
-MOST_REMEMBERED, LONGEST_REMEMBERED = 200_000, 40
-"""The terms whose lookup is kept, and the characters in one. Both bound the memory."""
 _BLANK = hashlib.blake2s(digest_size=HASH_BYTES)
 
 
@@ -55,16 +53,13 @@ def lookup(terms: TermList, first: int = 1) -> Lookup:
 
 
 class _Remembered(dict[str, int | None]):
-    """Most terms come up again and again, and then cost no more than unhashed ones."""
+    """A known term is hashed only the first time that it comes up."""
 
     def __init__(self, by_hash: dict[bytes, int]) -> None:
         self._by_hash = by_hash
 
     def __missing__(self, term: str) -> int | None:
-        place = self._by_hash.get(_hash(term))
-        if len(term) <= LONGEST_REMEMBERED:
-            if len(self) >= MOST_REMEMBERED:
-                self.clear()
+        if (place := self._by_hash.get(_hash(term))) is not None:
             self[term] = place
         return place
 

@@ -1,5 +1,6 @@
 """Texts as bags of terms: words, pairs of neighbouring words, and character n-grams (`pieces`)."""
 
+import base64
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,7 @@ from hidec.io.files import read_json, write_json
 from hidec.models import legacy
 from hidec.text.cleaning import character_ngrams, unicode_or_symbols
 from hidec.text.hashing import Lookup, TermList, load_terms, lookup, save_terms
+from hidec.text.memo import Memo
 
 WORD, PAIR, PIECE = range(3)
 SHORT_TEXT = 60
@@ -144,8 +146,7 @@ class Terms:
     def _bags(self, rows: list[list[str]]) -> Bags:
         """Each use of a term is one integer, made of its text, its term and its place. One sort
         then brings together what is to be counted."""
-        known = self._spellings
-        spelt = [known.get(word) or self._spell(word) for word in chain.from_iterable(rows)]
+        spelt = list(map(self._spellings.__getitem__, chain.from_iterable(rows)))
         columns = np.frombuffer(b"".join(spelt), np.intc).astype(np.int64)
         sizes = np.fromiter(map(len, spelt), np.int64, len(spelt)) // np.intc().itemsize
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
@@ -154,7 +155,8 @@ class Terms:
         uses = texts[:-1].repeat(lengths) << _BITS | places
 
         keys, ends = self._pair_keys(columns[sizes.cumsum() - sizes], places)
-        found = self.pairs.searchsorted(keys)
+        order, found = keys.argsort(), np.empty_like(keys)
+        found[order] = self.pairs.searchsorted(keys[order])  # in order, they stay in the cache
         is_pair = self._pairs_and_none[found] == keys
         pairs = (uses[ends] | (len(self.words) + found) << _BITS)[is_pair]
         uses = np.concatenate([(uses.repeat(sizes) | columns << _BITS)[columns >= 0], pairs])
@@ -171,17 +173,12 @@ class Terms:
 
     def _spell(self, word: str) -> bytes:
         """As C integers: the word's own column or else -1, and the columns of its pieces."""
-        own = self._word_column(word)
         pieces = filter(None, map(self._piece_column, self.pieces_of(word)))
-        spelling = array("i", [own, *pieces]).tobytes()
-        if own >= 0:
-            self._spellings[word] = spelling
-        return spelling
+        return array("i", [self._word_column(word), *pieces]).tobytes()
 
     @cached_property
-    def _spellings(self) -> dict[str, bytes]:
-        """Of the known words that have come up so far, as most come up again and again."""
-        return {}
+    def _spellings(self) -> Memo[bytes]:
+        return Memo(self._spell)
 
     def _pair_keys(self, ids: Ints, places: Ints) -> tuple[Ints, Ints]:
         """From words' columns and places in their texts: the pairs of known words, and where among
@@ -207,13 +204,16 @@ class Terms:
     def save(self, folder: Path) -> None:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}
         saved |= {name: save_terms(saved[name]) for name in ("words", "pieces")}
-        write_json(folder / "terms.json", saved | {"pairs": self.pairs.tolist()}, indent=None)
+        pairs = base64.b64encode(self.pairs.astype("<i8").tobytes()).decode()  # it loads sooner
+        write_json(folder / "terms.json", saved | {"pairs": pairs}, indent=None)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = legacy.TERMS | read_json(folder / "terms.json")
         saved |= {name: load_terms(saved[name]) for name in ("words", "pieces")}
-        return cls(**saved | {"pairs": np.array(saved["pairs"], np.int64)})
+        if isinstance(pairs := saved["pairs"], str):
+            pairs = np.frombuffer(base64.b64decode(pairs), "<i8")
+        return cls(**saved | {"pairs": np.array(pairs, np.int64)})
 
 
 def _commonest(uses: Ints, fewest: int = 1) -> Ints:

@@ -1,5 +1,6 @@
 """Texts as bags of terms: words, pairs of neighbouring words, and character n-grams (`pieces`)."""
 
+import base64
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,8 @@ from hidec.core.texts import Tokens
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
 from hidec.text.cleaning import character_ngrams, unicode_or_symbols
+from hidec.text.hashing import Lookup, TermList, load_terms, lookup, save_terms
+from hidec.text.memo import Memo
 
 WORD, PAIR, PIECE = range(3)
 SHORT_TEXT = 60
@@ -86,10 +89,10 @@ class WordSequence:
 class Terms:
     """The columns of a bag: the words, then the pairs, then the pieces."""
 
-    words: list[str]
+    words: TermList
     pairs: Ints
     """Sorted. Each is its first word's number × the number of words + its second's."""
-    pieces: list[str]
+    pieces: TermList
     short: bool
     piece_sizes: Sequence[int] = (3, 4, 5)
     """Of the character n-grams of a word in a short text."""
@@ -109,7 +112,7 @@ class Terms:
         short = (sequence.owners < texts).sum() < SHORT_TEXT * max(texts, 1)
         words = [sequence.words[n] for n in _commonest(uses)]
         terms = cls(words, np.empty(0, np.int64), [], bool(short))
-        own = np.array([terms._word_columns.get(word, -1) for word in sequence.words])
+        own = np.array(list(map(terms._word_column, sequence.words)))
         keys, _ = terms._pair_keys(own[sequence.ids], sequence.places)
         pairs, pair_uses = np.unique(keys, return_counts=True)
         piece_uses = defaultdict[str, int](int)
@@ -143,8 +146,7 @@ class Terms:
     def _bags(self, rows: list[list[str]]) -> Bags:
         """Each use of a term is one integer, made of its text, its term and its place. One sort
         then brings together what is to be counted."""
-        known = self._spellings
-        spelt = [known.get(word) or self._spell(word) for word in chain.from_iterable(rows)]
+        spelt = list(map(self._spellings.__getitem__, chain.from_iterable(rows)))
         columns = np.frombuffer(b"".join(spelt), np.intc).astype(np.int64)
         sizes = np.fromiter(map(len, spelt), np.int64, len(spelt)) // np.intc().itemsize
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
@@ -153,7 +155,8 @@ class Terms:
         uses = texts[:-1].repeat(lengths) << _BITS | places
 
         keys, ends = self._pair_keys(columns[sizes.cumsum() - sizes], places)
-        found = self.pairs.searchsorted(keys)
+        order, found = keys.argsort(), np.empty_like(keys)
+        found[order] = self.pairs.searchsorted(keys[order])  # in order, they stay in the cache
         is_pair = self._pairs_and_none[found] == keys
         pairs = (uses[ends] | (len(self.words) + found) << _BITS)[is_pair]
         uses = np.concatenate([(uses.repeat(sizes) | columns << _BITS)[columns >= 0], pairs])
@@ -170,17 +173,12 @@ class Terms:
 
     def _spell(self, word: str) -> bytes:
         """As C integers: the word's own column or else -1, and the columns of its pieces."""
-        own = self._word_columns.get(word, -1)
-        pieces = filter(None, map(self._piece_columns.get, self.pieces_of(word)))
-        spelling = array("i", [own, *pieces]).tobytes()
-        if own >= 0:
-            self._spellings[word] = spelling
-        return spelling
+        pieces = filter(None, map(self._piece_column, self.pieces_of(word)))
+        return array("i", [self._word_column(word), *pieces]).tobytes()
 
     @cached_property
-    def _spellings(self) -> dict[str, bytes]:
-        """Of the known words that have come up so far, as most come up again and again."""
-        return {}
+    def _spellings(self) -> Memo[bytes]:
+        return Memo(self._spell)
 
     def _pair_keys(self, ids: Ints, places: Ints) -> tuple[Ints, Ints]:
         """From words' columns and places in their texts: the pairs of known words, and where among
@@ -192,22 +190,30 @@ class Terms:
     def _pairs_and_none(self) -> Ints:
         return np.append(self.pairs, -1)
 
-    @cached_property
-    def _word_columns(self) -> dict[str, int]:
-        return dict(zip(self.words, count()))
+    def _word_column(self, word: str) -> int:
+        return (self._word_number(word) or 0) - 1
 
     @cached_property
-    def _piece_columns(self) -> dict[str, int]:
-        return dict(zip(self.pieces, count(len(self.words) + len(self.pairs))))
+    def _word_number(self) -> Lookup:
+        return lookup(self.words)
+
+    @cached_property
+    def _piece_column(self) -> Lookup:
+        return lookup(self.pieces, len(self.words) + len(self.pairs))
 
     def save(self, folder: Path) -> None:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}
-        write_json(folder / "terms.json", saved | {"pairs": self.pairs.tolist()}, indent=None)
+        saved |= {name: save_terms(saved[name]) for name in ("words", "pieces")}
+        pairs = base64.b64encode(self.pairs.astype("<i8").tobytes()).decode()  # it loads sooner
+        write_json(folder / "terms.json", saved | {"pairs": pairs}, indent=None)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = legacy.TERMS | read_json(folder / "terms.json")
-        return cls(**saved | {"pairs": np.array(saved["pairs"], np.int64)})
+        saved |= {name: load_terms(saved[name]) for name in ("words", "pieces")}
+        if isinstance(pairs := saved["pairs"], str):
+            pairs = np.frombuffer(base64.b64decode(pairs), "<i8")
+        return cls(**saved | {"pairs": np.array(pairs, np.int64)})
 
 
 def _commonest(uses: Ints, fewest: int = 1) -> Ints:

@@ -204,6 +204,8 @@ profiles:
         no-self-attention: {train: {learning_rate: about 0.002}}
         neither: {train: {learning_rate: about 0.002}}
         sru-flat: {train: {learning_rate: about 0.005}}
+        svm-top-down: &top-down
+          {extends: svm, title: "An SVM for each parent, top-down", table: controls, linear: {top_down: true}}
         sru-conditional:
           title: SRU + conditional head
           table: controls
@@ -382,6 +384,7 @@ profiles:
         textrcnn: &baseline
           train: {epochs: 40, batch_size: 512, learning_rate: about 0.003, schedule: linear, warmup: 0.1, patience: null}
         hiagm: *baseline
+        svm-top-down: *top-down
         sru-conditional: {title: SRU + conditional head, table: controls, head: conditional}
       single:
         hdltex: {train: {learning_rate: about 0.003, min_updates: 100}}

@@ -11,6 +11,7 @@ import pytest
 import hidec
 from hidec.cli import terminal
 from hidec.io.formats import read_table
+from hidec.text.hashing import lookup
 from samples import RELEASED, command, file, shop_rows, tree_of, workbook
 
 pytestmark = pytest.mark.xdist_group("commands")  # they share a trained model
@@ -158,10 +159,10 @@ def test_a_folder_records_how_it_was_made(shop):
 
 def test_held_out_rows_are_not_trained_on(shop):
     held = read_table(shop / "test.xlsx").strings("Artikel")
-    words = set(hidec.Classifier.load(shop / "model").model_.terms.words)
+    known = lookup(hidec.Classifier.load(shop / "model").model_.terms.words)
     assert len(held) == 90
-    assert not words & {text.split()[-1] for text in held}
-    assert sum(bool(re.fullmatch(r"n\d+", word)) for word in words) == 810
+    assert not any(known(text.split()[-1]) for text in held)
+    assert sum(bool(known(f"n{n}")) for n in range(1000)) == 810
 
 
 def test_evaluate_counts_unknown_labels_and_escapes_its_page(shop, tmp_path):

@@ -1,4 +1,4 @@
-"""The baseline that the paper lacks: a flat linear SVM on TF-IDF."""
+"""The baseline that the paper lacks: a linear SVM on TF-IDF."""
 
 import warnings
 from pathlib import Path
@@ -10,7 +10,7 @@ from scipy import optimize, sparse, special
 
 from hidec.core import batches
 from hidec.core.corpus import Corpus
-from hidec.core.decoding import FlatScores
+from hidec.core.decoding import Scores
 from hidec.core.errors import DataError
 from hidec.core.settings import Count, Positive, Settings
 from hidec.core.taxonomy import Floats, Ints, Taxonomy
@@ -19,6 +19,7 @@ from hidec.evaluation.metrics import f1_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import legacy
 from hidec.models.base import FitContext, Model
+from hidec.models.linear_problems import Flat, TopDown
 from hidec.models.task import Task
 from hidec.models.tfidf import Tfidf
 from hidec.text.hashing import load_terms, save_terms
@@ -38,6 +39,8 @@ class SVMSettings(Settings):
     """Rarer n-grams are left out."""
     short_text: int
     """Where texts average fewer words than this, character n-grams are added."""
+    top_down: bool = False
+    """An SVM for each parent, in place of one over all labels."""
 
 
 class LinearOptions(Settings):
@@ -45,20 +48,19 @@ class LinearOptions(Settings):
 
 
 class LinearModel(Model):
-    """One against the rest: for every label or, where a document has one path, for whole paths."""
-
     Options = LinearOptions
     vectorisers: list[Tfidf]
     weights: Floats
-    """Features by the labels in `learnt`."""
+    """Features by the problems in `learnt`."""
     learnt: Ints
-    """The labels that some training documents have, and others lack."""
+    """The problems that have training examples of both classes."""
     bias: Floats
-    """Of every label."""
+    """Of every problem."""
 
     def __init__(self, options: LinearOptions, taxonomy: Taxonomy, multi_label: bool) -> None:
         super().__init__(options, taxonomy, multi_label)
-        self._most_texts = 1 + MOST_SCORES // len(taxonomy.labels)
+        self.problems = (TopDown if options.linear.top_down else Flat)(taxonomy, multi_label)
+        self._most_texts = 1 + MOST_SCORES // len(self.problems)
         self.batch_size = min(4096, self._most_texts)
 
     @classmethod
@@ -69,18 +71,20 @@ class LinearModel(Model):
         fitting.report(0, "counting n-grams")
         model = cls(options, task.train.taxonomy, task.multi_label)
         features = model._fit_features(task.train.texts, options.linear)
-        targets = model._targets(task.train).tocsc()
+        gold = task.train.labels
+        targets = model.problems.targets(gold).tocsc()
         sizes = targets.sum(axis=0)
-        model.learnt = np.flatnonzero((sizes > 0) & (sizes < targets.shape[0]))
+        model.learnt = np.flatnonzero((sizes > 0) & (sizes < model.problems.examples(gold)))
         model.weights = np.zeros((features.shape[1], len(model.learnt)), np.float32)
         model.bias = np.where(sizes, -NEVER, NEVER).astype(np.float32)
-        for column, label in enumerate(model.learnt):
+        for column, problem in enumerate(model.learnt):
             fitting.report(column / len(model.learnt), "")
-            y = targets[:, [label]].toarray().ravel()
+            rows = model.problems.posed(gold, np.array([problem])).ravel()
+            y = targets[:, [problem]].toarray().ravel()
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 svm = LinearSVC(C=options.linear.c, dual=True, random_state=fitting.seed)
-                svm.fit(features, y)
-            model.weights[:, column], model.bias[label] = svm.coef_[0], svm.intercept_[0]
+                svm.fit(features if rows.all() else features[rows], y[rows])
+            model.weights[:, column], model.bias[problem] = svm.coef_[0], svm.intercept_[0]
         model._calibrate(task.val)
         fitting.report(1, "")
         return model
@@ -94,17 +98,14 @@ class LinearModel(Model):
         self.vectorisers = [vectoriser for vectoriser, _ in found]
         return sparse.hstack([features for _, features in found], format="csr", dtype=np.float64)
 
-    def _targets(self, corpus: Corpus) -> sparse.csr_array:
-        tree = self.taxonomy
-        return tree.label_sets(corpus.labels if self.multi_label else tree.deepest(corpus.labels))
-
     def _calibrate(self, val: Corpus) -> None:
         """Move the best threshold to 0, then scale the margins so that they work as logits."""
-        products, targets = self._products(val.texts), self._targets(val)
+        problems, products = self.problems, self._products(val.texts)
+        targets = problems.targets(val.labels)
         chunks = list(batches.chunks(np.arange(len(val)), self._most_texts))
 
         def micro_f1(threshold: float) -> float:
-            scores = (self._scores(self._margins(products[rows]) - threshold) for rows in chunks)
+            scores = (problems.scores(self._margins(products[x]) - threshold) for x in chunks)
             predicted = sparse.vstack([x.decode().sets for x in scores], format="csr")
             return f1_scores(self.taxonomy, val.labels, predicted)["micro_f1"]
 
@@ -112,8 +113,9 @@ class LinearModel(Model):
             logits = scale * (self._margins(products[rows]) - threshold)
             gold = targets[rows].toarray()
             if self.multi_label:
-                return float(special.log_expit(np.where(gold, logits, -logits)).sum())
-            return float(special.log_softmax(logits, axis=1)[gold].sum())
+                posed = problems.posed(val.labels[rows], np.arange(len(problems)))
+                return float((special.log_expit(np.where(gold, logits, -logits)) * posed).sum())
+            return float(problems.log_softmax(logits)[gold].sum())
 
         def log_loss(scale: float) -> float:
             return -sum(log_likelihood(scale, rows) for rows in chunks)
@@ -124,23 +126,18 @@ class LinearModel(Model):
         self.bias = ((self.bias - threshold) * scale).astype(np.float32)
 
     def _products(self, texts: Texts) -> Floats:
-        """Texts by the labels in `learnt`."""
+        """Texts by the problems in `learnt`."""
         blocks = [vectoriser.transform(texts) for vectoriser in self.vectorisers]
         return (sparse.hstack(blocks, format="csr") if blocks[1:] else blocks[0]) @ self.weights
 
     def _margins(self, products: Floats) -> Floats:
-        """Texts by all labels."""
+        """Texts by all problems."""
         margins = np.tile(self.bias, (len(products), 1))
         margins[:, self.learnt] += products
         return margins.astype(float)
 
-    def _scores(self, logits: Floats) -> FlatScores:
-        if self.multi_label:
-            return FlatScores(self.taxonomy, len(logits), 0.5, special.expit(logits))
-        return FlatScores(self.taxonomy, len(logits), None, special.softmax(logits, axis=1))
-
-    def score(self, texts: Texts) -> FlatScores:
-        return self._scores(self._margins(self._products(texts)))
+    def score(self, texts: Texts) -> Scores:
+        return self.problems.scores(self._margins(self._products(texts)))
 
     def parameter_count(self) -> int:
         return self.weights.size + self.bias.size

@@ -19,13 +19,13 @@ from hidec.models import folder
 from hidec.models.base import ignore_epoch
 from hidec.runs.jobs import Job
 from hidec.runs.store import RunStore
-from hidec.study import provenance
+from hidec.study import layout, provenance
 from hidec.study.executor import chosen_executor
-from hidec.study.layout import DATA, Part, run_part_stage
+from hidec.study.layout import Part, run_part_stage
 from hidec.study.live import LiveCurve
 from hidec.study.runs import Run, fingerprint, tuned_plan
 
-STORE = RunStore(DATA / "store")
+STORE = RunStore(layout.STORE)
 
 
 def main(part: Part) -> None:

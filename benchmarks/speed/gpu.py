@@ -44,7 +44,7 @@ def training(learner: Learner) -> dict[str, Any]:
     torch.cuda.set_sync_debug_mode("default")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         seconds(learner.train, *epoch)
-    work = [x for x in profile.events() or [] if x.device_type == torch.autograd.DeviceType.CUDA]
+    work = [x for x in profile.events() or [] if x.device_type.name == "CUDA"]
     return found | {
         "gpu_busy_seconds": sum(x.device_time for x in work) / 1e6,
         "kernels_a_step": len(work) / len(epoch),

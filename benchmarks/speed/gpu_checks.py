@@ -126,12 +126,12 @@ def _run(command: list[str], folder: Path, **environment: str) -> str:
 
 def _answers(folder: Path, device: str) -> str:
     """The model must be right on its device, and in a process that sees no GPU."""
-    shares = []
+    shares: list[float] = []
     for where, hidden in ((device, {}), ("cpu", {"CUDA_VISIBLE_DEVICES": ""})):
         out = folder / f"answers-{len(shares)}.csv"
         command = _hidec("predict", "model", "new.csv", "--device", where, "--out", out.name)
         _run(command, folder, **hidden)
         rows = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
-        shares.append(np.mean([row["predicted"] == row["label"] for row in rows]))
+        shares.append(float(np.mean([row["predicted"] == row["label"] for row in rows])))
     assert min(shares) > 0.9, shares
     return f"{shares[0]:.0%} of its answers are right on {device}, and {shares[1]:.0%} on the CPU"

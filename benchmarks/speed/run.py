@@ -1,4 +1,4 @@
-"""`make bench`: every speed comparison, into reports/benchmarks.json.
+"""`make bench`: every speed comparison on the CPU, into reports/benchmarks.json.
 
 An argument names a multi-label table of long texts for the paper-size model. Without one, a
 corpus of RCV1's shape is generated.
@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import torch
 
-import gpu
 import paper_size
 import scaling
 from hidec.core.errors import DataError
@@ -42,7 +41,6 @@ def main(table: str | None = None) -> None:
         ("its prediction", cores(), lambda: paper_size.prediction(corpus)),
         ("growth with the taxonomy", 1, scaling.with_the_taxonomy),
         ("growth with the documents", 1, scaling.with_the_documents),
-        ("the GPU, if there is one", cores(), gpu.run if torch.cuda.is_available() else dict),
     ):
         log.info(f"timing {title}")
         torch.set_num_threads(threads)

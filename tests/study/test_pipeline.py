@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 from gensim.test.utils import datapath
 from scipy import sparse
 
@@ -174,6 +176,15 @@ def test_a_dead_worker_costs_no_finished_seed(project):
     assert re.search("seed-1: .*trained earlier", again)
     assert re.search("seed-2: .*best epoch", again)
     assert not list(project.root.glob("data/store/**/checkpoint.pt"))
+    assert project.run(command).count("trained earlier") == 2
+
+    store = project.root / "data/store"
+    unused, busy, notes = (store / name for name in ("0" * 32, "1" * 32, "notes"))
+    for folder in (unused, busy, notes):
+        shutil.copytree(project.root / "data/runs/experiment/experiment/seed-1", folder / "model")
+    with FileLock(busy / "lock"):
+        assert "removed 1 run from" in project.run("python pipeline/prune.py")
+    assert [folder.exists() for folder in (unused, busy, notes)] == [False, True, True]
     assert project.run(command).count("trained earlier") == 2
 
 

@@ -38,11 +38,15 @@ def data_key(*corpora: Corpus) -> str:
     return _digest(piece for corpus in corpora for piece in _data(corpus))
 
 
+def runs_in(workspace: Path) -> list[Path]:
+    """The folders that are named by a key."""
+    return [path for path in workspace.glob("*") if _KEY.fullmatch(path.name)]
+
+
 def clear(workspace: Path) -> None:
     """Remove the unfinished work in a folder, and nothing else."""
-    for path in workspace.glob("*"):
-        if _KEY.fullmatch(path.name):
-            shutil.rmtree(path)
+    for path in runs_in(workspace):
+        shutil.rmtree(path)
     with contextlib.suppress(OSError):
         workspace.rmdir()
 

@@ -3,13 +3,13 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from hidec.core.curve import Curve
 from hidec.core.decoding import Prediction
@@ -19,6 +19,7 @@ from hidec.evaluation.metrics import all_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import folder
 from hidec.models.task import Task
+from hidec.runs.identity import runs_in
 from hidec.runs.spec import Spec
 
 RECORD = "run.json"
@@ -72,6 +73,15 @@ class RunStore:
             for checkpoint in (self.root / key).rglob("checkpoint.pt"):
                 checkpoint.unlink()
         return key
+
+    def prune(self, keep: Collection[str]) -> tuple[int, int]:
+        """Remove the other runs, but for any that is being trained. Gives their number and bytes."""
+        sizes = []
+        for run in [run for run in runs_in(self.root) if run.name not in keep]:
+            with contextlib.suppress(Timeout), FileLock(run / "lock", timeout=0):
+                sizes.append(sum(x.stat().st_size for x in run.rglob("*") if x.is_file()))
+                shutil.rmtree(run, ignore_errors=True)  # Windows keeps the lock's own file
+        return len(sizes), sum(sizes)
 
     def _timing(self, key: str, device: str, report: Report) -> Report:
         """A CPU run counts processor time, which other work on the machine does not lengthen."""

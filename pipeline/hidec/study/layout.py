@@ -20,7 +20,7 @@ from hidec.core.settings import Settings
 from hidec.io.files import read_json
 
 DATA, REPORTS = Path("data"), Path("reports")
-PLAN, RAW, OWN = DATA / "plan", DATA / "raw", DATA / "own"
+PLAN, RAW, OWN, STORE = DATA / "plan", DATA / "raw", DATA / "own", DATA / "store"
 TUNING = REPORTS / "tuning"
 Block = TypeVar("Block", bound=Settings)
 

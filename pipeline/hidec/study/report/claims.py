@@ -140,7 +140,8 @@ def _class_space(multi: Findings) -> Claim:
     statement = "HiDEC's class space separates better than TextRCNN's"
     if not multi.class_spaces(HIDEC, "silhouette_2d"):
         return Claim(statement, NOT_TESTABLE, "the taxonomy has no groups of classes to separate")
-    gap = Difference.of(*(multi.class_spaces(row, "silhouette_2d") for row in (HIDEC, "textrcnn")))
+    own, other = (multi.class_spaces(row, "silhouette_2d") for row in (HIDEC, "textrcnn"))
+    gap = Difference.of(own, other)
     evidence = f"silhouette in the two dimensions that the paper shows {evidence_of(gap)}"
     return Claim(statement, verdict([gap]), evidence)
 

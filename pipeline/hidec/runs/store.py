@@ -75,7 +75,7 @@ class RunStore:
         return key
 
     def prune(self, keep: Collection[str]) -> tuple[int, int]:
-        """Remove the other runs, but for any that is being trained. Gives their number and bytes."""
+        """Remove the other runs, unless they are being trained. Gives their number and bytes."""
         sizes = []
         for run in [run for run in runs_in(self.root) if run.name not in keep]:
             with contextlib.suppress(Timeout), FileLock(run / "lock", timeout=0):

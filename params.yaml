@@ -53,7 +53,7 @@ analysis:
 
 report:
   self_attention: {layer: 1, head: 2}  # Figure 3b; layer -1 is the last
-  text_attention: null  # Figure 3c, likewise; null picks the head in which the labels differ most
+  text_attention: null  # Figure 3c, likewise; null shows every layer and head
   clip: 0.3
   match_margin: 0.01  # "matches" means no more than this much F1 behind
   credits:  # for tables in data/own/

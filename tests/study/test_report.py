@@ -17,7 +17,7 @@ from hidec.study.plan.rows import ROWS
 from hidec.study.report import archive, bilstm, claims, own_tables, page, tables, training
 from hidec.study.report.abstract import abstract
 from hidec.study.report.claims import FAILS, HOLDS, NOISE, NOT_RUN, NOT_TESTABLE
-from hidec.study.report.figures import text_attention_head
+from hidec.study.report.figures import text_attention_heads
 from hidec.study.report.findings import Findings, published
 from samples import PARAMS
 
@@ -165,10 +165,13 @@ def test_the_papers_settings_give_too_few_updates_on_a_small_corpus():
     ]
 
 
-def test_figure_3c_shows_the_head_whose_labels_differ_most_unless_told():
-    multi = Findings("multi", {"shared_attention": [[0.9, 0.8], [0.3, 0.7]]})
+def test_figure_3c_shows_the_four_heads_whose_labels_differ_most_unless_told():
+    multi = Findings("multi", {"shared_attention": [[0.9, 0.8, 0.1], [0.3, 0.7, 0.2]]})
     told = ReportSettings.parse(PARAMS["report"] | {"text_attention": {"layer": 1, "head": 2}})
-    assert [text_attention_head(multi, x) for x in (SETTINGS, told)] == [(1, 0), (0, 1)]
+    assert [text_attention_heads(multi, x) for x in (SETTINGS, told)] == [
+        [(0, 2), (1, 0), (1, 1), (1, 2)],
+        [(0, 1)],
+    ]
 
 
 def test_the_report_opens_with_five_sentences_that_follow_the_measurements():

@@ -24,7 +24,7 @@ class AttentionView(Settings):
 class ReportSettings(Settings):
     self_attention: AttentionView
     text_attention: AttentionView | None
-    """Without it, the head in which the labels differ most."""
+    """Without it, all are shown."""
     clip: Share
     """Attention weights below this are left blank."""
     match_margin: Share

@@ -17,7 +17,7 @@ from hidec.study.plan.rows import CONTROLS, HIDEC, TABLES
 from hidec.study.report.findings import Findings
 from hidec.study.report.tables import APPROACHES
 
-MOST_WORDS, MOST_TOKENS, MOST_GROUPS = 40, 48, 20
+MOST_WORDS, MOST_TOKENS, MOST_GROUPS, MOST_HEADS = 40, 48, 20, 4
 LEVEL_COLOURS = ("#444444", "#0b62a4", "#b34d00", "#177245", "#8b2f97", "#a11d33")
 
 
@@ -26,8 +26,8 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     found = multi["attention"]
     figure = Figure(figsize=(11, 13), layout="constrained")
     rows = min(len(found["sequence"]), MOST_TOKENS), sum(found["is_node"])
-    described = _description(found)
-    heights = 0.2 * (described.count("\n") + 1), 0.19 * rows[0], 0.3 * rows[1]
+    described, heads = _description(found), text_attention_heads(multi, settings)
+    heights = 0.2 * (described.count("\n") + 1), 0.19 * rows[0], len(heads) * (0.22 * rows[1] + 0.3)
     figure.set_figheight(sum(heights) + 4.8)
     grid = figure.add_gridspec(3, height_ratios=np.add(heights, (0.5, 2.9, 1.4)))
     top, middle, bottom = (figure.add_subfigure(grid[row]) for row in range(3))
@@ -46,13 +46,15 @@ def attention(multi: Findings, settings: ReportSettings) -> Figure:
     axes.set_title(f"(b) Level-wise masked self-attention, {where}{cut}", loc="left")
 
     nodes = np.flatnonzero(found["is_node"])
-    weights, where = _view(found["text_attention"], *text_attention_head(multi, settings))
-    words = np.sort(np.argsort(-weights[nodes].max(axis=0), kind="stable")[:MOST_WORDS])
-    axes = bottom.subplots()
-    _heatmap(axes, weights[np.ix_(nodes, words)], settings.clip)
-    _token_ticks(axes.yaxis, found, nodes)
+    views = [_view(found["text_attention"], *head) for head in heads]
+    peaks = np.max([weights[nodes] for weights, _ in views], axis=(0, 1))
+    words = np.sort(np.argsort(-peaks, kind="stable")[:MOST_WORDS])
+    panels = bottom.subplots(len(views), sharex=True, squeeze=False)[:, 0]
+    for axes, (weights, where) in zip(panels, views, strict=True):
+        _heatmap(axes, weights[np.ix_(nodes, words)], settings.clip)
+        _token_ticks(axes.yaxis, found, nodes)
+        axes.set_title(f"(c) Text-hierarchy attention, {where}", loc="left")
     axes.set_xticks(range(len(words)), [_short(found["words"][word], 22) for word in words])
-    axes.set_title(f"(c) Text-hierarchy attention, {where}", loc="left")
     return figure
 
 
@@ -68,12 +70,14 @@ def _description(found: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def text_attention_head(multi: Findings, settings: ReportSettings) -> tuple[int, int]:
-    """Figure 3c's layer and head. By default, where labels least often share the root's word."""
+def text_attention_heads(multi: Findings, settings: ReportSettings) -> list[tuple[int, int]]:
+    """Figure 3c's layers and heads: the one that is asked for, or else all. Of too many, those in
+    which labels least often share the root's word."""
     shared = np.array(multi["shared_attention"])
     if settings.text_attention:
-        return settings.text_attention.index(len(shared))
-    return divmod(int(shared.argmin()), shared.shape[1])
+        return [settings.text_attention.index(len(shared))]
+    chosen = np.sort(shared.argsort(axis=None, kind="stable")[:MOST_HEADS])
+    return [divmod(int(place), shared.shape[1]) for place in chosen]
 
 
 def _view(layers: list[Any], layer: int, head: int) -> tuple[np.ndarray, str]:
@@ -189,7 +193,7 @@ def _curves(axes: Axes, part: Findings, rows: list[str]) -> None:
     # The first epochs would squeeze the rows' differences into a line.
     axes.set_ylim(max(axes.get_ylim()[0], min(best) - 0.1), max(best) + 0.015)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(loc="lower right", fontsize=9 if len(rows) < 8 else 7)
+    axes.legend(loc="best", fontsize=9 if len(rows) < 8 else 7)
 
 
 def class_sizes(titles: Findings) -> Figure:

@@ -105,20 +105,21 @@ class Findings:
         self, row: str, other: str, score: str, margin: float = 0, table: str | None = None
     ) -> Difference:
         """The difference, with the p-value of its distance from `-margin`. That is adjusted for all
-        that a reader can compare in a table, by default the first with both rows: every pair of
-        its rows, in each of its scores."""
-        both = (x for x in TABLES.get(self.name, ()) if {row, other} <= {*self.shown_in(x)})
-        family, own = self._family(table or next(both, "")), self.difference(row, other, score)
-        p = self.difference(row, other, score, margin).p
-        family = family if p in family else [*family, p]
-        return replace(own, p=holm(family)[family.index(p)])
+        that a reader can compare in a table: every pair of its rows, in each of its scores. Without
+        a `table`, the strictest of those that show both rows decides."""
+        both = [x for x in TABLES.get(self.name, ()) if {row, other} <= {*self.shown_in(x)}]
+        p, adjusted = self.difference(row, other, score, margin).p, []
+        for family in map(self._family, [table] if table else both):
+            family = family if p in family else [*family, p]
+            adjusted.append(holm(family)[family.index(p)])
+        return replace(self.difference(row, other, score), p=max(adjusted, default=p))
 
     def _family(self, table: str) -> list[float]:
-        if table and table not in self._families:
+        if table not in self._families:
             pairs = itertools.combinations(self.shown_in(table), 2)
             tests = itertools.product(pairs, self.scores_in(table))
             self._families[table] = [self.difference(*pair, score).p for pair, score in tests]
-        return self._families.get(table, [])
+        return self._families[table]
 
     def class_spaces(self, row: str, key: str) -> list[float]:
         return [space[key] for space in self["class_spaces"][row] if space]

@@ -18,7 +18,7 @@ from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import HIDEC, HIDEC_PARTS, ROWS
 from hidec.study.report import bilstm, claims, summary, training
 from hidec.study.report.abstract import abstract
-from hidec.study.report.figures import text_attention_head
+from hidec.study.report.figures import text_attention_heads
 from hidec.study.report.findings import Findings, assignments, published
 
 COSINES = ("cosine_to_start", "cosine_of_siblings", "cosine_across_branches")
@@ -51,7 +51,6 @@ def markdown(
         too_few_updates=list(training.too_few_updates(parts)),
         late_gain=training.LATE_GAIN,
         used_gpu=any(part.used_gpu(row) for part in parts.values() for row in part.rows),
-        picks_head=not settings.text_attention,
         experiment=summary.identity(parts["experiment"]) if "experiment" in parts else None,
         files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
         credits=dict.fromkeys(_credit(part, settings) for part in parts.values()),
@@ -116,10 +115,10 @@ def _credit(part: Findings, settings: ReportSettings) -> str:
     return settings.credits.get(Path(part.corpus).name.partition(".")[0], part["corpus"]["credit"])
 
 
-def _diagnosis(multi: Findings, settings: ReportSettings) -> dict[str, float]:
+def _diagnosis(multi: Findings, settings: ReportSettings) -> dict[str, Any]:
     """The numbers that explain the look of Figures 3 and 4."""
-    layer, head = text_attention_head(multi, settings)
-    found = {"shared": multi["shared_attention"][layer][head]}
+    shared = (multi["shared_attention"][a][b] for a, b in text_attention_heads(multi, settings))
+    found: dict[str, Any] = {"shared": ", ".join(f"{share:.0%}" for share in shared)}
     for row, key in itertools.product((HIDEC, "textrcnn"), COSINES):
         found[f"{row}.{key}"] = statistics.fmean(multi.class_spaces(row, key) or [0])
     return found

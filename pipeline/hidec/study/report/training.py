@@ -11,8 +11,8 @@ from hidec.render.table import interval
 from hidec.study.report.findings import Findings, published
 
 LATE_SHARE, LATE_GAIN = 0.25, 0.005
-"""A row is still improving if this last share of its epochs surely gained so much Micro-F1. Some
-gain always comes, from the falling rate and from taking the best of more epochs."""
+"""A row is still improving if its seeds agree that this last share of its epochs gained Micro-F1,
+and more than this on average. A little always comes from the falling rate."""
 
 
 def late_gain(part: Findings, row: str) -> Difference | None:
@@ -32,7 +32,7 @@ def _late_gain(curve: Curve) -> float:
 def still_improving(parts: Mapping[str, Findings]) -> Iterator[str]:
     for part in parts.values():
         for row in part.rows:
-            if (gain := late_gain(part, row)) and gain.low > LATE_GAIN:
+            if (gain := late_gain(part, row)) and gain.value > LATE_GAIN and gain.low > 0:
                 yield f"{part.title(row)} on {part.corpus}, by {interval(gain)}"
 
 

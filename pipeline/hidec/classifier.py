@@ -193,8 +193,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return 2 * gold.multiply(given).nnz / max(gold.nnz + given.nnz, 1)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write a model folder. An earlier model there is kept for `hidec restore`. One with far
-        more rows or labels is replaced only with `force`."""
+        """Write a model folder. An earlier model there is kept for `hidec restore`. One that is far
+        larger or more accurate is replaced only with `force`."""
         check_is_fitted(self)
         succession.save(self.model_, Path(path), force)
 

@@ -77,6 +77,31 @@ def test_a_mapping_accounts_for_labels_and_rows_but_not_for_a_cut(rules):
         assert train(LABELS, 80, "--relabel", "map.csv").exit_code == 0
 
 
+def test_a_taxonomy_file_does_not_hide_a_cut():
+    Path("tree.txt").write_text("\n".join([*LABELS, *(f"Unused > Kind{n}" for n in range(99))]))
+    for labels in (LABELS, LABELS[2:], LABELS):
+        assert train(labels, 80, "--taxonomy", "tree.txt").exit_code == 0
+    hidec.Classifier.load("model").save("copy")
+    for out in ("model", "copy"):
+        cut = train(LABELS[4:], 80, "--taxonomy", "tree.txt", out=out)
+        assert "has no rows left for 5 of its 20 labels ('Dept0', " in cut.stderr
+    Path("map.csv").write_text("old,new\n" + "".join(f"{x},{LABELS[4]}\n" for x in LABELS[:4]))
+    assert train(LABELS, 80, "--taxonomy", "tree.txt", "--relabel", "map.csv").exit_code == 0
+
+
+def test_a_model_of_columns_that_are_out_of_step_needs_force():
+    assert train(LABELS, 800).exit_code == 0
+    lines = Path("../rows.csv").read_text().splitlines()
+    texts, labels = zip(*(line.split(",") for line in lines), strict=True)
+    rows = zip([texts[0], *sorted(texts[1:])], labels, strict=True)
+    Path("../sorted.csv").write_text("\n".join(map(",".join, rows)))
+    before = tree_of(Path())
+    garbled = "train", "../sorted.csv", "--out", "model", "--set", "model=linear"
+    assert "right, under half of its 100.0%" in command(*garbled).stderr
+    assert tree_of(Path()) == before
+    assert command(*garbled, "--force").exit_code == 0
+
+
 def test_a_label_is_known_by_its_id_too():
     def edition(name, ids):
         Path("tree.csv").write_text("id,name,parent\n" + "".join(f"{n},{name}{n},\n" for n in ids))

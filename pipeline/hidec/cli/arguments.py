@@ -106,7 +106,7 @@ def train(
     ] = None,
     force: Annotated[
         bool,
-        Option("--force", help="Replace a model even by one with far fewer rows or labels."),
+        Option("--force", help="Replace a model even by a far smaller or less accurate one."),
     ] = False,
     id_column: IdColumn = None,
     group_column: GroupColumn = None,

@@ -17,6 +17,7 @@ from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomy_files import TaxonomyFiles
 from hidec.io.outputs import Outputs
 from hidec.models import cluster
+from hidec.models.folder import Summary
 from hidec.runs import identity, succession
 from hidec.runs.fit import Training
 
@@ -50,10 +51,10 @@ def run(
     if sources.data and not rows:
         raise DataError("the corpus has no row with both a text and a label")
 
-    def check(size: int, tree: Taxonomy) -> None:
+    def check(new: Summary) -> None:
         if not force:  # the rows that a mapping sets aside are not missing from the tables
             set_aside = sum(entry.is_set_aside for entry in gathered.entries)
-            succession.check(out, size + set_aside, tree, relabelling)
+            succession.check(out, new._replace(rows=(new.rows or 0) + set_aside), relabelling)
 
     held = holding_out.table_of(gathered, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
@@ -75,6 +76,7 @@ def run(
                 raise
         if not leads:
             return
+        check(succession.summary_of(model))  # only now is its accuracy known
         model.columns = gathered.columns.model_dump(exclude_defaults=True)
         files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
         model.provenance["given"] = [option for option, file in files.items() if file]

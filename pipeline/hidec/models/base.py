@@ -57,6 +57,8 @@ class Model(ABC):
     """Its fields are the keys of a profile that this kind reads."""
     batch_size = 256
     """How many texts are scored at once."""
+    has_rows: Bools | None = None
+    """Which labels the user's rows had, if that is known."""
 
     def __init__(self, options: Any, taxonomy: Taxonomy, multi_label: bool) -> None:
         self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label

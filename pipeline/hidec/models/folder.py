@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 from hidec.core.curve import Curve
 from hidec.core.errors import DataError
 from hidec.core.near_copies import NearCopyIndex
-from hidec.core.taxonomy import Taxonomy
+from hidec.core.taxonomy import Bools, Taxonomy
 from hidec.evaluation.calibration import Calibration
 from hidec.io.atomic import is_set_aside, new_folder
 from hidec.io.files import read_json, write_json
@@ -26,6 +26,7 @@ from hidec.models.registry import kind_of, model_class
 
 FORMAT = 9
 NEAR_COPIES, CORRECTIONS = "near-copies.safetensors", "corrections.json"
+HAS_ROWS = "labels_with_rows"
 LONGEST_SWAP = 5
 """Seconds that a reader waits for a folder that is being replaced."""
 _DAMAGE = (
@@ -53,6 +54,8 @@ def write(model: Model, draft: Path, folder: Path) -> None:
         "curve": model.curve,
         "calibration": model.calibration and model.calibration.model_dump(),
     }
+    if model.has_rows is not None:
+        manifest[HAS_ROWS] = np.packbits(model.has_rows).tobytes().hex()
     write_json(draft / "taxonomy.json", model.taxonomy.to_json())
     model.save_parts(draft)
     if model.near_copies:
@@ -97,9 +100,27 @@ def verify(folder: Path) -> None:
         _verify(folder, manifest)
 
 
-def read_taxonomy(folder: Path) -> Taxonomy:
-    with _reading(folder):
-        return Taxonomy.from_json(read_json(folder / "taxonomy.json"))
+class Summary(NamedTuple):
+    """What a model knows, without its weights. None is what its folder does not record."""
+
+    taxonomy: Taxonomy
+    rows: int | None
+    has_rows: Bools | None
+    calibration: Calibration | None = None
+
+
+def read_summary(folder: Path) -> Summary:
+    with _reading(folder) as manifest:
+        return _summary(folder, manifest)
+
+
+def _summary(folder: Path, manifest: dict[str, Any]) -> Summary:
+    taxonomy, has_rows = Taxonomy.from_json(read_json(folder / "taxonomy.json")), None
+    if packed := manifest.get(HAS_ROWS):
+        bits = np.frombuffer(bytes.fromhex(packed), np.uint8)
+        has_rows = np.unpackbits(bits, count=len(taxonomy.labels)) > 0
+    rows, calibration = manifest.get("provenance", {}).get("rows"), manifest.get("calibration")
+    return Summary(taxonomy, rows, has_rows, calibration and Calibration.parse(calibration))
 
 
 def is_whole(folder: Path) -> bool:
@@ -143,12 +164,11 @@ def _read(folder: Path, device: str) -> Model:
         _verify(folder, manifest)
         kind = model_class(manifest["kind"])
         options = kind.Options.parse(manifest["options"])
-        taxonomy = Taxonomy.from_json(read_json(folder / "taxonomy.json"))
-        model = kind(options, taxonomy, manifest["multi_label"]).load_parts(folder, device)
+        known = _summary(folder, manifest)
+        model = kind(options, known.taxonomy, manifest["multi_label"]).load_parts(folder, device)
+        model.has_rows, model.calibration = known.has_rows, known.calibration
         model.curve, model.columns = manifest["curve"], manifest.get("columns", {})
         model.provenance = manifest.get("provenance", {})
-        if calibration := manifest.get("calibration"):
-            model.calibration = Calibration.parse(calibration)
         if NEAR_COPIES in manifest.get("files", []):
             arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_COPIES)
             model.near_copies = NearCopyIndex(**arrays)

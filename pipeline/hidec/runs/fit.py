@@ -19,6 +19,7 @@ from hidec.ingest.plain import Row, check_not_all_test, corpus_of, usable
 from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.corrections import corrections_of
+from hidec.models.folder import Summary
 from hidec.models.task import Task
 from hidec.runs.recipes import recipe_spec
 from hidec.runs.spec import Spec
@@ -43,10 +44,10 @@ class Training:
         report: Report = silent,
         workspace: Path | None = None,
         unlabelled: Sequence[str] = (),
-        check: Callable[[int, Taxonomy], None] = lambda *_: None,
+        check: Callable[[Summary], None] = lambda _: None,
     ) -> Model:
-        """With a workspace, it keeps checkpoints there and resumes from its own. `check` hears the
-        number of rows and the taxonomy before the long work starts, and may raise."""
+        """With a workspace, it keeps checkpoints there and resumes from its own. `check` hears what
+        the model will know before the long work starts, and may raise."""
         spec = recipe_spec(self.recipe, self.changes)
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
@@ -56,11 +57,11 @@ class Training:
             raise SettingsError("only the recipe semantic learns from unlabelled texts")
         if not rows:
             task = _of_taxonomy(spec, taxonomy, pool)
-            check(0, task.train.taxonomy)
-            return self._finished(spec, task, 0, report, workspace)
+            check(summary := _summary(task.train))
+            return self._finished(spec, task, summary, report, workspace)
         rows = usable(_without_test(rows))
         corpus, index = corpus_of(rows, taxonomy), NearCopyIndex.of(row.text for row in rows)
-        check(len(rows), corpus.taxonomy)
+        check(summary := _summary(corpus))
         groups = index.groups([row.group for row in rows])
         if spec.has_embeddings and not spec.has_network:  # its folds need no validation rows
             corpus = replace(corpus, split=np.where(corpus.split == "val", "val", "train"))
@@ -72,7 +73,7 @@ class Training:
         val, train = (np.flatnonzero(corpus.split == side) for side in ("val", "train"))
         train = np.setdiff1d(train, copies)
         task = Task(corpus.take(train), corpus.take(val), None, groups[np.r_[val, train]], pool)
-        model = self._finished(spec, task, len(rows), report, workspace)
+        model = self._finished(spec, task, summary, report, workspace)
         unrelated = corpus.texts.take(np.unique(groups, return_index=True)[1][:MOST_UNRELATED])
         index = index.with_usual_familiarity(unrelated)
         model.near_copies = index.take(np.r_[val, train] if model.learns_from_val else train)
@@ -82,12 +83,18 @@ class Training:
         return model
 
     def _finished(
-        self, spec: Spec, task: Task, rows: int, report: Report, workspace: Path | None
+        self, spec: Spec, task: Task, summary: Summary, report: Report, workspace: Path | None
     ) -> Model:
         device = cluster.device(self.device) if spec.has_network else "cpu"
         model = spec.fit(task, self.seed, device, report, workspace)
-        model.provenance |= {"recipe": self.recipe, "rows": rows}
+        model.provenance |= {"recipe": self.recipe, "rows": summary.rows}
+        model.has_rows = summary.has_rows
         return model
+
+
+def _summary(corpus: Corpus) -> Summary:
+    tree = corpus.taxonomy
+    return Summary(tree, len(corpus), tree.label_sets(corpus.labels).sum(axis=0) > 0)
 
 
 def _of_taxonomy(spec: Spec, taxonomy: Taxonomy | None, pool: Texts) -> Task:

@@ -2,6 +2,8 @@
 model before is kept beside the folder, so that a copy of the folder never holds it."""
 
 import shlex
+from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 from hidec.core.errors import DataError, counted
@@ -14,9 +16,10 @@ from hidec.io.manifest import MANIFEST, manifest_of
 from hidec.io.outputs import Outputs, previous_of
 from hidec.models import folder
 from hidec.models.base import Model
+from hidec.models.folder import Summary
 from hidec.models.ownership import copy_others, model_files
 
-FEWEST_ROWS, MOST_LOST_LABELS = 0.5, 0.1
+FEWEST_ROWS, MOST_LOST_LABELS, LEAST_ACCURACY = 0.5, 0.1, 0.5
 """As shares of the model that is there."""
 
 
@@ -25,7 +28,7 @@ def save(model: Model, path: Path, force: bool = False) -> None:
     outputs = Outputs("train")
     claim(outputs, path)
     if not force:
-        check(path, model.provenance.get("rows"), model.taxonomy, override="force=True")
+        check(path, summary_of(model), override="force=True")
     with outputs:
         write(outputs, model, path)
 
@@ -37,29 +40,36 @@ def claim(outputs: Outputs, path: Path) -> None:
 
 
 def check(
-    path: Path,
-    rows: int | None,
-    taxonomy: Taxonomy,
-    relabelling: Relabelling | None = None,
-    override: str = "--force",
+    path: Path, new: Summary, relabelling: Relabelling | None = None, override: str = "--force"
 ) -> None:
-    """Refuse a successor with these rows and labels, if it looks like one from a cut-off table."""
+    """Refuse a successor that looks like one from a table that is cut off or garbled."""
     try:
-        old, had = folder.read_taxonomy(path), _rows_of(path)
+        old = folder.read_summary(path)
     except DataError:  # there is no model, or none that could be in service
         return
-    faults = []
-    if had and rows is not None and rows < FEWEST_ROWS * had:
-        faults.append(f"has {counted(rows, 'row')}, under half of its {had:,}")
-    lost = _lost(old, taxonomy, relabelling)
-    labels = len({old.label[old.node_index[x]] for x in lost})
-    if labels > MOST_LOST_LABELS * len(old.labels):
-        faults.append(f"lacks {labels:,} of its {len(old.labels):,} labels ({listed(lost)})")
-    if faults:
+    if faults := list(_faults(old, new, relabelling)):
         raise DataError(
-            f"{path} is not replaced: the new model {', and '.join(faults)}. Is a table cut off?"
-            f" If this is meant, add {override}"
+            f"{path} is not replaced: the new model {', and '.join(faults)}. Is a table cut off,"
+            f" or are its columns out of step? If this is meant, add {override}"
         )
+
+
+def summary_of(model: Model) -> Summary:
+    return Summary(model.taxonomy, model.provenance.get("rows"), model.has_rows, model.calibration)
+
+
+def _faults(old: Summary, new: Summary, relabelling: Relabelling | None) -> Iterator[str]:
+    if old.rows and new.rows is not None and new.rows < FEWEST_ROWS * old.rows:
+        yield f"has {counted(new.rows, 'row')}, under half of its {old.rows:,}"
+    if lost := _many_lost(old.taxonomy, new.taxonomy, relabelling):
+        yield f"lacks {lost}"
+    elif lost := _many_lost(_in_use(old), _in_use(new), relabelling):
+        yield f"has no rows left for {lost}"
+    if (before := old.calibration) and (now := new.calibration) and before.rows and now.rows:
+        # Each is given two standard errors, at their largest, so that chance refuses no model.
+        at_most, at_least = now.exact_match + now.rows**-0.5, before.exact_match - before.rows**-0.5
+        if at_most < LEAST_ACCURACY * at_least:
+            yield f"gets {now.exact_match:.1%} right, under half of its {before.exact_match:.1%}"
 
 
 def write(outputs: Outputs, model: Model, path: Path) -> None:
@@ -77,7 +87,7 @@ def restore(path: Path) -> None:
         raise DataError(f"no earlier model of {path} is kept: there is none in {previous}")
     claim(outputs, path)
     folder.verify(previous)
-    labels, rows = len(folder.read_taxonomy(previous).labels), _rows_of(previous)
+    tree, rows, *_ = folder.read_summary(previous)
     with outputs:
         with outputs.folder(path) as draft:  # first, so that no kill can lose it
             _link_model(previous, draft)
@@ -86,7 +96,7 @@ def restore(path: Path) -> None:
             _keep(outputs, path)
             outputs.say(f"kept the model that was there; {_restore_command(path)} brings it back")
     learnt = "" if rows is None else f", from {counted(rows, 'row')}"
-    log.info(f"restored {path}: {counted(labels, 'label')}{learnt}")
+    log.info(f"restored {path}: {counted(len(tree.labels), 'label')}{learnt}")
 
 
 def _keep(outputs: Outputs, path: Path) -> None:
@@ -104,9 +114,21 @@ def _link_model(source: Path, draft: Path) -> None:
         link(file.resolve(), copy)
 
 
-def _rows_of(path: Path) -> int | None:
-    """The pipeline's models, and those of the first formats, do not say."""
-    return (manifest_of(path) or {}).get("provenance", {}).get("rows")
+def _in_use(model: Summary) -> Taxonomy | None:
+    """The labels that have rows. A taxonomy file lists the others too, and so would hide a cut."""
+    if model.has_rows is None or not model.has_rows.any():
+        return None
+    return Taxonomy(compress(model.taxonomy.labels, model.has_rows), is_stored=True)
+
+
+def _many_lost(old: Taxonomy | None, new: Taxonomy | None, relabelling: Relabelling | None) -> str:
+    """Which labels are lost, if they are too many."""
+    if not (old and new):
+        return ""
+    lost = _lost(old, new, relabelling)
+    labels = len({old.label[old.node_index[x]] for x in lost})
+    is_many = labels > MOST_LOST_LABELS * len(old.labels)
+    return f"{labels:,} of its {len(old.labels):,} labels ({listed(lost)})" if is_many else ""
 
 
 def _lost(old: Taxonomy, new: Taxonomy, relabelling: Relabelling | None) -> set[Steps]:
@@ -121,7 +143,7 @@ def _lost(old: Taxonomy, new: Taxonomy, relabelling: Relabelling | None) -> set[
         if new.find(path) or key in new.label_index or parts.intersection(lineage(path)):
             return True
         mapped = [relabelling.paths(x) for x in (path, (key,))] if relabelling else []
-        return any(not now or any(map(new.find, now)) for now in mapped)
+        return any(len(now) != 1 or new.find(now[0]) for now in mapped)  # dropped, split or moved
 
     leaves = (old.paths[node] for node in range(1, len(old)) if not old.child_count[node])
     return {x for leaf in leaves if not stays(leaf) for x in lineage(leaf) if not stays(x)}

@@ -195,6 +195,13 @@ def test_a_folder_of_files_and_a_pipe_are_refused(output):
     assert not check(output, full) and not check(output, pipe)
 
 
+@every_output
+def test_a_link_to_itself_is_one_line_of_error(output):
+    (loop := Path(f"loop{name_of(output).suffix}")).symlink_to(loop)
+    for result in (run(output, loop), command("predict", loop, "--text", "mug")):
+        assert result.stderr.startswith("error: ") and str(loop) in result.stderr
+
+
 @contextmanager
 def no_room(size):
     """The system then refuses to let any file grow beyond that size."""

@@ -180,7 +180,7 @@ def check_writable(target: Path, as_folder: bool = False) -> None:
 
 def is_set_aside(target: Path) -> bool:
     """Whether a folder has been moved away to make room for its successor."""
-    target = target.resolve()
+    target = Path(os.path.realpath(target))  # `resolve` crashes on a loop of links
     return any((x / _OLD / target.name).exists() for x in target.parent.glob(_SCRATCH))
 
 

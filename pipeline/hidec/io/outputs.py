@@ -54,6 +54,8 @@ class Outputs:
             self.claim(path)
 
     def claim(self, path: Path, as_folder: bool = False) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.stat()  # it names a loop of links, on which `resolve` would crash
         self.check_not_an_input(path)
         full = path.resolve()
         # A model's file may be a link to another place, as DVC can make them.

@@ -82,10 +82,9 @@ def write(outputs: Outputs, model: Model, path: Path) -> None:
 
 
 def restore(path: Path) -> None:
-    outputs, previous = Outputs("restore"), previous_of(path)
-    if not (previous / MANIFEST).exists():
+    claim(outputs := Outputs("restore"), path)
+    if not ((previous := previous_of(path)) / MANIFEST).exists():
         raise DataError(f"no earlier model of {path} is kept: there is none in {previous}")
-    claim(outputs, path)
     folder.verify(previous)
     tree, rows, *_ = folder.read_summary(previous)
     with outputs:

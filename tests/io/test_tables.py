@@ -181,6 +181,20 @@ def test_what_is_too_large_is_refused(tmp_path, monkeypatch):
             read_table(file(tmp_path, name, content))
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", "text" + "," * 2000 + "\na" * 2000),
+        ("t.jsonl", "".join(f'{{"{n}":1}}\n' for n in range(2500))),
+    ],
+    ids=["short rows", "a new key in each row"],
+)
+def test_a_table_of_nearly_nothing_but_gaps_is_refused(tmp_path, monkeypatch, name, content):
+    monkeypatch.setattr("hidec.io.formats.FREE_CELLS", 0)
+    with pytest.raises(DataError, match="with next to nothing in them"):
+        read_table(file(tmp_path, name, content))
+
+
 def test_a_json_line_is_parsed_once_and_may_bring_a_new_key(tmp_path, monkeypatch):
     parsed, parse = [], objects.parse
     monkeypatch.setattr(objects, "parse", lambda *given: parsed.append(given) or parse(*given))

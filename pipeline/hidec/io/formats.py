@@ -10,8 +10,8 @@ from typing import IO, Any, NamedTuple
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.io import delimited, headerless, objects, parquet
-from hidec.io.files import COMPRESSORS, check_unpacked
-from hidec.io.table import Hints, Opened, Record, Table
+from hidec.io.files import COMPRESSORS, MOST_GROWTH, check_unpacked
+from hidec.io.table import FREE_CELLS, Hints, Opened, Record, Table
 from hidec.io.text_file import TextFile
 from hidec.io.xlsx import checked, reading
 
@@ -97,8 +97,13 @@ def read_table(path: Path, hints: Hints | None = None) -> Table:
 
 
 def _within_limits(head: Table, records: Iterator[Record]) -> Iterator[Record]:
-    total = 0
-    for number, row in records:
+    total, most_cells = 0, max(FREE_CELLS, MOST_GROWTH * head.path.stat().st_size)
+    for rows, (number, row) in enumerate(records, 1):
+        if rows * len(row) > most_cells:  # a short row is filled up, and each gap takes memory
+            raise DataError(
+                f"{head.path} has at least {rows:,} rows of {len(row):,} columns, with next to"
+                " nothing in them; keep only the columns that you need"
+            )
         lengths = [len(cell) for cell in row if isinstance(cell, str)]
         check_unpacked(head.path, total := total + sum(lengths))  # cells may share a stored text
         if max(lengths, default=0) > LONGEST_CELL:

@@ -14,6 +14,8 @@ from hidec.io.xlsx.package import Source
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""
+FREE_CELLS = 5_000_000
+"""A table may span so many, however few of them its file holds."""
 Record = tuple[int, list[Any]]
 """A row's number in its file, and its cells."""
 

@@ -8,12 +8,12 @@ from typing import Any
 from hidec.core.errors import DataError, listing
 from hidec.io.cells import Formatted, as_text, value_of
 from hidec.io.files import check_exists
-from hidec.io.table import HEADER_ROWS, Hints, Opened, Table, find_header, title_key
+from hidec.io.table import FREE_CELLS, HEADER_ROWS, Hints, Opened, Table, find_header, title_key
 from hidec.io.xlsx.package import Source, opened, unspelt
 
 MOST_CELLS = 100_000_000
-FREE_CELLS, MOST_SPREAD = 5_000_000, 4
-"""A table may span so many cells, or so many times those of its rows and columns with values."""
+MOST_SPREAD = 4
+"""Beyond `FREE_CELLS`, a table may span so many times its rows and columns with values."""
 ROW_CELLS = 50
 """A row costs as much as so many cells, however narrow it is."""
 Rows = dict[int, dict[int, Any]]

@@ -336,6 +336,21 @@ def test_skos_may_have_relative_iris_and_transitive_links(read, links):
     assert read(SKOS + LINKS[links], "t.ttl") == expected
 
 
+def test_xml_entities_are_expanded_within_bounds(read):
+    def with_entities(name):
+        nested = (f'<!ENTITY a{n} "{f"&a{n - 1};" * 10}">' for n in range(1, 9))
+        concept = f'<s:Concept rdf:about="&at;1"><s:prefLabel>{name}</s:prefLabel></s:Concept>'
+        return (
+            f'<!DOCTYPE r [<!ENTITY at "http://e/"><!ENTITY a0 "{"a" * 1000}">{"".join(nested)}]>'
+            '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
+            f' xmlns:s="http://www.w3.org/2004/02/skos/core#">{concept}</rdf:RDF>'
+        )
+
+    assert read(with_entities("A &amp; B"), "t.rdf") == {"http://e/1": "A & B"}
+    with pytest.raises(DataError, match="amplification"):
+        read(with_entities("&a8;"), "t.rdf")
+
+
 def test_skos_xl_gives_names_and_synonyms(tmp_path):
     labels = """<e> :broader <a> ; xl:prefLabel <de>, <en> ; xl:altLabel [ xl:literalForm "Cups" ] .
     <de> xl:literalForm "Becher"@de . <en> xl:literalForm "Mugs"@en ."""

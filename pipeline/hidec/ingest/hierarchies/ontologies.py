@@ -4,10 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
+from xml.etree import ElementTree
 
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import Gloss, Label, Taxonomy
+from hidec.core.taxonomy import MAX_DEPTH, Gloss, Label, Taxonomy
 from hidec.ingest.hierarchies.building import from_labels
 from hidec.ingest.hierarchies.glosses import gloss_of
 from hidec.ingest.notation import tidy
@@ -74,9 +75,11 @@ def _from_skos(text: str, syntax: str) -> Taxonomy:
     from rdflib import OWL, RDF, SKOS, Graph, Namespace
 
     graph: Any = Graph()
+    text = re.sub(r"^\s*<\?xml[^>]*>", "", text)  # it is decoded already, whatever this says
     try:
-        # The text is decoded already, whatever its XML declaration says.
-        graph.parse(data=re.sub(r"^\s*<\?xml[^>]*>", "", text), format=syntax, publicID=_BASE)
+        if syntax == "xml" and "<!ENTITY" in text:  # rdflib expands them in quadratic time
+            text = ElementTree.canonicalize(text)
+        graph.parse(data=text, format=syntax, publicID=_BASE)
     except Exception as error:  # rdflib lets its parsers' own kinds through
         raise DataError(
             f"it is not SKOS in RDF/XML or Turtle ({tidy(str(error))[:200]}); {_REMEDY}"
@@ -122,8 +125,8 @@ def _skos_parents(graph: Any) -> dict[Any, set[Any]]:
 def _nearest(ancestors: set[Any], links: Mapping[Any, set[Any]]) -> set[Any]:
     """Those that are above none of the others."""
     higher, level = set[Any](), ancestors
-    while len(ancestors) > 1 and (level := {y for x in level for y in links.get(x, ())} - higher):
-        higher |= level
+    for _ in range(MAX_DEPTH if len(ancestors) > 1 else 0):  # a deeper taxonomy is refused anyway
+        higher |= (level := {y for x in level for y in links.get(x, ())} - higher)
     return ancestors - higher or ancestors  # those of a cycle stay, so that it is named
 
 

@@ -36,6 +36,13 @@ def test_the_network_gets_the_weight_that_it_earns(multi_label):
     assert weights[0] > 0.5 > 0.3 > weights[1]
 
 
+def test_what_the_stack_refuses_costs_no_training_of_the_network(monkeypatch):
+    monkeypatch.setattr("hidec.models.stack.shortlist.MOST_LABELS", 1)
+    monkeypatch.setattr("hidec.neural.model.NeuralModel.fit", None)
+    with pytest.raises(hidec.HidecError, match="the stack's limit is 1"):
+        tiny_spec(model="hybrid").fit(shop_task(True), 1, "cpu", silent)
+
+
 def test_a_hybrid_mixes_its_members_and_heeds_the_heads_threshold():
     task = shop_task(True)
     model = tiny_spec(model="hybrid", head="flat", **ONE_EPOCH).fit(task, 1, "cpu", silent)

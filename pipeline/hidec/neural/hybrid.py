@@ -52,8 +52,9 @@ class HybridModel(Model):
     @classmethod
     def fit(cls, options: HybridOptions, task: Task, fitting: FitContext) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
-        model.neural = NeuralModel.fit(options, task, fitting.part(0, 2))
-        model.stack = StackModel.fit(options, task, fitting.part(1, 2))
+        # The stack is the quicker, so rows or settings that it refuses cost no long training.
+        model.stack = StackModel.fit(options, task, fitting.part(0, 2))
+        model.neural = NeuralModel.fit(options, task, fitting.part(1, 2))
         model.new_to_network = task.new_val
         model.weights, model.curve = model._fit_weights(task), model.neural.curve
         fitting.report(1, f"the network's weight in the mix is {model.mean_weight:.0%}")

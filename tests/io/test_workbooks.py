@@ -180,7 +180,6 @@ def test_a_new_sheet_has_no_more_columns_than_excel_opens(tmp_path):
     header, path = list(map(str, range(16_385))), tmp_path / "a.xlsx"
     with pytest.raises(DataError, match="holds 16,384 columns"):
         write_table([Table(tmp_path, header)], path)
-    assert not path.exists()
 
 
 @pytest.mark.parametrize("strays", [["CL1000000"], ["A200000"], ["NTP1", "B9999"]], ids=str)

@@ -13,7 +13,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from hidec.cli import app, project
-from hidec.io.formats import FORMATS
+from hidec.io.formats import FORMATS, write_back
 from hidec.models import folder
 from hidec.review.decisions import key_of
 from samples import command, tree_of, workbook
@@ -299,6 +299,18 @@ def test_a_workbook_may_be_its_own_output_and_only_its_last_original_is_kept():
     assert len(state()) == len(before) + 3
     assert openpyxl.load_workbook(path).active["B2"].value == "Tools > Saws"
     assert check(("predict", "out"), path, path.read_bytes())
+
+
+def test_a_workbook_that_is_saved_while_it_is_answered_gets_a_backup(monkeypatch):
+    def edit_and_write(*given):
+        path.write_bytes(mine)
+        return write_back(*given)
+
+    mine, path = workbook(items=[["text"], ["typed meanwhile"]]), Path("own.xlsx")
+    path.write_bytes(workbook(items=[["text"], ["saw"]]))
+    monkeypatch.setattr("hidec.cli.predict.write_back", edit_and_write)
+    assert command("predict", "model", path, "--out", path).exit_code == 0
+    assert Path("own.backup-1.xlsx").read_bytes() == mine
 
 
 def test_a_failed_init_leaves_nothing_and_one_in_this_folder_keeps_it(monkeypatch):

@@ -52,6 +52,7 @@ class Outputs:
         for path in tables:
             format_of(path)
             self.claim(path)
+        self._as_read = {_digest(path) for path in tables if self._in_place}
 
     def claim(self, path: Path, as_folder: bool = False) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -152,11 +153,12 @@ class Outputs:
             return
         if (digest := _digest(file)) == new_digest:
             return
-        kept = previous_of(file) if self._in_place else self._backup_of(file, digest)
+        is_carried = digest in self._as_read  # and not if it was saved again meanwhile
+        kept = previous_of(file) if is_carried else self._backup_of(file, digest)
         with self._batch.draft(kept, like=file, is_first=True) as draft:
             link(file, draft)
         shown = path.with_name(kept.name) if not path.is_symlink() else kept
-        why = "" if self._in_place else f", as it is not what `hidec {self._command}` last wrote"
+        why = "" if is_carried else f", as it is not what `hidec {self._command}` last wrote"
         self._after.append(partial(log.warning, f"note: kept the earlier {path} as {shown}{why}"))
 
     def _backup_of(self, file: Path, digest: str) -> Path:

@@ -255,6 +255,11 @@ def test_a_model_that_cannot_be_written_leaves_the_tables(monkeypatch):
     assert not check(("train", "hold_out"), "held.csv")
 
 
+def test_running_out_of_memory_is_one_line_and_changes_nothing(monkeypatch):
+    monkeypatch.setattr(folder, "write", lambda *_: bytes(2**60))
+    assert not check(("train", "out"), "model")
+
+
 @pytest.mark.parametrize("hold_out", ["new.csv", "new.csv/held.csv"])
 def test_two_outputs_cannot_share_a_place(hold_out):
     assert "cannot both be" in run(("train", "out"), "new.csv", "--hold-out", hold_out).stderr

@@ -69,6 +69,9 @@ def command_line() -> Iterator[None]:
         except (HidecError, OSError) as error:
             log.error(f"error: {error}")
             raise SystemExit(1) from None
+        except MemoryError as error:
+            log.error(f"error: the memory ran out. {error}".strip())
+            raise SystemExit(1) from None
         except KeyboardInterrupt:
             log.error("interrupted")
             raise SystemExit(130) from None

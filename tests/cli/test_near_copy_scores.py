@@ -122,8 +122,8 @@ def test_texts_from_one_template_can_be_held_out_and_reach_a_precision(tmp_path)
     choices = [[f"{kind}{n}" for n in range(4)] for kind in "abcde"]
     rows = [(" ".join(words), words[0], "") for words in itertools.product(*choices)]
     data, model = table(tmp_path / "rows.csv", rows), tmp_path / "model"
-    command("train", data, "--out", model, "--hold-out", model / "data/held.csv", *STACK)
-    lines = command("predict", model, model / "data/held.csv", "--precision", 0.9).stdout
+    command("train", data, "--out", model, "--hold-out", tmp_path / "data/held.csv", *STACK)
+    lines = command("predict", model, tmp_path / "data/held.csv", "--precision", 0.9).stdout
     answers = list(map(json.loads, lines.splitlines()))
     assert len(answers) == 102
     assert np.mean([x["predicted"] == [x["labels"]] and not x["review"] for x in answers]) > 0.7

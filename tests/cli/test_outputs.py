@@ -13,7 +13,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from hidec.cli import app, project
-from hidec.io.formats import FORMATS
+from hidec.io.formats import FORMATS, write_back
 from hidec.models import folder
 from hidec.review.decisions import key_of
 from samples import command, tree_of, workbook
@@ -195,6 +195,13 @@ def test_a_folder_of_files_and_a_pipe_are_refused(output):
     assert not check(output, full) and not check(output, pipe)
 
 
+@every_output
+def test_a_link_to_itself_is_one_line_of_error(output):
+    (loop := Path(f"loop{name_of(output).suffix}")).symlink_to(loop)
+    for result in (run(output, loop), command("predict", loop, "--text", "mug")):
+        assert result.stderr.startswith("error: ") and str(loop) in result.stderr
+
+
 @contextmanager
 def no_room(size):
     """The system then refuses to let any file grow beyond that size."""
@@ -248,6 +255,11 @@ def test_a_model_that_cannot_be_written_leaves_the_tables(monkeypatch):
     assert not check(("train", "hold_out"), "held.csv")
 
 
+def test_running_out_of_memory_is_one_line_and_changes_nothing(monkeypatch):
+    monkeypatch.setattr(folder, "write", lambda *_: bytes(2**60))
+    assert not check(("train", "out"), "model")
+
+
 @pytest.mark.parametrize("hold_out", ["new.csv", "new.csv/held.csv"])
 def test_two_outputs_cannot_share_a_place(hold_out):
     assert "cannot both be" in run(("train", "out"), "new.csv", "--hold-out", hold_out).stderr
@@ -292,6 +304,18 @@ def test_a_workbook_may_be_its_own_output_and_only_its_last_original_is_kept():
     assert len(state()) == len(before) + 3
     assert openpyxl.load_workbook(path).active["B2"].value == "Tools > Saws"
     assert check(("predict", "out"), path, path.read_bytes())
+
+
+def test_a_workbook_that_is_saved_while_it_is_answered_gets_a_backup(monkeypatch):
+    def edit_and_write(*given):
+        path.write_bytes(mine)
+        return write_back(*given)
+
+    mine, path = workbook(items=[["text"], ["typed meanwhile"]]), Path("own.xlsx")
+    path.write_bytes(workbook(items=[["text"], ["saw"]]))
+    monkeypatch.setattr("hidec.cli.predict.write_back", edit_and_write)
+    assert command("predict", "model", path, "--out", path).exit_code == 0
+    assert Path("own.backup-1.xlsx").read_bytes() == mine
 
 
 def test_a_failed_init_leaves_nothing_and_one_in_this_folder_keeps_it(monkeypatch):

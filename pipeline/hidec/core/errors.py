@@ -25,7 +25,7 @@ class DeviceError(HidecError):
 
 
 class OutOfMemory(DeviceError):
-    """The GPU's."""
+    """A network does not fit on its device."""
 
 
 class TrainingError(HidecError):

@@ -11,8 +11,9 @@ from hidec.core.errors import OutOfMemory
 from hidec.core.taxonomy import Ints
 
 Result = TypeVar("Result")
-_SIGNS = ("out of memory", "ALLOC_FAILED")
-"""Only torch's own allocator has a class of error for it. The second is cuBLAS's and cuDNN's."""
+_SIGNS = ("out of memory", "ALLOC_FAILED", "can't allocate memory")
+"""From torch on a GPU, from cuBLAS and cuDNN, and from torch on a CPU under a limit. Only the first
+has a class of error for it."""
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def enough_memory(doing: str) -> Iterator[None]:
         if not any(sign in str(error) for sign in _SIGNS):
             raise
         raise OutOfMemory(
-            f"the GPU ran out of memory while {doing}; free some, or use the device cpu"
+            f"the network ran out of memory while {doing}; free some, or choose another device"
         ) from None
 
 

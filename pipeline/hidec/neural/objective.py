@@ -42,7 +42,7 @@ class Likelihood(Objective):
         read = tokens.lengths.clip(max=network.encoder.words.max_tokens)
         self.tokens_read = round(read.mean() * self.size)
         device, most = network.encoder.device, network.options.train.micro_batch
-        # Only CUDA reports a lack of memory in time to go on with less.
+        # A host that lacks memory mostly kills the process, so only CUDA starts without a limit.
         self.micro_batches = MicroBatches(most or (None if device.type == "cuda" else MICRO_BATCH))
         classes = int(self.classes.max()) + 1
         self.class_weights = ClassWeights(rarity.class_weighting, classes).to(device)

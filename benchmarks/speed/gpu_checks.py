@@ -70,7 +70,7 @@ def check_kill_and_resume(scratch: Path, device: str) -> str:
     folder = _with_rows(scratch / "resume")
     command = _training(device, "paper", *NETWORK, "train.epochs=150", "train.learning_rate=3e-4")
     with subprocess.Popen(command, cwd=folder, env=os.environ | {SECONDS: "0.5"}) as first:
-        while not any(folder.rglob("checkpoint.pt")):
+        while not any(folder.glob("model.unfinished/*/checkpoint.pt")):  # and not its draft
             assert first.poll() is None, "training ended before its first checkpoint"
             time.sleep(0.05)
         first.kill()

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,6 +16,7 @@ from hidec.core.progress import silent
 from hidec.models import cluster, folder
 from hidec.models.base import FitContext
 from hidec.neural import devices
+from hidec.neural.gpu_memory import enough_memory
 from hidec.neural.heads import HEADS, groups
 from hidec.neural.heads.hidec import HiDEC
 from hidec.neural.network import Network
@@ -126,6 +128,18 @@ def test_a_batch_that_does_not_fit_gives_the_same_update_in_parts(monkeypatch):
     room_for(0, monkeypatch)
     with pytest.raises(DeviceError, match="out of memory while training"):
         spec.fit(shop_task(True), 1, "cpu", silent)
+
+
+def test_a_failed_attempt_frees_its_tensors_though_its_error_lives_on():
+    def attempt():
+        states = torch.ones(3)
+        held.append(weakref.ref(states))
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    held = []
+    with pytest.raises(DeviceError) as failure, enough_memory("training"):
+        attempt()
+    assert failure.value.__context__ and held[0]() is None
 
 
 def test_texts_that_do_not_fit_are_scored_in_parts(model, monkeypatch):

@@ -2,6 +2,7 @@
 the limit is found by running into it, which costs one failed attempt."""
 
 import math
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -23,6 +24,8 @@ def enough_memory(doing: str) -> Iterator[None]:
     except RuntimeError as error:
         if not any(sign in str(error) for sign in _SIGNS):
             raise
+        # From Python 3.12, a cycle keeps the failed attempt's tensors, and the next would fail too.
+        traceback.clear_frames(error.__traceback__)
         raise OutOfMemory(
             f"the network ran out of memory while {doing}; free some, or choose another device"
         ) from None

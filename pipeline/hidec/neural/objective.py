@@ -59,7 +59,8 @@ class Likelihood(Objective):
         longest = (self.tokens.offsets[examples + 1] - self.tokens.offsets[examples]).max()
         longest = min(longest, self.network.encoder.words.max_tokens)
         work = partial(self._backward, examples, gold, self.network.head.loss_terms(gold))
-        total = self.micro_batches.run(work, cluster.share(examples), longest)
+        with torch.autograd.set_multithreading_enabled(False):  # a GPU's own thread only adds waits
+            total = self.micro_batches.run(work, cluster.share(examples), longest)
         self.class_weights.finish_batch()
         return total
 

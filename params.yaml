@@ -1,7 +1,7 @@
 # The settings of the study. docs/reference/settings.md explains the keys.
 # Change one for an experiment with, say, `dvc exp run -S encoder=textrcnn`.
 
-# quick (minutes, offline) | full (a day on two cores) | paper-size (half an hour on a GPU, offline)
+# quick (minutes, offline) | full (a day on two cores) | paper-size (20 minutes on an H100, offline)
 # | paper (the papers' corpora, on GPUs) | smoke (tests)
 profile: quick
 # multi: HiDEC's Tables 2, 4, 5 and figures; single: its Table 3; titles: the BiLSTM paper

@@ -22,7 +22,12 @@ from samples import random_context
 
 PAGES = {
     page: page.read_text(encoding="utf-8")
-    for page in (ROOT / "README.md", ROOT / "data/own/README.md", *(ROOT / "docs").rglob("*.md"))
+    for page in (
+        ROOT / "README.md",
+        ROOT / "CHANGELOG.md",
+        ROOT / "data/own/README.md",
+        *(ROOT / "docs").rglob("*.md"),
+    )
 }
 
 
@@ -105,7 +110,7 @@ def test_the_listed_defaults_are_the_classes():
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs the committed report")
 def test_the_readme_shows_the_committed_table_2():
-    command = ["git", "show", "HEAD:reports/full/tables/table2.md"]  # a rerun may differ
+    command = ["git", "show", "HEAD:reports/paper-size/tables/table2.md"]  # a rerun may differ
     table = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
     measured = [line for line in table.splitlines() if "| measured on" in line]
     assert len(measured) == 5

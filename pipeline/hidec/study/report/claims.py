@@ -41,7 +41,7 @@ def unlearnt(part: Findings, baseline: str) -> str | None:
     key, title = next(iter(HEADLINES[part.name].items()))
     if part.has("svm") and (gap := part.mean("svm", key) - part.mean(baseline, key)) > FAR_BELOW:
         below = f"{gap * 100:.0f} points below the linear SVM in {title}"
-        return f"{part.title(baseline)} has not learnt this corpus: it is {below}"
+        return f"{part.title(baseline)} is too weak a baseline here, at {below}"
     return None
 
 

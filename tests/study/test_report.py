@@ -161,7 +161,7 @@ def test_the_papers_settings_give_too_few_updates_on_a_small_corpus():
     assert not list(training.too_few_updates({name: findings(name, {}) for name in ROWS}))
     small = findings("single", {}, name="wos-6k", train=4237)
     assert list(training.too_few_updates({"single": small})) == [
-        "SRU + HiDEC on wos-6k: 500 at a rate of 5e-05"
+        f"SRU + {head} on wos-6k: 500 at a rate of 5e-05" for head in ("HiDEC", "flat head")
     ]
 
 

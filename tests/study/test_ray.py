@@ -101,6 +101,24 @@ def test_a_killed_worker_node_and_driver_lose_nothing(project, cluster, monkeypa
     assert files_of(project.root / "data/results") == results
 
 
+def test_a_job_keeps_its_core_while_it_waits_for_the_project(tmp_path):
+    code = """
+import time
+from hidec.runs import mirror, ray_pool
+from hidec.runs.jobs import Job
+
+class Watching(mirror.Project):
+    def report(self, news):
+        import ray
+        time.sleep(2)  # until the cluster has heard
+        assert not ray.available_resources().get("CPU")
+
+ray_pool.Project, ray_pool.cores = Watching, lambda: 1
+ray_pool.run_all({"a": Job(lambda device, report: report(0, ""))}, 1)
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
 def test_a_cluster_of_its_own_tunes_as_the_pool_does(project):
     project.add_shop(100)
     study = STUDY | {"tuning": "search", "profiles.smoke": SMALL | {"tuning.trials": 2}}

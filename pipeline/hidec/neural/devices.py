@@ -33,14 +33,14 @@ def upload_together(record: Record, device: torch.device | str) -> Record:
     """A tuple, perhaps named or nested, with its tensors on a device. They go in one copy from
     pinned memory, because a plain copy to a GPU would wait for all the work queued there."""
     device, tensors = torch.device(device), list(_tensors_in(record))
-    moved = (
-        in_one_copy(tensors, device) if device.type == "cuda" else [x.to(device) for x in tensors]
-    )
-    return _with_tensors(record, iter(moved))
+    if device.type == "cuda":
+        return _with_tensors(record, iter(in_one_copy(tensors, device)))
+    return _with_tensors(record, (x.to(device) for x in tensors))
 
 
 def in_one_copy(tensors: list[Tensor], device: torch.device) -> list[Tensor]:
-    rooms = [x.nbytes + -x.nbytes % 16 for x in tensors]  # Triton compiles anew for less
+    """Each starts at a multiple of 16 bytes, or Triton would compile its kernels again for it."""
+    rooms = [x.nbytes + -x.nbytes % 16 for x in tensors]
     starts = [0, *itertools.accumulate(rooms)]
     staged = torch.empty(starts[-1], dtype=torch.uint8, pin_memory=device.type == "cuda")
     for x, start in zip(tensors, starts, strict=False):

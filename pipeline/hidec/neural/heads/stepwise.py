@@ -55,12 +55,9 @@ class StepwiseHead(Head):
 
     def loss_terms(self, gold: NodeSets) -> int:
         _, parents = self._gold_parents(gold)
-        ends = parents != ROOT
-        return (
-            int((self.taxonomy.child_count[parents] + ends).sum())
-            if self.multi_label
-            else len(parents)
-        )
+        if not self.multi_label:
+            return len(parents)
+        return int(self.taxonomy.child_count[parents].sum() + (parents != ROOT).sum())
 
     def scores(self, context: Context) -> TopDownScores:
         memory, device = self.read(context), context.states.device
@@ -88,10 +85,9 @@ class StepwiseHead(Head):
 
     def _is_gold(self, gold: NodeSets, documents: Ints, options: Candidates) -> Bools:
         """[END] is, where none of its siblings is."""
-        end = self.taxonomy.end
-        is_gold = np.isin(
-            documents * (end + 1) + options.nodes, _holders(gold) * (end + 1) + gold.indices
-        )
+        end, stride = self.taxonomy.end, self.taxonomy.end + 1
+        asked, held = documents * stride + options.nodes, _holders(gold) * stride + gold.indices
+        is_gold = np.isin(asked, held)
         stops = ~np.logical_or.reduceat(is_gold, options.starts)
         return is_gold | (options.nodes == end) & stops[options.owner]
 

@@ -34,6 +34,7 @@ def main(part: Part) -> None:
     for run, key in plan.keys(part, executor.device_kind()):
         if STORE.has(key):
             log.info(f"{run.name}: trained earlier")
+            STORE.drop_checkpoints(key)  # it may have been killed just before it did
         elif key not in keys.values():  # two rows may come to the same settings
             writes = [STORE.root / key, run.path("live")]
             jobs[run.name] = Job(partial(train, run, project), run.plan.files(part), writes)

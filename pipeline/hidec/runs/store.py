@@ -70,9 +70,13 @@ class RunStore:
             write_json(self.root / key / RECORD, self.record(key) | {"val": val, **about})
             shutil.rmtree(self.model(key), ignore_errors=True)
             folder.save(model, self.model(key))
-            for checkpoint in (self.root / key).rglob("checkpoint.pt"):
-                checkpoint.unlink()
+            self.drop_checkpoints(key)
         return key
+
+    def drop_checkpoints(self, key: str) -> None:
+        """Of a finished run."""
+        for checkpoint in (self.root / key).rglob("checkpoint.pt"):
+            checkpoint.unlink(missing_ok=True)
 
     def prune(self, keep: Collection[str]) -> tuple[int, int]:
         """Remove the other runs, unless they are being trained. Gives their number and bytes."""

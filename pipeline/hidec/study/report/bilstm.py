@@ -82,7 +82,7 @@ def departures(profile: str, titles: Findings) -> Iterator[str]:
         yield f"The data read as {corpus['name']} does not have the size of {paper['title']}."
     yield from _lacking(titles)
     if profile != "paper":
-        yield f"The models have the sizes and training of the {profile} profile, not the paper's."
+        yield f"The models have the settings of the {profile} profile, not all of the paper's."
         return
     for row, settings in _paper()["settings"].items():
         if not titles.has(row):

@@ -104,7 +104,7 @@ def departures(profile: str, parts: Mapping[str, Findings]) -> Iterator[str]:
     stated = dict(flatten(published()["settings"]))
     changed = {key: values[key] for values in used for key in stated if values[key] != stated[key]}
     if profile != "paper":
-        yield f"The models have the sizes and training of the {profile} profile, not the paper's."
+        yield f"The models have the settings of the {profile} profile, not all of the paper's."
     elif changed:
         yield f"SRU + HiDEC departs from the paper's settings in {assignments(changed)}."
     if changed.get("heads.hidec.residuals"):

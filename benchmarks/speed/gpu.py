@@ -1,6 +1,5 @@
-"""All that needs a GPU, unattended and within five minutes: `make bench-gpu`. It runs the checks
-of gpu_checks.py, fails if one does, and then prints its timings. It downloads nothing, and needs
-neither dvc nor gensim."""
+"""All that needs a GPU, unattended: `make bench-gpu`. It runs the checks of gpu_checks.py, fails if
+one does, and then prints its timings. It downloads nothing, and needs neither dvc nor gensim."""
 
 import json
 import sys

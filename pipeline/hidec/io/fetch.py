@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hidec.core.errors import DataError
+from hidec.io.files import file_sha256
 
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 60
@@ -89,8 +90,7 @@ def fetch(source: Source, location: str | None = None) -> Path:
 def sha256(path: Path) -> str:
     """Of a file, or of the names and contents of a folder's files."""
     if path.is_file():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_sha256(path)
     digest = hashlib.sha256()
     for folder, subfolders, names in os.walk(path):
         subfolders.sort()

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import json
 import lzma
 from pathlib import Path
@@ -30,6 +31,11 @@ def check_unpacked(path: Path, size: int) -> None:
             f"{path} unpacks to over {FREE_BYTES // 10**6} MB and {MOST_GROWTH} times its size,"
             " which real data does not; save it as plain CSV if it is real"
         )
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_text(path: Path, text: str) -> None:

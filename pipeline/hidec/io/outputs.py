@@ -6,7 +6,6 @@ backup. So nothing has to guess from a file's contents whether they are someone'
 digest costs only a backup.
 """
 
-import hashlib
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +17,7 @@ from typing import Self
 from hidec.core.errors import DataError
 from hidec.core.logs import log
 from hidec.io.atomic import Batch, check_writable, link
-from hidec.io.files import COMPRESSORS, write_text
+from hidec.io.files import COMPRESSORS, file_sha256, write_text
 from hidec.io.formats import format_of, report_escaped, write_table
 from hidec.io.manifest import manifest_of
 from hidec.io.table import Table
@@ -52,7 +51,7 @@ class Outputs:
         for path in tables:
             format_of(path)
             self.claim(path)
-        self._as_read = {_digest(path) for path in tables if self._in_place}
+        self._as_read = {file_sha256(path) for path in tables if self._in_place}
 
     def claim(self, path: Path, as_folder: bool = False) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -89,7 +88,7 @@ class Outputs:
             if failure:
                 return
             # Only now, as a person may have changed a file while the command was running.
-            digests = {path: _digest(x) if x else None for path, x in self._files.items()}
+            digests = {path: file_sha256(x) if x else None for path, x in self._files.items()}
             for path, digest in digests.items():
                 self._keep(path, digest)
             self._batch.commit()
@@ -143,7 +142,7 @@ class Outputs:
 
     def _is_own(self, file: Path) -> bool:
         with suppress(OSError):
-            return _record_of(file).read_bytes() == self._line(_digest(file)).encode()
+            return _record_of(file).read_bytes() == self._line(file_sha256(file)).encode()
         return False
 
     def _keep(self, path: Path, new_digest: str | None) -> None:
@@ -151,7 +150,7 @@ class Outputs:
         file = path.resolve()
         if not file.exists() or not file.stat().st_size or self._is_own(file):
             return
-        if (digest := _digest(file)) == new_digest:
+        if (digest := file_sha256(file)) == new_digest:
             return
         is_carried = digest in self._as_read  # and not if it was saved again meanwhile
         kept = previous_of(file) if is_carried else self._backup_of(file, digest)
@@ -171,7 +170,7 @@ class Outputs:
             for x in names
             if x not in self._claimed
             and not x.is_symlink()
-            and (not x.exists() or (x.is_file() and _digest(x) == digest))
+            and (not x.exists() or (x.is_file() and file_sha256(x) == digest))
         )
 
     def _record(self, file: Path, digest: str | None) -> None:
@@ -186,8 +185,3 @@ class Outputs:
 
 def _record_of(file: Path) -> Path:
     return file.with_name(f".{file.name}{RECORD}")
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -20,8 +20,9 @@ from hidec.core.taxonomy import Bools, Taxonomy
 from hidec.evaluation.calibration import Calibration
 from hidec.io.atomic import is_set_aside, new_folder
 from hidec.io.files import read_json, write_json
+from hidec.io.manifest import MANIFEST
 from hidec.models.base import Model
-from hidec.models.ownership import MANIFEST, copy_others, files_in, model_files
+from hidec.models.ownership import copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 
 FORMAT = 9

@@ -9,8 +9,6 @@ from hidec.core.errors import DataError
 from hidec.io.atomic import link
 from hidec.io.manifest import MANIFEST, manifest_of
 
-__all__ = ["MANIFEST", "copy_others", "files_in", "model_files"]
-
 # What each kind of model writes, for a manifest that is cut short or too old to list its files.
 _COMMON = r"taxonomy\.json|near-copies\.safetensors|corrections\.json"
 _TOKENIZER = r"config\.json|tokenizer(_config)?\.json|special_tokens_map\.json|vocab\.txt"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hidec.core.errors import HidecError, MissingPackage, SettingsError
+from hidec.io.files import file_sha256
 
 PINNED = {
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
@@ -49,8 +50,7 @@ def version_of(name: str, setting: str) -> str:
     digest = hashlib.sha256()
     for file in sorted(x.relative_to(folder).as_posix() for x in folder.rglob("*") if x.is_file()):
         if "/." not in f"/{file}":  # git and the hub's client keep their own files there
-            with (folder / file).open("rb") as opened:
-                digest.update(os.fsencode(file) + hashlib.file_digest(opened, "sha256").digest())
+            digest.update(os.fsencode(file) + bytes.fromhex(file_sha256(folder / file)))
     return digest.hexdigest()
 
 

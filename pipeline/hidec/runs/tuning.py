@@ -131,9 +131,8 @@ def tune(
         trials = list(record.trials)
         show = partial(_show, report, step, len(trials), settings.trials)
         if len(trials) < settings.trials:
-            trials += [
-                next_trial(spec, record.space, record.thresholds, trials, task, device, show)
-            ]
+            trial = next_trial(spec, record.space, record.thresholds, trials, task, device, show)
+            trials.append(trial)
         elif finalist := record.unconfirmed(settings):
             second = _score(spec.changed(finalist.settings), task, SEED + 1, device, show)
             trials[trials.index(finalist)] = finalist.model_copy(update={"second_score": second})

@@ -17,7 +17,8 @@ from filelock import BaseFileLock, FileLock
 
 from hidec.core.errors import DataError
 from hidec.io.atomic import new_folder
-from hidec.models.ownership import MANIFEST, model_files
+from hidec.io.manifest import MANIFEST
+from hidec.models.ownership import model_files
 
 PREFIX = "hidec-serve-"
 OWNER, CLAIMED = "owner.lock", "claimed"

@@ -2,8 +2,6 @@
 loss and decoding without its decoder, and so is the control for that decoder. It is in neither
 paper."""
 
-from typing import Literal
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,13 +11,13 @@ from hidec.core.taxonomy import Candidates, Ints, Taxonomy
 from hidec.neural.encoders.base import Context
 from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.flat import Pooling, pooled
-from hidec.neural.heads.stepwise import StepwiseHead
+from hidec.neural.heads.stepwise import Decoding, StepwiseHead
 
 
 class ConditionalOptions(Settings):
     pooling: Pooling = "max"
     threshold: Share = 0.5
-    decoding: Literal["step", "path"] = "step"
+    decoding: Decoding = "step"
 
 
 class ConditionalHead(StepwiseHead):

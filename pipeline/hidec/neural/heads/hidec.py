@@ -18,7 +18,7 @@ Shapes: G groups in a batch.
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -32,7 +32,7 @@ from hidec.neural.devices import Embedding
 from hidec.neural.encoders.base import Context
 from hidec.neural.heads.groups import Groups, Memory
 from hidec.neural.heads.layers import Attention, feed_forward
-from hidec.neural.heads.stepwise import StepwiseHead
+from hidec.neural.heads.stepwise import Decoding, StepwiseHead
 from hidec.neural.kernels.attention import packed_attention
 from hidec.neural.kernels.dropout import Dropout
 
@@ -52,7 +52,7 @@ class HiDECOptions(Settings):
     level_embedding: bool
     """Off for an ablation of Table 5."""
     threshold: Share
-    decoding: Literal["step", "path"] = "step"
+    decoding: Decoding = "step"
     """The paper decides each step alone. `path` decides by the product of a path's steps."""
     prototypes: bool = False
     """Not in the paper. Start as a nearest-mean classifier, which suits a pretrained encoder."""

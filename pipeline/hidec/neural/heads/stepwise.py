@@ -18,11 +18,13 @@ from hidec.neural.devices import upload_together
 from hidec.neural.encoders.base import Context
 from hidec.neural.heads.base import Head
 
+Decoding = Literal["step", "path"]
+
 
 class StepwiseHead(Head):
     """A sigmoid for each candidate or, where a document has one path, a softmax among them."""
 
-    decoding: Literal["step", "path"] = "step"
+    decoding: Decoding = "step"
 
     @abstractmethod
     def read(self, context: Context) -> Any:

@@ -35,8 +35,10 @@ def gain_interval(
     """With a `table`, it is tested within that."""
     if row == over or not part.has(over):
         return BLANK
-    is_marked = table and part.tested(row, over, key, table=table).is_significant
-    return interval(part.difference(row, over, key)) + " *" * bool(is_marked)
+    if not table:
+        return interval(part.difference(row, over, key))
+    tested = part.tested(row, over, key, table=table)
+    return interval(tested) + " *" * tested.is_significant
 
 
 def cost(part: Findings, row: str) -> list[Cell]:

@@ -14,8 +14,8 @@ stages:
       - params.yaml:
     deps: [
       pipeline/plan.py, pipeline/hidec/core, pipeline/hidec/ingest, pipeline/hidec/text,
-      pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/runs,
-      pipeline/hidec/study/corpora, pipeline/hidec/study/plan, pipeline/hidec/study/runs.py,
+      pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
+      pipeline/hidec/study/corpora, pipeline/hidec/study/plan, pipeline/hidec/study/runs,
     ]
     outs:
       - data/plan: {persist: true}
@@ -64,7 +64,7 @@ stages:
     cmd: python pipeline/tune.py
     deps: [
       data/plan, data/split, data/embed, reports/tuning,
-      pipeline/tune.py, pipeline/hidec/runs, pipeline/hidec/study/runs.py,
+      pipeline/tune.py, pipeline/hidec/train, pipeline/hidec/study/runs,
     ]
     outs:
       - data/tune: {persist: true}
@@ -75,8 +75,8 @@ stages:
       deps: [
         "data/tune/${item}/runs.json", "data/split/${item}", "data/embed/${item}",
         pipeline/train.py, pipeline/hidec/core, pipeline/hidec/text, pipeline/hidec/evaluation,
-        pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/runs,
-        pipeline/hidec/study/runs.py, pipeline/hidec/study/provenance.py,
+        pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
+        pipeline/hidec/study/runs, pipeline/hidec/study/provenance.py,
       ]
       outs:
         - data/runs/${item}
@@ -87,7 +87,7 @@ stages:
       deps: [
         "data/tune/${item}/runs.json", "data/split/${item}", "data/embed/${item}",
         "data/runs/${item}",
-        pipeline/evaluate.py, pipeline/hidec/study/runs.py,
+        pipeline/evaluate.py, pipeline/hidec/study/runs,
       ]
       outs:
         - data/results/${item}
@@ -100,7 +100,7 @@ stages:
         "data/split/${item}", "data/embed/${item}", "data/tune/${item}", "data/runs/${item}",
         "data/results/${item}",
         pipeline/analyse.py, pipeline/hidec/study/analysis, pipeline/hidec/study/plan,
-        pipeline/hidec/study/runs.py,
+        pipeline/hidec/study/runs,
       ]
       outs:
         - data/analysis/${item}: {push: false}

@@ -26,9 +26,9 @@ from hidec.models import folder
 from hidec.models.base import Model
 from hidec.models.blend import Blend, BlendOptions
 from hidec.models.task import Task
-from hidec.runs.pool import run_all
-from hidec.runs.recipes import recipe_spec
-from hidec.runs.spec import Spec
+from hidec.study.executors.pool import run_all
+from hidec.train.recipes import recipe_spec
+from hidec.train.spec import Spec
 
 SEEDS = (1, 2, 3)
 BASE, F1 = "the recipe", "weighted_path_f1"

@@ -22,12 +22,12 @@ from hidec.io.fetch import fetch
 from hidec.models import folder
 from hidec.models.base import Model, ignore_epoch
 from hidec.models.task import Task
-from hidec.runs.pool import run_all
-from hidec.runs.recipes import recipe_spec
-from hidec.runs.spec import Spec
-from hidec.runs.store import RunStore
 from hidec.study.corpora import catalogue, hpo
+from hidec.study.executors.pool import run_all
 from hidec.study.layout import DATA, run_stage
+from hidec.study.runs.store import RunStore
+from hidec.train.recipes import recipe_spec
+from hidec.train.spec import Spec
 
 SEEDS = (1,)
 STORE = RunStore(DATA / "store")

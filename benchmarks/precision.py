@@ -15,9 +15,9 @@ from unittest import mock
 from hidec.core.progress import Report
 from hidec.evaluation.metrics import f1_scores
 from hidec.neural import network
-from hidec.runs.pool import run_all
+from hidec.study.executors.pool import run_all
 from hidec.study.layout import Part, run_stage
-from hidec.study.runs import Run, tuned_plan
+from hidec.study.runs.planned import Run, tuned_plan
 
 
 def main() -> None:

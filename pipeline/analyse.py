@@ -7,7 +7,7 @@ from typing import Any
 from scipy import sparse
 
 from hidec.core.corpus import SPLITS, Corpus
-from hidec.core.near_copies import NearCopyIndex
+from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.taxonomy import NodeSets
 from hidec.evaluation.metrics import Outcomes
 from hidec.evaluation.significance import DIGITS, replicates
@@ -17,7 +17,6 @@ from hidec.models import cluster
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.seeding import repeatable
-from hidec.runs.identity import data_key
 from hidec.study.analysis.attention import attention_of, choose_document, shared_attention
 from hidec.study.analysis.class_sizes import by_path
 from hidec.study.analysis.class_space import class_space
@@ -25,7 +24,8 @@ from hidec.study.analysis.cost import Comparison, class_counts
 from hidec.study.layout import Part, run_part_stage
 from hidec.study.plan.options import AnalysisSettings
 from hidec.study.plan.rows import HIDEC
-from hidec.study.runs import Run, RunsPlan, tuned_plan
+from hidec.study.runs.planned import Run, RunsPlan, tuned_plan
+from hidec.train.identity import data_key
 
 COMPARED = ("textrcnn", "hiagm", HIDEC)
 """The rows of Table 4 and of Figures 3 and 4."""
@@ -71,9 +71,9 @@ def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
     """Table 1."""
     tree = splits["train"].taxonomy
     sets = sparse.vstack([corpus.labels for corpus in splits.values()], format="csr")
-    has_copy = NearCopyIndex.of(splits["train"].texts).has_copy(splits["test"].texts)
+    has_duplicate = NearDuplicateIndex.of(splits["train"].texts).has_duplicate(splits["test"].texts)
     return {
-        "test_near_duplicates": int(has_copy.sum()),
+        "test_near_duplicates": int(has_duplicate.sum()),
         "labels": len(tree.labels),
         "depth": tree.depth,
         "with_ancestors": float(tree.label_sets(sets).sum() / sets.shape[0]),

@@ -18,15 +18,15 @@ from hidec.core.logs import log
 from hidec.core.settings import override
 from hidec.core.split import SplitSettings
 from hidec.core.threads import cores, limit_threads
-from hidec.runs import pool
-from hidec.runs.profiles import assignment, read_params
 from hidec.study import provenance
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.estimate.corpora import sample_of
 from hidec.study.estimate.timing import run_time, tuning_left
+from hidec.study.executors import pool
 from hidec.study.layout import run_stage
 from hidec.study.plan.params import Params, make_plans
-from hidec.study.runs import RunsPlan
+from hidec.study.runs.planned import RunsPlan
+from hidec.train.profiles import assignment, read_params
 
 
 class Line(NamedTuple):

@@ -20,10 +20,10 @@ from hidec.evaluation.metrics import all_scores, hierarchical_f1, path_constrain
 from hidec.evaluation.ranking import ranking_scores
 from hidec.io.files import write_json
 from hidec.models.base import Model
-from hidec.runs.jobs import Job
 from hidec.study.executor import chosen_executor
+from hidec.study.executors.jobs import Job
 from hidec.study.layout import Part, run_part_stage
-from hidec.study.runs import Run, tuned_plan
+from hidec.study.runs.planned import Run, tuned_plan
 
 MIN_PROBABILITY = 0.001
 """Lower label scores are kept as 0, so that a large taxonomy's stay sparse."""

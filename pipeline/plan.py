@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
-from hidec.runs.profiles import read_params
 from hidec.study.layout import PLAN, run_stage
 from hidec.study.plan.params import Params, make_plans
+from hidec.train.profiles import read_params
 
 
 def main() -> None:

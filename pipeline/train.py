@@ -17,13 +17,13 @@ from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.models import folder
 from hidec.models.base import ignore_epoch
-from hidec.runs.jobs import Job
-from hidec.runs.store import RunStore
 from hidec.study import layout, provenance
 from hidec.study.executor import chosen_executor
+from hidec.study.executors.jobs import Job
 from hidec.study.layout import Part, run_part_stage
 from hidec.study.live import LiveCurve
-from hidec.study.runs import Run, fingerprint, tuned_plan
+from hidec.study.runs.planned import Run, fingerprint, tuned_plan
+from hidec.study.runs.store import RunStore
 
 STORE = RunStore(layout.STORE)
 

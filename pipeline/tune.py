@@ -15,13 +15,13 @@ from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.io.atomic import new_folder
 from hidec.io.files import read_json, write_json
-from hidec.runs.identity import data_key
-from hidec.runs.jobs import Job
-from hidec.runs.tuning import TuningRecord, tune
 from hidec.study.executor import chosen_executor
+from hidec.study.executors.jobs import Job
 from hidec.study.layout import DATA, PLAN, Part, run_stage
 from hidec.study.plan.rows import HIDEC
-from hidec.study.runs import RowPlan, RunsPlan, TuningPlan
+from hidec.study.runs.planned import RowPlan, RunsPlan, TuningPlan
+from hidec.study.runs.tuning import TuningRecord, tune
+from hidec.train.identity import data_key
 
 
 def main() -> None:

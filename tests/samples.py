@@ -15,8 +15,8 @@ from hidec.core.taxonomy import TOP, Label, Taxonomy
 from hidec.core.texts import Texts
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
-from hidec.runs.profiles import read_params
-from hidec.runs.recipes import recipe_spec
+from hidec.train.profiles import read_params
+from hidec.train.recipes import recipe_spec
 from imports import ROOT
 from pretrained import tiny_transformer
 

@@ -7,20 +7,22 @@ import sys
 import pytest
 import yaml
 
-from hidec.runs import identity
+from hidec.train import identity
 from imports import PIPELINE, ROOT, imported_by, needed_by
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 LAYERS = [
-    *("core", "io", "ingest", "text", "evaluation", "models", "neural", "predict", "server"),
-    *("runs", "classifier", "review", "render", "study", "cli", "__main__"),
+    *("core", "io", "ingest", "text", "evaluation", "models", "neural", "predict", "train"),
+    *("web", "render", "study", "cli", "__main__"),
 ]
 
 
 # Code that a stage imports, but whose changes cannot alter its output or reach it another way.
 PLUMBING = ["environment.py", "hidec/__init__.py", "hidec/io"]
-PLUMBING += ["hidec/study/layout.py", "hidec/study/executor.py"]
-LEARNING = [f"hidec/{name}" for name in (*identity.LEARNING_CODE, "runs")]
+PLUMBING += ["hidec/study/layout.py", "hidec/study/executor.py", "hidec/study/executors"]
+LEARNING = [
+    f"hidec/{name}" for name in (*identity.LEARNING_CODE, "train", "study/runs", "study/executors")
+]
 UNLISTED = {
     "plan": ["hidec/evaluation"],
     "download": ["hidec/core", "hidec/ingest"],
@@ -81,5 +83,5 @@ def test_no_modules_import_each_other():
 @pytest.mark.slow
 def test_training_imports_without_the_text_and_pipeline_packages():
     blocked = "dict.fromkeys(['dvc', 'nltk', 'gensim', 'sru', 'transformers', 'optuna', 'dvclive'])"
-    code = f"import sys; sys.modules.update({blocked}); import hidec.classifier"
+    code = f"import sys; sys.modules.update({blocked}); import hidec.train.classifier"
     assert subprocess.run([sys.executable, "-c", code], cwd=PIPELINE).returncode == 0

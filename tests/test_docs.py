@@ -10,13 +10,13 @@ from hidec.core.split import SplitSettings
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
-from hidec.runs.network_choices import block_at
-from hidec.runs.profiles import assignment
-from hidec.runs.tuning import TuningSettings
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.params import Corpora, Params, Study, Tables
+from hidec.study.runs.tuning import TuningSettings
 from hidec.text.cleaning import Cleaner
 from hidec.text.vocabulary import Vocabulary
+from hidec.train.network_choices import block_at
+from hidec.train.profiles import assignment
 from imports import ROOT
 from samples import random_context
 

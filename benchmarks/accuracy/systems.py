@@ -19,7 +19,7 @@ from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.folder import save
 from hidec.neural.hybrid import HybridModel
-from hidec.runs.recipes import recipe_spec
+from hidec.train.recipes import recipe_spec
 from peers.base import Peer
 from peers.deployed import Deployed
 from workbench import Workbench

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 
 from hidec.ingest.plain import Row
-from hidec.runs.fit import Training
+from hidec.train.fit import Training
 from trials import DRAWS, Result, Trials, run
 
 SIZES = (1, 3, 10)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from hidec.predict.drift import Drift
-from hidec.runs.fit import Training
+from hidec.train.fit import Training
 from trials import Result, Trials, run
 
 FILES, ROWS = 20, 100

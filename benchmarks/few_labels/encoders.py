@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from hidec.models.sentences.hub import find_encoder
-from hidec.runs.fit import Training
+from hidec.train.fit import Training
 from trials import DRAWS, Result, Trials, run
 
 TIMED = 200

@@ -18,7 +18,7 @@ from hidec.ingest.plain import Row
 from hidec.models.base import Model
 from hidec.predict.suggestions import suggested
 from hidec.render import charts
-from hidec.runs.fit import Training
+from hidec.train.fit import Training
 from trials import DRAWS, Result, Trials, run
 
 BUDGETS = {"suggested": (100, 200, 400, 600, 800, 1000), "random": (100, 200, 400, 600, 1000, 1500)}

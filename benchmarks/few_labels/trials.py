@@ -15,7 +15,7 @@ from hidec.evaluation.metrics import all_scores
 from hidec.ingest.plain import Row, corpus_of, read_labelled
 from hidec.io.files import write_text
 from hidec.models.base import Model
-from hidec.runs.fit import Training
+from hidec.train.fit import Training
 
 DRAWS = (1, 2, 3)
 SCORES = ("micro_f1", "macro_f1_present", "exact_match")

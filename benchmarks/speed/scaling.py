@@ -17,8 +17,8 @@ from hidec.core.corpus import Corpus
 from hidec.core.progress import silent
 from hidec.models import folder
 from hidec.models.task import Task
-from hidec.runs.recipes import recipe_spec
 from hidec.study.estimate.corpora import generated
+from hidec.train.recipes import recipe_spec
 from workload import OFFLINE, Learner, balanced, seconds
 
 BRANCHES = {"hidec": (4, 5, 6, 9, 13), "flat": (4, 5, 6, 9, 13), "hiagm": (4, 5, 6)}

@@ -19,8 +19,8 @@ from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.objective import Likelihood
 from hidec.neural.training.loop import Trainer
-from hidec.runs.recipes import recipe_spec
 from hidec.study.estimate.corpora import generated
+from hidec.train.recipes import recipe_spec
 
 OFFLINE = {"model": "neural", "text.vectors": "random", "text.stop_words": "sklearn"}
 

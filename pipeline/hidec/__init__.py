@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from hidec.core.errors import HidecError
 
 if TYPE_CHECKING:
-    from hidec.classifier import Classifier
     from hidec.predict.predictor import Predictor
+    from hidec.train.classifier import Classifier
 
 __all__ = ["Classifier", "HidecError", "Predictor"]
 __version__ = "0.2.0"
-_MODULES = {"Classifier": "hidec.classifier", "Predictor": "hidec.predict.predictor"}
+_MODULES = {"Classifier": "hidec.train.classifier", "Predictor": "hidec.predict.predictor"}
 
 _OPT_OUTS = {
     "ORT_DISABLE_TELEMETRY": "1",

@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from hidec.cli import app, project
 from hidec.io.formats import FORMATS, write_back
 from hidec.models import folder
-from hidec.review.decisions import key_of
+from hidec.web.review.decisions import key_of
 from samples import command, tree_of, workbook
 
 pytestmark = pytest.mark.xdist_group("outputs")  # they share a trained model

@@ -10,9 +10,9 @@ import pytest
 import hidec
 from hidec.core.errors import DataError
 from hidec.models import folder
-from hidec.runs import succession
-from hidec.server.copies import Copies
-from hidec.server.live_model import LiveModel
+from hidec.train import succession
+from hidec.web.copies import Copies
+from hidec.web.live_model import LiveModel
 from samples import RELEASED, command, tree_of
 
 LABELS = [f"Dept{n // 4} > Kind{n}" for n in range(16)]
@@ -51,7 +51,7 @@ def test_a_far_poorer_model_needs_force(labels, rows, why, monkeypatch):
     if why:
         before = tree_of(Path())
         with monkeypatch.context() as patched:
-            patched.delattr("hidec.runs.spec.Spec.fit")  # it is refused before the training
+            patched.delattr("hidec.train.spec.Spec.fit")  # it is refused before the training
             result = train(labels, rows)
         assert result.exit_code == 1 and why in result.stderr and "--force" in result.stderr
         assert tree_of(Path()) == before

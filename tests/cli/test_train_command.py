@@ -68,7 +68,7 @@ def test_a_mistake_gives_one_message_and_no_output(table, flags, message):
 
 
 def test_an_unwritable_output_is_named_before_training(table, monkeypatch):
-    monkeypatch.delattr("hidec.runs.fit.Training.fit")
+    monkeypatch.delattr("hidec.train.fit.Training.fit")
     assert "model cannot be written" in command("train", table, "--out", table / "model").stderr
 
 
@@ -76,7 +76,7 @@ def test_an_interruption_says_how_to_go_on(table, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("hidec.runs.fit.Training.fit", interrupt)
+    monkeypatch.setattr("hidec.train.fit.Training.fit", interrupt)
     result = command("train", table, "--out", "model")
     assert result.exit_code == 130 and "run the same command" in result.stderr
 

@@ -134,7 +134,7 @@ def test_unlabelled_texts_reach_the_training(monkeypatch):
     def fit(self, rows, taxonomy, report, workspace, unlabelled, check):
         raise hidec.HidecError(unlabelled)
 
-    monkeypatch.setattr("hidec.runs.fit.Training.fit", fit)
+    monkeypatch.setattr("hidec.train.fit.Training.fit", fit)
     Path("new.csv").write_text("title,note\nTall mug,in stock\n,sold out\n")
     for tables in (["shop.csv"], []):
         assert "['Tall mug']" in said(

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from hidec.core.taxonomy import Gloss
-from hidec.ingest.taxonomy_files import read_taxonomy
+from hidec.ingest.taxonomies.files import read_taxonomy
 from samples import file, workbook
 
 

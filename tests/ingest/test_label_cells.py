@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from hidec.core.errors import DataError
+from hidec.core.layout import Layout
 from hidec.core.taxonomy import Label, Taxonomy
-from hidec.ingest.columns import Columns
 from hidec.ingest.plain import check_not_all_test, plain_rows, read_labelled
 from hidec.ingest.splits import read_splits
 from samples import command, file
@@ -34,7 +34,7 @@ def jsonl(folder, cells, title="labels"):
 
 
 def read(table, known=None, earlier=None, **columns):
-    rows = read_labelled(table, Columns(**columns), known, earlier or Columns()).rows
+    rows = read_labelled(table, Layout(**columns), known, earlier or Layout()).rows
     return [row.paths for row in rows]
 
 
@@ -88,7 +88,7 @@ def test_uris_are_ids_with_or_without_brackets(tmp_path, form):
     ("mark", "given"), [("\n", "\n"), ("\r\n", r"\n"), ("\t", r"\t"), (" \n ", None)]
 )
 def test_a_blank_may_part_levels(tmp_path, mark, given):
-    trained = read_labelled(csv(tmp_path, [mark.join(x) for x in PATHS]), Columns(separator=given))
+    trained = read_labelled(csv(tmp_path, [mark.join(x) for x in PATHS]), Layout(separator=given))
     assert [row.paths for row in trained.rows] == AS_PATHS
     assert read(csv(tmp_path, [f"New{mark}Name"]), earlier=trained.columns) == [[("New", "Name")]]
 
@@ -195,7 +195,7 @@ def test_names_that_the_taxonomy_has_are_meant(tmp_path, messages):
 
 def test_options_drop_and_merge_over_all_files(tmp_path, messages):
     files = {"train": csv(tmp_path, UNTIDY), "val": csv(tmp_path, ["men's > HATS"], "b.csv")}
-    columns = Columns(drop_labels=["n/a", "-", "#REF!"], merge_spellings=True)
+    columns = Layout(drop_labels=["n/a", "-", "#REF!"], merge_spellings=True)
     hats, rows = [("Men's", "Hats")], read_splits(files, columns, None).rows
     assert [row.paths for row in rows] == [hats, hats, hats, [("Men's",)], [], [], hats]
     assert "warning" not in messages()

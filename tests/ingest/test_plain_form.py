@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from hidec.core.errors import DataError
-from hidec.ingest.columns import Columns
+from hidec.core.layout import Layout
 from hidec.ingest.plain import corpus_of, plain_rows, read_corpus, read_labelled
 from samples import file, workbook
 
@@ -104,7 +104,7 @@ def test_a_bad_table_names_the_cause(tmp_path, name, content, message):
 def paths_in(tmp_path, cells, **columns):
     table = pd.DataFrame({"text": "x", "category": cells}).to_csv(index=False)
     return [
-        row.paths for row in read_labelled(file(tmp_path, "a.csv", table), Columns(**columns))[2]
+        row.paths for row in read_labelled(file(tmp_path, "a.csv", table), Layout(**columns))[2]
     ]
 
 
@@ -143,7 +143,7 @@ def test_a_comma_between_whole_paths_joins_them(tmp_path):
 
 def test_a_list_may_hold_the_levels_and_numbered_columns_may_hold_tags(tmp_path):
     table = file(tmp_path, "a.jsonl", '{"text": "x", "labels": ["A", "B"]}')
-    assert read_labelled(table, Columns(levels="labels")).rows[0].paths == [("A", "B")]
+    assert read_labelled(table, Layout(levels="labels")).rows[0].paths == [("A", "B")]
     table = file(tmp_path, "a.csv", "text,Label 1,Label 2\nx,A,B\ny,B,A\n")
     assert read_labelled(table).rows[0].paths == [("A",), ("B",)]
 
@@ -174,7 +174,7 @@ def test_obvious_columns_are_found(tmp_path, content, text, paths):
 
 def test_the_choice_of_columns_is_printed(tmp_path, messages):
     table = file(tmp_path, "a.csv", "May\na,b,c,d\nx,y,A,B\n")
-    (row,) = read_labelled(table, Columns(text=["b", "A"], levels=["d", "c"])).rows
+    (row,) = read_labelled(table, Layout(text=["b", "A"], levels=["d", "c"])).rows
     assert (row.place, row.text, row.paths) == ("line 3", "y\nx", [("B", "A")])
     printed = "header on line 2; text from 'b' + 'A'; one level each from 'd', 'c'"
     assert f"{printed}\n2 nodes on 2 levels, such as 'B' > 'A'" in messages()

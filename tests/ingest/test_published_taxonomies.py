@@ -7,7 +7,7 @@ import pytest
 
 from hidec.core.errors import DataError
 from hidec.ingest.plain import read_corpus
-from hidec.ingest.taxonomy_files import TaxonomyFiles, read_taxonomy
+from hidec.ingest.taxonomies.files import TaxonomyFiles, read_taxonomy
 from samples import file, workbook
 
 
@@ -477,6 +477,6 @@ def test_ids_before_untitled_levels_are_no_code_list(read):
 def test_too_many_paths_are_refused_before_their_notation_is_worked_out(read, monkeypatch):
     monkeypatch.setattr("hidec.core.taxonomy.MAX_NODES", 4)
     assert len(read("a > b > c\na > d\na > d", "t.txt")) == 4
-    monkeypatch.delattr("hidec.ingest.hierarchies.building.find_notation")
+    monkeypatch.delattr("hidec.ingest.taxonomies.building.find_notation")
     with pytest.raises(DataError, match="more than 4 nodes"):
         read("a > b > c\nd > e", "t.txt")

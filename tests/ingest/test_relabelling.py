@@ -5,8 +5,8 @@ import json
 import pytest
 
 from hidec.core.errors import DataError
+from hidec.core.layout import Layout
 from hidec.core.taxonomy import Label, Taxonomy
-from hidec.ingest.columns import Columns
 from hidec.ingest.entries import written
 from hidec.ingest.relabelling import read_relabelling
 from hidec.ingest.sources import Sources
@@ -42,7 +42,7 @@ def mapping(tmp_path):
 def gather(tmp_path):
     def read(relabelling, *tables):
         paths = [file(tmp_path, f"{n}.csv", f"text,labels\n{x}") for n, x in enumerate(tables)]
-        return Sources(paths).read(Columns(), relabelling.known, relabelling)
+        return Sources(paths).read(Layout(), relabelling.known, relabelling)
 
     return read
 

@@ -4,7 +4,7 @@ import pytest
 
 from hidec.core.errors import DataError
 from hidec.ingest.plain import corpus_of, plain_rows, read_corpus
-from hidec.ingest.taxonomy_files import read_taxonomy
+from hidec.ingest.taxonomies.files import read_taxonomy
 from samples import DIAMOND, file, workbook
 
 PATHS = {(), ("A",), ("A", "HIV/AIDS"), ("A", "HIV/AIDS", "007"), ("NA",)}

@@ -3,7 +3,7 @@
 import pytest
 
 from hidec.core.errors import DataError
-from hidec.ingest.taxonomy_files import read_taxonomy
+from hidec.ingest.taxonomies.files import read_taxonomy
 from hidec.io.formats import read_table
 from hidec.io.table import Hints
 from samples import command, file

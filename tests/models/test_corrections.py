@@ -9,7 +9,7 @@ import hidec
 from hidec.core.texts import Texts
 from hidec.ingest.plain import plain_rows
 from hidec.models import folder
-from hidec.runs.fit import Training
+from hidec.train.fit import Training
 from samples import ONE_EPOCH, SHOP, TINY, files_of, node, shop_rows
 
 TEXT, OTHER = "noise1 fruitapple secret", "noise2 fruitapple"

@@ -94,9 +94,9 @@ def test_a_reader_waits_for_the_moment_in_which_there_is_no_folder(tmp_path, mon
 
 def test_a_stored_model_still_knows_its_near_copies():
     texts = [text for text, _ in shop_rows(200, multi_label=False)]
-    index = load("format-6/auto").near_copies
-    assert index.has_copy(texts).mean() > 0.95
-    assert not index.has_copy(["quite another text"]).any()
+    index = load("format-6/auto").near_duplicates
+    assert index.has_duplicate(texts).mean() > 0.95
+    assert not index.has_duplicate(["quite another text"]).any()
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -8,8 +8,8 @@ import hidec
 from hidec.core.texts import Texts
 from hidec.models import folder
 from hidec.predict.explanation import explain
-from hidec.runs import recipes
-from hidec.runs.profiles import read_params
+from hidec.train import recipes
+from hidec.train.profiles import read_params
 from pretrained import tiny_transformer
 from samples import ONE_EPOCH, TINY, file, files_of, shop_rows
 from sentences import tiny_encoder

@@ -7,7 +7,7 @@ import pytest
 
 from hidec.models.pretrained import PINNED, on_hub
 from hidec.neural.encoders.transformer import TransformerOptions
-from hidec.runs.recipes import recipe_spec
+from hidec.train.recipes import recipe_spec
 from imports import PIPELINE, ROOT
 from samples import file, shop_task
 

@@ -29,7 +29,7 @@ from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
 from hidec.models.stack.weight_table import FEW_TERMS, WeightTable
 from hidec.models.task import Task
-from hidec.runs.recipes import recipe_spec
+from hidec.train.recipes import recipe_spec
 from samples import DIAMOND, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
 
 STACK = {"model": "stack"}

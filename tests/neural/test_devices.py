@@ -21,7 +21,7 @@ from hidec.neural.heads import HEADS, groups
 from hidec.neural.heads.hidec import HiDEC
 from hidec.neural.network import Network
 from hidec.neural.training import loop
-from hidec.runs import pool
+from hidec.study.executors import pool
 from samples import ONE_EPOCH, TINY, command, shop_rows, shop_task, tiny_spec
 from workload import Learner
 

@@ -13,7 +13,7 @@ from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.estimate import corpora, timing
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.report.findings import published
-from hidec.study.runs import RunsPlan
+from hidec.study.runs.planned import RunsPlan
 from imports import ROOT
 from projects import SMOKE
 from samples import PARAMS, shop_task, tiny_spec

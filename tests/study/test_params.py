@@ -5,13 +5,13 @@ import pytest
 from hidec.core.errors import SettingsError
 from hidec.core.settings import override
 from hidec.io.files import read_json
-from hidec.runs.profiles import read_params
-from hidec.runs.recipes import recipe_spec
-from hidec.runs.tuning import TuningRecord
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.plan.rows import ROWS
 from hidec.study.report.findings import published
-from hidec.study.runs import RowPlan, TuningPlan
+from hidec.study.runs.planned import RowPlan, TuningPlan
+from hidec.study.runs.tuning import TuningRecord
+from hidec.train.profiles import read_params
+from hidec.train.recipes import recipe_spec
 from imports import ROOT
 from samples import PARAMS
 

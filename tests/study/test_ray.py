@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from hidec import Classifier, Predictor
-from hidec.runs.ray_pool import without_api_server
+from hidec.study.executors.ray_pool import without_api_server
 from imports import ROOT
 from projects import SMOKE
 from samples import files_of, shop_rows
@@ -104,8 +104,9 @@ def test_a_killed_worker_node_and_driver_lose_nothing(project, cluster, monkeypa
 def test_a_job_keeps_its_core_while_it_waits_for_the_project(tmp_path):
     code = """
 import time
-from hidec.runs import mirror, ray_pool
-from hidec.runs.jobs import Job
+from hidec.study.executors import ray_pool
+from hidec.study.executors import mirror
+from hidec.study.executors.jobs import Job
 
 class Watching(mirror.Project):
     def report(self, news):
@@ -155,7 +156,7 @@ def test_the_docs_predict_a_folder_of_parquet_files_with_ray_data(tmp_path):
     page = (ROOT / "docs/how-to/use-a-cluster.md").read_text()
     (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
     start_ray = (
-        "import ray\nfrom hidec.runs.ray_pool import without_api_server\n"
+        "import ray\nfrom hidec.study.executors.ray_pool import without_api_server\n"
         "with without_api_server(): ray.init('local', num_cpus=3)\n"
     )
     subprocess.run([sys.executable, "-c", start_ray + example], cwd=tmp_path, check=True)

@@ -27,7 +27,7 @@ from hidec.cli.options import (
 from hidec.core.logs import command_line
 
 if TYPE_CHECKING:
-    from hidec.ingest.columns import Columns
+    from hidec.core.layout import Layout
 
 app = typer.Typer(
     add_completion=False,
@@ -55,7 +55,7 @@ def _main(
 @app.command()
 @with_columns(of_labelled_rows)
 def check(
-    columns: "Columns",
+    columns: "Layout",
     data: Annotated[list[Path], Argument(help=TABLES_HELP)],
     val: ValFile = None,
     test: Annotated[Path | None, Option(help="A table of the test rows.")] = None,
@@ -69,7 +69,7 @@ def check(
     """Audit labelled tables before training."""
     from hidec.cli.check import run
     from hidec.ingest.sources import Sources
-    from hidec.ingest.taxonomy_files import TaxonomyFiles
+    from hidec.ingest.taxonomies.files import TaxonomyFiles
 
     sources = Sources(data, val, test, id_column, group_column)
     run(sources, columns, TaxonomyFiles(taxonomy, label_names), relabel, out)
@@ -78,7 +78,7 @@ def check(
 @app.command()
 @with_columns(of_labelled_rows)
 def train(
-    columns: "Columns",
+    columns: "Layout",
     out: Annotated[Path, Option(help="The model folder to write.")],
     data: Annotated[list[Path] | None, Argument(help=TABLES_HELP)] = None,
     val: ValFile = None,
@@ -119,9 +119,9 @@ def train(
     """
     from hidec.cli.train import run
     from hidec.ingest.sources import Sources
-    from hidec.ingest.taxonomy_files import TaxonomyFiles
-    from hidec.runs.fit import Training
-    from hidec.runs.profiles import assignment
+    from hidec.ingest.taxonomies.files import TaxonomyFiles
+    from hidec.train.fit import Training
+    from hidec.train.profiles import assignment
 
     training = Training(recipe, seed, dict(map(assignment, changes or [])))
     sources = Sources(data or [], val, None, id_column, group_column)
@@ -136,7 +136,7 @@ def restore(model: Folder) -> None:
     The two change places, so running it again undoes it.
     """
     with command_line():
-        from hidec.runs import succession
+        from hidec.train import succession
 
         succession.restore(model)
 
@@ -144,7 +144,7 @@ def restore(model: Folder) -> None:
 @app.command()
 @with_columns(of_labelled_rows)
 def evaluate(
-    columns: "Columns",
+    columns: "Layout",
     model: Folder,
     data: Data,
     out: Annotated[Path | None, Option(help="An HTML page to write, with the details.")] = None,
@@ -164,7 +164,7 @@ def evaluate(
 @app.command()
 @with_columns(of_labelled_rows)
 def compare(
-    columns: "Columns",
+    columns: "Layout",
     first: Annotated[Path, Argument(metavar="A", help="A model folder, such as the one in use.")],
     second: Annotated[Path, Argument(metavar="B", help="Another, such as its successor.")],
     data: Data,
@@ -184,7 +184,7 @@ def compare(
 @app.command()
 @with_columns(of_texts)
 def predict(
-    columns: "Columns",
+    columns: "Layout",
     model: Folder,
     data: Annotated[
         Path | None, Argument(help="A table. Without it, --text or standard input is one text.")
@@ -217,7 +217,7 @@ def predict(
 @app.command()
 @with_columns(of_texts)
 def suggest(
-    columns: "Columns",
+    columns: "Layout",
     model: Folder,
     data: Data,
     out: Annotated[Path, Option(help="The table to write.")],
@@ -238,7 +238,7 @@ def suggest(
 @app.command()
 @with_columns(of_labelled_rows)
 def review(
-    columns: "Columns",
+    columns: "Layout",
     model: Folder,
     data: Data,
     out: Annotated[Path, Option(help="The table of your decisions, which `hidec train` reads.")],
@@ -291,7 +291,7 @@ def serve(
     """
     with command_line():
         from hidec.cli.serve import run
-        from hidec.server.policy import Policy
+        from hidec.web.policy import Policy
 
         run(model, host, port, workers, Policy(max_rows, max_bytes, token.strip()))
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from hidec.cli.terminal import show
 from hidec.core.errors import DataError, counted, listing
+from hidec.core.layout import Layout
 from hidec.core.logs import log, noting_warnings
 from hidec.ingest.audit import FATAL, LEFT_OUT, UNKNOWN, Finding, audit
-from hidec.ingest.columns import Columns
 from hidec.ingest.entries import written
 from hidec.ingest.groups import group_findings
 from hidec.ingest.plain import RELABEL_ADVICE
 from hidec.ingest.relabelling import read_relabelling
 from hidec.ingest.sources import Gathered, Sources
-from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
 from hidec.io.table import Table
 
@@ -23,7 +23,7 @@ UNDECIDED = "rows that need a new label, which training lists for review"
 
 
 def run(
-    sources: Sources, columns: Columns, known: TaxonomyFiles, relabel: Path | None, out: Path | None
+    sources: Sources, columns: Layout, known: TaxonomyFiles, relabel: Path | None, out: Path | None
 ) -> None:
     outputs = Outputs("check", reads=[*sources.files, *known, relabel], tables=[out])
     with noting_warnings() as warnings:

@@ -8,12 +8,12 @@ from hidec.cli.evaluate import read_test_entries
 from hidec.cli.terminal import show, show_json
 from hidec.core.decoding import Prediction
 from hidec.core.errors import counted, listing
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Steps, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.evaluation.comparison import Comparison
-from hidec.ingest.columns import Columns
 from hidec.ingest.entries import verbatim
 from hidec.ingest.plain import RELABEL_ADVICE, Row, texts_of
 from hidec.ingest.relabelling import Relabelling, read_relabelling
@@ -27,7 +27,7 @@ def run(
     first: Path,
     second: Path,
     data: Path,
-    columns: Columns,
+    columns: Layout,
     out: Path | None,
     as_json: bool,
     relabel: Path | None,
@@ -59,7 +59,7 @@ def run(
         log.info(f"wrote {out}: {counted(len(found.changes), 'row')}")
 
 
-def _texts_for(a: Predictor, table: Table, given: Columns, b: Columns) -> list[str] | None:
+def _texts_for(a: Predictor, table: Table, given: Layout, b: Layout) -> list[str] | None:
     """A may have learnt from other columns than B, such as the title without the description."""
     own = a.columns.text
     if given.text or own in ([], b.text) or not all(map(table.has, own)):
@@ -96,8 +96,10 @@ def _shared_start(paths: list[Steps]) -> Steps:
 
 def _warn_of_copies(*predictions: Prediction) -> None:
     """Far more copies than the other model has are a sign too: it may have learnt some rows."""
-    known = zip("AB", (prediction.has_copy for prediction in predictions), strict=True)
-    shares = {name: has_copy.mean() for name, has_copy in known if has_copy is not None}
+    known = zip("AB", (prediction.has_duplicate for prediction in predictions), strict=True)
+    shares = {
+        name: has_duplicate.mean() for name, has_duplicate in known if has_duplicate is not None
+    }
     for name, share in shares.items():
         if share > min(0.5, min(shares.values()) + 0.1):
             log.warning(

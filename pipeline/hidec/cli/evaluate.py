@@ -11,11 +11,11 @@ from hidec.cli import diagnosis_page as page
 from hidec.cli.terminal import show, show_json, show_table
 from hidec.core.decoding import Prediction
 from hidec.core.errors import DataError, counted, listing
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.diagnosis import Diagnosis
-from hidec.ingest.columns import Columns
 from hidec.ingest.entries import Entry
 from hidec.ingest.plain import RELABEL_ADVICE, check_readable, corpus_of, usable
 from hidec.ingest.relabelling import Relabelling, read_relabelling
@@ -28,7 +28,7 @@ from hidec.predict.predictor import Predictor
 def run(
     folder: Path,
     data: Path,
-    columns: Columns,
+    columns: Layout,
     out: Path | None,
     only_json: bool,
     relabel: Path | None,
@@ -71,7 +71,7 @@ def run(
 
 
 def read_test_entries(
-    data: Path, columns: Columns, predictor: Predictor, relabel: Relabelling | None
+    data: Path, columns: Layout, predictor: Predictor, relabel: Relabelling | None
 ) -> list[Entry]:
     """The rows to score, read as the model's own were. `relabel` brings old labels up to date,
     and leaves out the rows of dropped and split nodes."""
@@ -103,9 +103,9 @@ def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Predic
 def _warning(found: Diagnosis) -> str | None:
     if not (known := found.calibration):
         return "this model has no calibration; train it again"
-    if (has_copy := found.prediction.has_copy) is not None:
-        is_high = has_copy.mean() > 0.5
-        sign = f"{has_copy.mean():.1%} of these rows have a near copy in training"
+    if (has_duplicate := found.prediction.has_duplicate) is not None:
+        is_high = has_duplicate.mean() > 0.5
+        sign = f"{has_duplicate.mean():.1%} of these rows have a near copy in training"
     elif not known.rows:
         return "this model has no calibration, as it had no labelled rows to hold out"
     else:

@@ -12,7 +12,7 @@ from hidec.ingest.entries import verbatim, without_labels, written
 from hidec.ingest.groups import groups_of
 from hidec.ingest.sources import Gathered
 from hidec.io.table import Table
-from hidec.runs.fit import HELD_OUT_SHARE
+from hidec.train.fit import HELD_OUT_SHARE
 
 
 def with_test_rows(gathered: Gathered, seed: int) -> Gathered:

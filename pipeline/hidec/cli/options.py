@@ -13,7 +13,7 @@ from hidec.core import devices
 from hidec.core.logs import command_line
 
 if TYPE_CHECKING:
-    from hidec.ingest.columns import Columns
+    from hidec.core.layout import Layout
 
 Command = Callable[..., None]
 
@@ -89,7 +89,7 @@ Encoding = Annotated[
 
 def of_texts(
     text_columns: TextColumns = None, sheet: Sheet = None, encoding: Encoding = None
-) -> "Columns":
+) -> "Layout":
     return of_labelled_rows(text_columns, sheet=sheet, encoding=encoding)
 
 
@@ -103,14 +103,14 @@ def of_labelled_rows(
     merge_spellings: MergeSpellings = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
-) -> "Columns":
+) -> "Layout":
     given = dict(locals())
-    from hidec.ingest.columns import Columns
+    from hidec.core.layout import Layout
 
-    return Columns.parse(given)
+    return Layout.parse(given)
 
 
-def with_columns(read: Callable[..., "Columns"]) -> Callable[[Command], Command]:
+def with_columns(read: Callable[..., "Layout"]) -> Callable[[Command], Command]:
     """Offer the parameters of `read` as options, and pass its result as the command's `columns`.
     Typer has no groups of options, and five commands would otherwise each list the same nine."""
     shared = signature(read).parameters

@@ -8,9 +8,10 @@ from typing import Any
 
 from hidec.cli.terminal import show_json
 from hidec.core.errors import DataError, SettingsError, counted, listing
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
-from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.columns import find_columns, hints_of
 from hidec.ingest.plain import announce, texts_of
 from hidec.io import objects
 from hidec.io.cells import as_text
@@ -26,7 +27,7 @@ STANDARD_INPUT = "-"
 
 
 def run(
-    model: Path, data: Path | None, text: str | None, out: Path | None, given: Columns, **asked: Any
+    model: Path, data: Path | None, text: str | None, out: Path | None, given: Layout, **asked: Any
 ) -> None:
     if data and text is not None:
         raise SettingsError("give a table or --text, not both; --text-column names a column")
@@ -93,8 +94,8 @@ def one_text(text: str | None, encoding: str | None = None) -> str:
     return typed.removeprefix("\N{BYTE ORDER MARK}").strip()
 
 
-def _of_file(path: Path, given: Columns, earlier: Columns) -> Iterator[tuple[Table, list[str]]]:
-    file, columns = TableFile(path, given.hints(earlier)), None
+def _of_file(path: Path, given: Layout, earlier: Layout) -> Iterator[tuple[Table, list[str]]]:
+    file, columns = TableFile(path, hints_of(given, earlier)), None
     with single_bar("predicting") as report:
         for number, table in enumerate(file.chunks(base.WINDOW)):
             if not columns:

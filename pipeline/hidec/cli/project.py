@@ -10,8 +10,8 @@ from hidec.core.errors import DataError, MissingPackage, full_install
 from hidec.core.logs import log
 from hidec.io.atomic import sweep
 from hidec.io.outputs import Outputs
-from hidec.runs.recipes import PACKAGE, shipped_params
 from hidec.study.layout import TUNING
+from hidec.train.recipes import PACKAGE, shipped_params
 
 CARRIED = "template"
 """The folder of a wheel that holds `FILES` and the stage scripts; a checkout has them on top."""

@@ -8,24 +8,25 @@ from pathlib import Path
 import uvicorn
 
 from hidec.core.errors import DataError, counted
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.evaluation.calibration import FEWEST_ROWS
-from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.columns import find_columns, hints_of
 from hidec.ingest.corrections import CORRECTION, still_open
 from hidec.ingest.plain import announce, read_labelled
 from hidec.io.formats import read_table, report_escaped
 from hidec.models.base import Model
 from hidec.predict.predictor import Predictor
-from hidec.review.app import Review, create_app
-from hidec.review.decisions import Decisions, sole_use
-from hidec.review.questions import by_doubt, in_order
-from hidec.server.workers import listen
+from hidec.web.review.app import Review, create_app
+from hidec.web.review.decisions import Decisions, sole_use
+from hidec.web.review.questions import by_doubt, in_order
+from hidec.web.workers import listen
 
 HOST = "127.0.0.1"
 
 
-def run(model: Path, data: Path, out: Path, columns: Columns, port: int, mislabelled: bool) -> None:
+def run(model: Path, data: Path, out: Path, columns: Layout, port: int, mislabelled: bool) -> None:
     with sole_use(out, data), listen(HOST, port) as listener:
         review = prepared(model, data, out, columns, mislabelled)
         if not review.questions:
@@ -44,7 +45,7 @@ def run(model: Path, data: Path, out: Path, columns: Columns, port: int, mislabe
         log.info(f"{out} holds {counted(rows, 'row')}; to learn from them: {review.next_command}")
 
 
-def prepared(folder: Path, data: Path, out: Path, given: Columns, mislabelled: bool) -> Review:
+def prepared(folder: Path, data: Path, out: Path, given: Layout, mislabelled: bool) -> Review:
     predictor = Predictor.load(folder)
     model, earlier = predictor.model, predictor.columns
     tables = [str(data)] if mislabelled else ["ROWS"] * (model.provenance.get("rows") != 0)
@@ -54,7 +55,7 @@ def prepared(folder: Path, data: Path, out: Path, given: Columns, mislabelled: b
         with single_bar("looking for mislabelled rows") as report:
             questions = by_doubt(model.taxonomy, labelled, decisions, report)
     else:
-        table, corrected = still_open(read_table(data, given.hints(earlier)))
+        table, corrected = still_open(read_table(data, hints_of(given, earlier)))
         if corrected and not table.rows:
             raise DataError(f"every row of {data} has its {CORRECTION} already; train on it")
         if corrected:
@@ -70,7 +71,7 @@ def prepared(folder: Path, data: Path, out: Path, given: Columns, mislabelled: b
     return Review(model.taxonomy, questions, decisions, shlex.join(command), is_calibrated)
 
 
-def _options(model: Model, given: Columns) -> Iterator[str]:
+def _options(model: Model, given: Layout) -> Iterator[str]:
     """Those of `hidec train` that the model is known to have had. It keeps no names of files."""
     for title in given.text:
         yield from ("--text-column", title)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from hidec.core.errors import SettingsError
 from hidec.core.logs import log
-from hidec.server.copies import Copies, scratch_folder
-from hidec.server.live_model import LiveModel
-from hidec.server.policy import Policy
-from hidec.server.workers import listen, serve
+from hidec.web.copies import Copies, scratch_folder
+from hidec.web.live_model import LiveModel
+from hidec.web.policy import Policy
+from hidec.web.workers import listen, serve
 
 NO_TOKEN = "none"
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from hidec.core.errors import DataError, counted
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.split import text_key
 from hidec.core.texts import Texts
-from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.columns import find_columns, hints_of
 from hidec.ingest.corrections import ACCEPT, CORRECTION
 from hidec.ingest.later_tables import as_far_as_it_has
 from hidec.ingest.plain import announce, texts_of
@@ -22,11 +23,11 @@ from hidec.predict.suggestions import suggested
 
 
 def run(
-    folder: Path, data: Path, out: Path, given: Columns, count: int, skip: list[Path], seed: int
+    folder: Path, data: Path, out: Path, given: Layout, count: int, skip: list[Path], seed: int
 ) -> None:
     outputs = Outputs("suggest", reads=[data, *skip], tables=[out])
     predictor = Predictor.load(folder)
-    model, table = predictor.model, read_table(data, given.hints(predictor.columns))
+    model, table = predictor.model, read_table(data, hints_of(given, predictor.columns))
     columns = find_columns(table, given, predictor.columns, labelled=False)
     announce(table, columns)
     texts = texts_of(table, columns)
@@ -52,8 +53,8 @@ def run(
     )
 
 
-def _texts_in(path: Path, columns: Columns) -> list[str]:
+def _texts_in(path: Path, columns: Layout) -> list[str]:
     """By the same columns, where it has them."""
-    table = read_table(path, Columns().hints(columns))
-    own = Columns(text=as_far_as_it_has(table, columns).text)
+    table = read_table(path, hints_of(Layout(), columns))
+    own = Layout(text=as_far_as_it_has(table, columns).text)
     return texts_of(table, find_columns(table, own, columns, labelled=False))

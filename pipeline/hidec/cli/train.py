@@ -5,26 +5,26 @@ from pathlib import Path
 from hidec.cli import hold_out as holding_out
 from hidec.cli import undecided
 from hidec.core.errors import DataError, SettingsError, counted
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
-from hidec.ingest.columns import Columns
 from hidec.ingest.later_tables import read_texts
 from hidec.ingest.overriding import warn_of_conflicts
 from hidec.ingest.relabelling import read_relabelling
 from hidec.ingest.sources import Gathered, Sources
-from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
 from hidec.models import cluster
 from hidec.models.folder import Summary
-from hidec.runs import identity, succession
-from hidec.runs.fit import Training
+from hidec.train import identity, succession
+from hidec.train.fit import Training
 
 
 def run(
     sources: Sources,
-    columns: Columns,
+    columns: Layout,
     known: TaxonomyFiles,
     relabel: Path | None,
     unlabelled: Path | None,

@@ -21,7 +21,7 @@ class Prediction:
     """How many times each document's decoding chose [END] under an inner node."""
     node_probabilities: Any = None
     """From `Scores.decode_with_probabilities`: `sets`, with each node's probability."""
-    has_copy: Any = None
+    has_duplicate: Any = None
     """From `Model.calibrated`, if it can tell: which documents have a near copy in training."""
 
     @classmethod

@@ -73,14 +73,14 @@ class Calibration(Settings):
             wrong=rows_keeping(p - p.multiply(gold)),
         )
 
-    def confidence(self, probability: Floats, has_copy: Bools | None = None) -> Floats:
+    def confidence(self, probability: Floats, has_duplicate: Bools | None = None) -> Floats:
         """From the model's own probability of a whole answer, the chance that it is right."""
         own = np.exp(-np.logaddexp(0, -_features(probability) @ self.weights))
-        if has_copy is None or not self.with_copy:
+        if has_duplicate is None or not self.with_copy:
             return own
-        return np.where(has_copy, self.with_copy.confidence(probability), own)
+        return np.where(has_duplicate, self.with_copy.confidence(probability), own)
 
-    def targets(self, precision: float, has_copy: Bools | None) -> tuple[Floats, Bools]:
+    def targets(self, precision: float, has_duplicate: Bools | None) -> tuple[Floats, Bools]:
         """Each text's threshold, and whether the held-out rows support the precision for it.
         Texts with a near copy may use the others' threshold, unless their own rows refute it."""
         own, other = (x.target(precision) for x in (self, self.with_copy or self))
@@ -88,7 +88,7 @@ class Calibration(Settings):
         is_better = own.threshold < other.threshold or other.bound < precision
         if own.bound >= precision and may_borrow and is_better:
             other = own
-        is_copy = False if has_copy is None else has_copy
+        is_copy = False if has_duplicate is None else has_duplicate
         threshold, bound = (np.where(is_copy, x, y) for x, y in zip(other, own, strict=True))
         return threshold, bound >= precision
 

@@ -65,9 +65,9 @@ class Diagnosis:
     @cached_property
     def by_near_copy(self) -> dict[str, dict[str, float]]:
         """The rows that have a near copy in training, apart from those that have none."""
-        if (has_copy := self.prediction.has_copy) is None:
+        if (has_duplicate := self.prediction.has_duplicate) is None:
             return {}
-        kinds = {"no_near_copy": ~has_copy, "near_copy": has_copy}
+        kinds = {"no_near_copy": ~has_duplicate, "near_copy": has_duplicate}
         return {kind: self._summary(rows) for kind, rows in kinds.items() if rows.any()}
 
     def _summary(self, rows: Bools) -> dict[str, float]:
@@ -128,7 +128,9 @@ class Diagnosis:
 
     def coverage(self, precision: float) -> Coverage:
         assert self.calibration
-        thresholds, is_supported = self.calibration.targets(precision, self.prediction.has_copy)
+        thresholds, is_supported = self.calibration.targets(
+            precision, self.prediction.has_duplicate
+        )
         kept = self.prediction.backed_off(self.taxonomy, thresholds)
         answered, wrong = (is_supported & (x.sum(axis=1) > 0) for x in (kept, kept > self.gold))
         whole = is_supported & is_right(self.prediction.sets, kept)

@@ -1,58 +1,24 @@
 """Which columns of a user's table hold the text and the labels: as told, or as is obvious."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator, BeforeValidator, Field
-
 from hidec.core.errors import SettingsError
-from hidec.core.settings import Settings
+from hidec.core.layout import Layout
 from hidec.ingest.clues import bare, is_usual_title
 from hidec.ingest.label_columns import label_columns
 from hidec.ingest.text_columns import text_columns
 from hidec.io.table import Hints, Table, title_key
-from hidec.io.text_file import codec_name
 
-__all__ = ["Columns", "bare", "find_columns", "is_usual_title", "label_columns"]
-
-Titles = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x or [])]
-# Few shells make it easy to type a line break or a tab.
-_ESCAPES = {r"\n": "\n", r"\r\n": "\n", "\r\n": "\n", r"\t": "\t"}
-Mark = Annotated[str, Field(min_length=1), AfterValidator(lambda x: _ESCAPES.get(x, x))]
+__all__ = ["bare", "find_columns", "is_usual_title", "label_columns"]
 
 
-class Columns(Settings):
-    """How to read a table. What is left empty is found."""
-
-    text: Titles = Field(default_factory=list)
-    """These are joined."""
-    labels: Titles = Field(default_factory=list)
-    """Each holds paths or ids."""
-    levels: Titles = Field(default_factory=list)
-    """Each holds one name of a path, from the top down."""
-    separator: Mark | None = None
-    """Between the names of a path."""
-    joiner: Mark | None = None
-    """Between the paths in a cell."""
-    sheet: str | None = None
-    encoding: Annotated[str, AfterValidator(codec_name)] | None = None
-    """Of a text table, and of a taxonomy file that is not Unicode."""
-    drop_labels: Titles = Field(default_factory=list)
-    """Names that stand for a missing value. A path ends above them."""
-    merge_spellings: bool = False
-    """Whether names that differ only in case, or in the kind of apostrophe or dash, are one."""
-
-    def hints(self, earlier: "Columns") -> Hints:
-        known = set(map(title_key, earlier.text + earlier.labels + earlier.levels))
-        named = self.text + self.labels + self.levels
-        return Hints(
-            lambda key: key in known or is_usual_title(key),
-            named,
-            self.sheet,
-            encoding=self.encoding,
-        )
+def hints_of(given: Layout, earlier: Layout) -> Hints:
+    known = set(map(title_key, earlier.text + earlier.labels + earlier.levels))
+    named = given.text + given.labels + given.levels
+    return Hints(
+        lambda key: key in known or is_usual_title(key), named, given.sheet, encoding=given.encoding
+    )
 
 
-def find_columns(table: Table, given: Columns, earlier: Columns, labelled: bool) -> Columns:
+def find_columns(table: Table, given: Layout, earlier: Layout, labelled: bool) -> Layout:
     """`earlier` are those that a model was trained from. Without `labelled`, only the text's."""
     found = given.model_dump()
     found["drop_labels"] = list(dict.fromkeys(earlier.drop_labels + given.drop_labels))
@@ -74,7 +40,7 @@ def find_columns(table: Table, given: Columns, earlier: Columns, labelled: bool)
         )
     if set(map(title_key, found["text"])) & set(map(title_key, found["labels"] + found["levels"])):
         raise SettingsError("a column cannot hold both the text and the labels")
-    return Columns(**found)
+    return Layout(**found)
 
 
 def _besides(table: Table, taken: list[str]) -> list[str]:

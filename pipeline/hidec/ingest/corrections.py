@@ -5,9 +5,9 @@ import unicodedata
 from dataclasses import replace
 
 from hidec.core.errors import DataError, counted
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.ingest.clues import is_filled
-from hidec.ingest.columns import Columns
 from hidec.io.cells import flattened
 from hidec.io.table import Table, title_key
 
@@ -31,7 +31,7 @@ def decided_column(table: Table) -> str | None:
     return max(filled, key=table.header.index, default=None)
 
 
-def as_decided(table: Table, given: Columns) -> tuple[Table, Columns]:
+def as_decided(table: Table, given: Layout) -> tuple[Table, Layout]:
     """The table and columns to read the decisions from, unless the user has named others."""
     title, named = decided_column(table), given.labels + given.levels
     if not title or [*map(title_key, named)] not in ([], [title_key(title)]):
@@ -40,7 +40,7 @@ def as_decided(table: Table, given: Columns) -> tuple[Table, Columns]:
     return (_with_accepted(table, title) if title == _last(table, CORRECTION) else table), given
 
 
-def check_not_unchecked(table: Table, found: Columns | None, given: Columns) -> None:
+def check_not_unchecked(table: Table, found: Layout | None, given: Layout) -> None:
     """A model's guesses may be the only column of paths, and so be found as the labels. `found` is
     None if no column was."""
     title, guesses = _last(table, CORRECTION), _last(table, PREDICTED)

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hidec.core.near_copies import NearCopyIndex
+from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.taxonomy import Ints
 from hidec.ingest.audit import Finding
 from hidec.ingest.plain import Row
 
 
 def groups_of(rows: Sequence[Row]) -> Ints:
-    return NearCopyIndex.of(row.text for row in rows).groups([row.group for row in rows])
+    return NearDuplicateIndex.of(row.text for row in rows).groups([row.group for row in rows])
 
 
 def group_findings(rows: Sequence[Row]) -> Iterator[Finding]:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from hidec.core.errors import DataError, counted
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
-from hidec.ingest.columns import Columns, bare
+from hidec.ingest.columns import bare
 from hidec.ingest.lists import are_levels, is_array, keep_positions, refuse_vectors
 from hidec.ingest.notation import (
     ARROW,
@@ -28,8 +29,8 @@ _LEVELS_TITLE = re.compile(r".*(?:levels|path|breadcrumbs?|hierarchy)")
 
 
 def label_cells(
-    table: Table, columns: Columns, known: Taxonomy | None = None, likely: str | None = None
-) -> tuple[Columns, list[Any], Parser]:
+    table: Table, columns: Layout, known: Taxonomy | None = None, likely: str | None = None
+) -> tuple[Layout, list[Any], Parser]:
     """The columns with their notation, each row's cells, and how to turn those into paths."""
     if columns.levels:
         return columns, list(zip(*map(table.column, columns.levels), strict=True)), _from_levels
@@ -77,8 +78,8 @@ def _with_blank_separator(notation: Notation, cells: list[Any], likely: str | No
 
 
 def with_levels_found(
-    table: Table, columns: Columns, given: Columns, earlier: Columns, known: Taxonomy | None
-) -> Columns:
+    table: Table, columns: Layout, given: Layout, earlier: Layout, known: Taxonomy | None
+) -> Layout:
     """A column of lists may hold levels, and levels that were not asked for may be none."""
     if columns.levels and not given.levels and _last_serves_alone(table, columns, earlier, known):
         return columns.model_copy(update={"labels": columns.levels[-1:], "levels": []})
@@ -99,7 +100,7 @@ def with_levels_found(
 
 
 def _last_serves_alone(
-    table: Table, columns: Columns, earlier: Columns, known: Taxonomy | None
+    table: Table, columns: Layout, earlier: Layout, known: Taxonomy | None
 ) -> bool:
     """It may hold written paths where training had lists, or else the taxonomy's ids."""
     _, cells, parse = label_cells(table, columns)

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 from hidec.core.corpus import SPLITS, UNASSIGNED, Corpus
 from hidec.core.errors import DataError, counted, listing
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy, with_ancestors
 from hidec.core.texts import Texts
-from hidec.ingest.columns import Columns, find_columns
+from hidec.ingest.columns import find_columns, hints_of
 from hidec.ingest.corrections import as_decided, check_not_unchecked
 from hidec.ingest.doubts import warn_of_joined, warn_of_names
 from hidec.ingest.label_cells import label_cells as label_cells
 from hidec.ingest.label_cells import python_parser, with_levels_found
 from hidec.ingest.names import cut, deepest, folded, node_sizes, respellings
 from hidec.ingest.notation import ARROW, tidy
-from hidec.ingest.numbered import NAMES_OPTION
-from hidec.io.formats import format_of, read_table
+from hidec.ingest.taxonomies.numbered import NAMES_OPTION
+from hidec.io.formats import read_table
 from hidec.io.table import Table
-from hidec.io.text_file import TextFile
 
 SPLIT_NAMES = {
     **{name: name for name in (UNASSIGNED, *SPLITS)},
@@ -28,7 +28,7 @@ SPLIT_NAMES = {
     "training": "train",
     "testing": "test",
 }
-UNSET = Columns()
+UNSET = Layout()
 RELABEL_ADVICE = "If the taxonomy has changed, --relabel maps the old labels to the new"
 
 
@@ -53,12 +53,12 @@ class Row:
 
 class Labelled(NamedTuple):
     table: Table
-    columns: Columns
+    columns: Layout
     rows: list[Row]
 
 
 def read_labelled(
-    path: Path, given: Columns = UNSET, known: Taxonomy | None = None, earlier: Columns = UNSET
+    path: Path, given: Layout = UNSET, known: Taxonomy | None = None, earlier: Layout = UNSET
 ) -> Labelled:
     """Says which columns it reads, and what labels it finds in them."""
     table, columns, rows = read_rows(path, given, known, earlier)
@@ -67,18 +67,12 @@ def read_labelled(
 
 
 def read_rows(
-    path: Path, given: Columns, known: Taxonomy | None, earlier: Columns = UNSET
+    path: Path, given: Layout, known: Taxonomy | None, earlier: Layout = UNSET
 ) -> Labelled:
-    return rows_in(read_table(path, given.hints(earlier)), given, known, earlier)
+    return rows_in(read_table(path, hints_of(given, earlier)), given, known, earlier)
 
 
-def encoding_of(path: Path, code_page: str | None) -> str | None:
-    """For a file beside the one that --encoding is meant for, which may well be Unicode."""
-    is_asked = code_page and format_of(path).is_text
-    return TextFile(path, code_page=code_page).encoding if is_asked else None
-
-
-def rows_in(source: Table, given: Columns, known: Taxonomy | None, earlier: Columns) -> Labelled:
+def rows_in(source: Table, given: Layout, known: Taxonomy | None, earlier: Layout) -> Labelled:
     """`known` and `earlier` help to find how."""
     table, given = as_decided(source, given)
     try:
@@ -99,7 +93,7 @@ def rows_in(source: Table, given: Columns, known: Taxonomy | None, earlier: Colu
     return Labelled(source, columns, rows)
 
 
-def cleaned(rows: list[Row], columns: Columns, known: Taxonomy | None) -> list[Row]:
+def cleaned(rows: list[Row], columns: Layout, known: Taxonomy | None) -> list[Row]:
     """With names dropped and merged as the columns ask."""
     if dropped := {folded(tidy(name)) for name in columns.drop_labels}:
         rows = _changed(rows, lambda path: cut(path, dropped), "dropped a name from")
@@ -109,7 +103,7 @@ def cleaned(rows: list[Row], columns: Columns, known: Taxonomy | None) -> list[R
     return rows
 
 
-def describe(rows: list[Row], columns: Columns, known: Taxonomy | None) -> None:
+def describe(rows: list[Row], columns: Layout, known: Taxonomy | None) -> None:
     show_shape(rows, columns, known)
     warn_of_names([row.paths for row in rows if row.is_usable], known, has_options=True)
 
@@ -121,7 +115,7 @@ def _changed(rows: list[Row], change: Callable[[Steps], Steps], done: str) -> li
     return new
 
 
-def show_shape(rows: list[Row], columns: Columns, known: Taxonomy | None) -> None:
+def show_shape(rows: list[Row], columns: Layout, known: Taxonomy | None) -> None:
     """So that a wrong reading of the labels is seen at once."""
     paths = dict.fromkeys(path for row in rows if row.is_usable for path in row.paths)
     are_numbers = bool(paths) and all(len(path) == 1 and path[0].isdecimal() for path in paths)
@@ -153,12 +147,12 @@ def shape_of(paths: Sequence[Steps]) -> str:
     return f"{counted(len(nodes), 'node')} on {counted(len(longest), 'level')}, such as {example}"
 
 
-def texts_of(table: Table, columns: Columns) -> list[str]:
+def texts_of(table: Table, columns: Layout) -> list[str]:
     parts = zip(*(table.strings(title, joins_tokens=True) for title in columns.text), strict=True)
     return ["\n".join(filter(None, row)) for row in parts]
 
 
-def announce(table: Table, columns: Columns) -> None:
+def announce(table: Table, columns: Layout) -> None:
     def quoted(titles: list[str], between: str) -> str:
         return between.join(map(repr, titles))
 
@@ -209,7 +203,7 @@ def _rows(
     return list(map(row, places, texts, cells, splits or [UNASSIGNED] * len(texts)))
 
 
-def read_corpus(path: Path, taxonomy: Taxonomy | None = None, columns: Columns = UNSET) -> Corpus:
+def read_corpus(path: Path, taxonomy: Taxonomy | None = None, columns: Layout = UNSET) -> Corpus:
     return corpus_of(read_labelled(path, columns, taxonomy).rows, taxonomy)
 
 

@@ -9,9 +9,8 @@ from hidec.core.errors import DataError
 from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.ingest.clues import bare
 from hidec.ingest.names import lineage
-from hidec.ingest.plain import encoding_of
 from hidec.ingest.relabelling_rules import NEW, OLD, Rules, from_ids, from_table
-from hidec.ingest.taxonomy_files import read_taxonomy
+from hidec.ingest.taxonomies.files import read_taxonomy
 from hidec.io.files import check_exists, read_json
 from hidec.io.formats import read_table
 from hidec.io.table import Hints, Table
@@ -107,7 +106,7 @@ def read_relabelling(
 
 
 def _read_table(path: Path, code_page: str | None) -> Table:
-    hints = Hints(lambda key: _TITLE.fullmatch(bare(key)), encoding=encoding_of(path, code_page))
+    hints = Hints(lambda key: _TITLE.fullmatch(bare(key)), code_page=code_page)
     table = read_table(path, hints)
     if not (table.has(OLD) and table.has(NEW)):
         header = [x[1] if (x := _TITLE.fullmatch(bare(title))) else title for title in table.header]

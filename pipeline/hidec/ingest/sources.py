@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hidec.core.errors import DataError
+from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest import later_tables
-from hidec.ingest.columns import Columns
+from hidec.ingest.columns import hints_of
 from hidec.ingest.entries import Entry
 from hidec.ingest.migration import is_current, migrated, warn_of_unused
 from hidec.ingest.overriding import Override, overridden
@@ -26,7 +27,7 @@ class Gathered(NamedTuple):
     overrides: list[Override]
 
     @property
-    def columns(self) -> Columns:
+    def columns(self) -> Layout:
         return self.tables[0].columns if self.tables else UNSET
 
     @property
@@ -63,10 +64,10 @@ class Sources:
 
     def read(
         self,
-        given: Columns,
+        given: Layout,
         known: Taxonomy | None,
         relabelling: Relabelling | None = None,
-        earlier: Columns = UNSET,
+        earlier: Layout = UNSET,
     ) -> Gathered:
         """`earlier` are the columns that a model was trained from."""
         if not self.data:
@@ -91,10 +92,8 @@ class Sources:
         describe(gathered.rows, gathered.columns, known)
         return gathered
 
-    def _tables(
-        self, given: Columns, known: Taxonomy | None, earlier: Columns
-    ) -> Iterator[Labelled]:
-        table = read_table(self.data[0], given.hints(earlier))
+    def _tables(self, given: Layout, known: Taxonomy | None, earlier: Layout) -> Iterator[Labelled]:
+        table = read_table(self.data[0], hints_of(given, earlier))
         own = later_tables.as_far_as_it_has(table, given) if self.data[1:] else given
         yield (first := rows_in(table, own, known, earlier))
         # A small file may be too little to find the separator from.
@@ -102,7 +101,7 @@ class Sources:
         yield from (read_rows(path, alike, known, first.columns) for path in self._held.values())
         yield from later_tables.read(self.data[1:], first, given, known, self.id_column)
 
-    def _check_columns(self, tables: list[Labelled], given: Columns) -> None:
+    def _check_columns(self, tables: list[Labelled], given: Layout) -> None:
         """A column that the user has named holds where a table has it, and some table must."""
         others = [title for title in (self.id_column, self.group_column) if title]
         for title in (*given.text, *given.labels, *given.levels, *others):
@@ -144,9 +143,7 @@ def _marked(row: Row, file: str, side: str) -> Row:
     return replace(row, place=f"{file} {row.place}", split=row.split or side)
 
 
-def _cleaned(
-    each: list[list[Entry]], columns: Columns, known: Taxonomy | None
-) -> list[list[Entry]]:
+def _cleaned(each: list[list[Entry]], columns: Layout, known: Taxonomy | None) -> list[list[Entry]]:
     """All together, as the commonest spelling is that of all tables."""
     if not (columns.drop_labels or columns.merge_spellings):
         return each

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from hidec.core.corpus import SPLITS
 from hidec.core.errors import DataError, listing
+from hidec.core.layout import Layout
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.columns import Columns
 from hidec.ingest.plain import SPLIT_NAMES
 from hidec.ingest.sources import Gathered, Sources
 from hidec.io.formats import is_table
 
 
 def read_splits(
-    files: Mapping[str, Path | None], given: Columns, known: Taxonomy | None
+    files: Mapping[str, Path | None], given: Layout, known: Taxonomy | None
 ) -> Gathered:
     """The training file's rows come first."""
     train, val, test = map(files.get, SPLITS)

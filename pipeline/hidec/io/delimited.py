@@ -25,7 +25,7 @@ _TALLEST_ROW = 2000
 """In lines, while the header is looked for."""
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     delimiter: str
     skipped: int
     """Lines above the header."""
@@ -37,9 +37,9 @@ class Layout(NamedTuple):
 
 def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
     """Excel's "Unicode text" has tabs. With neither those nor a header, each line is a text."""
-    layout = _layout(file, hints, tabs=True)
+    dialect = _dialect(file, hints, tabs=True)
     tabbed = ["\t" in "".join(row) for row in _first_rows(file)]
-    has_header = layout.is_declared or layout.known_titles > bool(layout.skipped)
+    has_header = dialect.is_declared or dialect.known_titles > bool(dialect.skipped)
     if has_header or 2 * sum(tabbed) > len(tabbed):
         return read(file, hints, tabs=True)
 
@@ -50,10 +50,10 @@ def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
 
 
 def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
-    layout = _layout(file, hints, tabs)
-    delimiter, skipped = layout.delimiter, layout.skipped
+    dialect = _dialect(file, hints, tabs)
+    delimiter, skipped = dialect.delimiter, dialect.skipped
     is_bare = delimiter == "\t" and _is_one_row_a_line(file, skipped)
-    rows = partial(_bare_rows, file, skipped) if is_bare else partial(_rows, file, layout)
+    rows = partial(_bare_rows, file, skipped) if is_bare else partial(_rows, file, dialect)
     _, header = next(rows())
     width = len(header)
 
@@ -101,7 +101,7 @@ def _first_rows(file: TextFile) -> Iterator[list[str]]:
             yield list(itertools.islice(lines, reader.line_num))
 
 
-def _layout(file: TextFile, hints: Hints, tabs: bool) -> Layout:
+def _dialect(file: TextFile, hints: Hints, tabs: bool) -> Dialect:
     """With the delimiter that shows the most known titles, and then the most rows of one width."""
     csv.field_size_limit(2**31 - 1)
     declared = _DECLARATION.fullmatch(first_lines(file)[0])
@@ -115,8 +115,8 @@ def _layout(file: TextFile, hints: Hints, tabs: bool) -> Layout:
         even = sum(len(row) == width > 1 for row in rows[place:])
         skipped = bool(declared) + sum(map(len, top[:place]))
         is_spaced = f"{delimiter} " in _QUOTED.sub("", "".join(top[place]))
-        layout = Layout(delimiter, skipped, known_titles, is_spaced, bool(declared))
-        merits[layout] = known_titles, even, width
+        dialect = Dialect(delimiter, skipped, known_titles, is_spaced, bool(declared))
+        merits[dialect] = known_titles, even, width
     return max(merits, key=merits.__getitem__)
 
 
@@ -138,10 +138,10 @@ def tabbed_cells(line: str) -> list[str]:
     return [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in cells]
 
 
-def _rows(file: TextFile, layout: Layout) -> Iterator[Record]:
-    lines = itertools.islice(file.lines(), skipped := layout.skipped, None)
+def _rows(file: TextFile, dialect: Dialect) -> Iterator[Record]:
+    lines = itertools.islice(file.lines(), skipped := dialect.skipped, None)
     reader = csv.reader(
-        lines, delimiter=layout.delimiter, skipinitialspace=layout.is_spaced, strict=True
+        lines, delimiter=dialect.delimiter, skipinitialspace=dialect.is_spaced, strict=True
     )
     start = skipped + 1
     try:

@@ -72,7 +72,7 @@ def format_of(path: Path) -> Format:
 def _open(path: Path, hints: Hints) -> Opened:
     if not (found := format_of(path)).is_text:
         return found.read(path, hints)
-    head, records = found.read(file := TextFile(path, hints.encoding), hints)
+    head, records = found.read(file := TextFile(path, hints.encoding, hints.code_page), hints)
     origin = "; ".join(filter(None, [f"read as {file.encoding}", head.origin]))
     return replace(head, origin=origin), records
 

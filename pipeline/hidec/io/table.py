@@ -32,6 +32,8 @@ class Hints(NamedTuple):
     """A pattern for the name of a sheet to prefer."""
     encoding: str | None = None
     """Of a text file."""
+    code_page: str | None = None
+    """That of a text file which is not Unicode."""
 
 
 @dataclass(frozen=True)

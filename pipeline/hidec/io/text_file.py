@@ -1,6 +1,5 @@
 """A user's text file, perhaps compressed, as lines."""
 
-import codecs
 import io
 import itertools
 import lzma
@@ -10,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from hidec.core.errors import DataError, SettingsError
+from hidec.core.errors import DataError
+from hidec.core.layout import codec_name
 from hidec.core.logs import log
 from hidec.io.files import COMPRESSORS, allowance, check_exists, check_unpacked
 
@@ -69,13 +69,3 @@ class TextFile:
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             action = "decompressed" if compressor else "read"
             raise DataError(f"{self.path} cannot be {action}: {error}") from None
-
-
-def codec_name(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise SettingsError(
-            f"unknown encoding {encoding!r}; use a name such as cp1250, cp1251 or shift_jis"
-        ) from None
-    return codecs.lookup(encoding).name

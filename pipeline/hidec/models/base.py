@@ -11,7 +11,7 @@ import numpy as np
 from hidec.core import batches
 from hidec.core.curve import Curve, advice
 from hidec.core.decoding import Prediction, Scores
-from hidec.core.near_copies import NearCopyIndex
+from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.progress import Report, silent
 from hidec.core.settings import Settings
 from hidec.core.taxonomy import Bools, Floats, Ints, NodeSets, Taxonomy
@@ -64,7 +64,7 @@ class Model(ABC):
         self.options, self.taxonomy, self.multi_label = options, taxonomy, multi_label
         self.curve: Curve = []
         self.calibration: Calibration | None = None
-        self.near_copies: NearCopyIndex | None = None
+        self.near_duplicates: NearDuplicateIndex | None = None
         """Of the user's rows that it has learnt from."""
         self.corrections: Corrections = {}
         self.provenance: dict[str, Any] = {}
@@ -128,11 +128,11 @@ class Model(ABC):
         """A folder of a format before 4 has no calibration."""
         if not self.calibration:
             return prediction
-        has_copy = self.near_copies.has_copy(texts) if self.near_copies else None
-        confidence = self.calibration.confidence(prediction.confidence, has_copy)
+        has_duplicate = self.near_duplicates.has_duplicate(texts) if self.near_duplicates else None
+        confidence = self.calibration.confidence(prediction.confidence, has_duplicate)
         if self.corrections:
             confidence[self.keeps_correction(prediction, texts)] = 1
-        return replace(prediction, confidence=confidence, has_copy=has_copy)
+        return replace(prediction, confidence=confidence, has_duplicate=has_duplicate)
 
     def keeps_correction(self, prediction: Prediction, texts: Texts) -> Bools:
         """Which answers are the user's own."""

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 
 from hidec.core.curve import Curve
 from hidec.core.errors import DataError
-from hidec.core.near_copies import NearCopyIndex
+from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.taxonomy import Bools, Taxonomy
 from hidec.evaluation.calibration import Calibration
 from hidec.io.atomic import is_set_aside, new_folder
@@ -26,7 +26,7 @@ from hidec.models.ownership import copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 
 FORMAT = 9
-NEAR_COPIES, CORRECTIONS = "near-copies.safetensors", "corrections.json"
+NEAR_DUPLICATES, CORRECTIONS = "near-copies.safetensors", "corrections.json"
 HAS_ROWS = "labels_with_rows"
 LONGEST_SWAP = 5
 """Seconds that a reader waits for a folder that is being replaced."""
@@ -59,9 +59,9 @@ def write(model: Model, draft: Path, folder: Path) -> None:
         manifest[HAS_ROWS] = np.packbits(model.has_rows).tobytes().hex()
     write_json(draft / "taxonomy.json", model.taxonomy.to_json())
     model.save_parts(draft)
-    if model.near_copies:
-        arrays = {key: np.asarray(x) for key, x in asdict(model.near_copies).items()}
-        (draft / NEAR_COPIES).write_bytes(safetensors.numpy.save(arrays))
+    if model.near_duplicates:
+        arrays = {key: np.asarray(x) for key, x in asdict(model.near_duplicates).items()}
+        (draft / NEAR_DUPLICATES).write_bytes(safetensors.numpy.save(arrays))
     if model.corrections:
         write_json(draft / CORRECTIONS, model.corrections, indent=None)
     # Earlier releases read `contents` to tell a model's files from the user's.
@@ -170,9 +170,9 @@ def _read(folder: Path, device: str) -> Model:
         model.has_rows, model.calibration = known.has_rows, known.calibration
         model.curve, model.columns = manifest["curve"], manifest.get("columns", {})
         model.provenance = manifest.get("provenance", {})
-        if NEAR_COPIES in manifest.get("files", []):
-            arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_COPIES)
-            model.near_copies = NearCopyIndex(**arrays)
+        if NEAR_DUPLICATES in manifest.get("files", []):
+            arrays: dict[str, Any] = safetensors.numpy.load_file(folder / NEAR_DUPLICATES)
+            model.near_duplicates = NearDuplicateIndex(**arrays)
         if CORRECTIONS in manifest.get("files", []):
             model.corrections = read_json(folder / CORRECTIONS)
         return model

@@ -132,7 +132,7 @@ class Answerer:
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
         if calibration and self.precision:
-            thresholds, is_supported = calibration.targets(self.precision, prediction.has_copy)
+            thresholds, is_supported = calibration.targets(self.precision, prediction.has_duplicate)
             is_supported = is_supported | self.model.keeps_correction(prediction, texts)
             sets = prediction.backed_off(tree, thresholds)
             cases = [sets.sum(axis=1) == 0, ~is_supported, is_right(prediction.sets, sets)]

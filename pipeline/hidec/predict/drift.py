@@ -22,12 +22,12 @@ class Drift:
     def add(self, texts: Sequence[str], confidences: Sequence[float]) -> None:
         has_text = [bool(text.strip()) for text in texts]
         self.confidences.extend(compress(confidences, has_text))
-        if (index := self.model.near_copies) and index.usual_familiarity:
+        if (index := self.model.near_duplicates) and index.usual_familiarity:
             self.familiarities.extend(index.familiarity(compress(texts, has_text)))
 
     @property
     def signs(self) -> list[str]:
-        known, index, signs = self.model.calibration, self.model.near_copies, list[str]()
+        known, index, signs = self.model.calibration, self.model.near_duplicates, list[str]()
         if not known or min(known.rows, len(self.confidences)) < FEWEST_ROWS:
             return signs
         # On the held-out rows, the mean confidence was the share of right answers.

@@ -6,17 +6,15 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from hidec.core.devices import check_name
 from hidec.core.errors import DataError
+from hidec.core.layout import Layout
 from hidec.io.cells import as_text
 from hidec.models import folder
 from hidec.models.base import Model
 from hidec.predict.answers import Answerer
-
-if TYPE_CHECKING:
-    from hidec.ingest.columns import Columns
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,9 @@ class Predictor:
         return cls(folder.load(Path(path), check_name(device)))
 
     @property
-    def columns(self) -> "Columns":
+    def columns(self) -> Layout:
         """Of the table that the model was trained from, to look for in other tables."""
-        from hidec.ingest.columns import Columns  # it imports the readers of tables
-
-        return Columns.parse(self.model.columns, "the model's columns")
+        return Layout.parse(self.model.columns, "the model's columns")
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""

@@ -62,9 +62,9 @@ def _assessed(model: Model, texts: Texts, report: Report) -> tuple[csr_array, Fl
 
 def _are_learnt(model: Model, texts: Texts) -> Bools:
     """A text with a training row's very signature is as good as labelled."""
-    if not model.near_copies:
+    if not model.near_duplicates:
         return np.zeros(len(texts), bool)
-    return replace(model.near_copies, least_similarity=1).has_copy(texts)
+    return replace(model.near_duplicates, least_similarity=1).has_duplicate(texts)
 
 
 def _similarities(texts: Texts, chances: csr_array) -> Floats:

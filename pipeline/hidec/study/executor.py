@@ -1,8 +1,8 @@
 """Who runs a stage's jobs. No stage's output depends on it, so DVC is not told of this file."""
 
 from hidec.io.files import read_json
-from hidec.runs import pool, ray_pool
-from hidec.runs.jobs import Executor
+from hidec.study.executors import pool, ray_pool
+from hidec.study.executors.jobs import Executor
 from hidec.study.layout import PLAN
 
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from hidec.core.corpus import Corpus
+from hidec.core.layout import Layout
 from hidec.core.settings import check_choice
 from hidec.core.split import Protocol
-from hidec.ingest.columns import Columns
 from hidec.io.fetch import Source, is_left_out
 from hidec.io.formats import format_of
 from hidec.study.corpora import hpo, own, rakuten, rcv1, wos
@@ -129,7 +129,7 @@ CORPORA = {
 }
 
 
-class OwnTable(Columns):
+class OwnTable(Layout):
     taxonomy: str | None = None
     """The path of a taxonomy file."""
     label_names: str | None = None
@@ -146,7 +146,7 @@ def entry(name: str, table: OwnTable | None = None) -> Entry:
     table, sources = table or OwnTable(), {"table": Source(Path(name).name, "dataset")}
     files = table.model_dump(include={"taxonomy", "label_names"})
     sources |= {key: Source(Path(x).name, f"table.{key}") for key, x in files.items() if x}
-    columns = Columns(**table.model_dump(exclude=set(files)))
+    columns = Layout(**table.model_dump(exclude=set(files)))
 
     def load(*paths: Path) -> Corpus:
         return own.load(columns, **dict(zip(sources, paths, strict=True)))

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from hidec.core.corpus import Corpus
-from hidec.ingest.columns import Columns
+from hidec.core.layout import Layout
 from hidec.ingest.plain import corpus_of
 from hidec.ingest.splits import only, read_splits, split_files
-from hidec.ingest.taxonomy_files import TaxonomyFiles
+from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.study.layout import OWN
 
 
@@ -17,7 +17,7 @@ def located(file: str) -> str:
 
 
 def load(
-    columns: Columns, table: Path, taxonomy: Path | None = None, label_names: Path | None = None
+    columns: Layout, table: Path, taxonomy: Path | None = None, label_names: Path | None = None
 ) -> Corpus:
     """A folder may bring its own tree and names, as the one `table` block serves every part."""
     files: dict[str, Path | None] = {"train": table}

@@ -10,9 +10,9 @@ from hidec.core.progress import silent
 from hidec.models.registry import model_class
 from hidec.models.task import Task
 from hidec.neural.training.settings import MICRO_BATCH
-from hidec.runs.spec import Spec
 from hidec.study.estimate.corpora import Sample
-from hidec.study.runs import RowPlan
+from hidec.study.runs.planned import RowPlan
+from hidec.train.spec import Spec
 
 TIMED_SECONDS, WARM_UP_UPDATES = 2, 2
 WARM_UP_ROWS, WHOLE_FIT_ROWS = 100, 2_000

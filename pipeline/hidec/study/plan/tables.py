@@ -10,13 +10,13 @@ from pydantic import Field
 
 from hidec.core.errors import SettingsError
 from hidec.core.settings import Settings, check_choice, flatten, override
-from hidec.runs.network_choices import block_at
-from hidec.runs.profiles import ROW_KEYS, extended, is_start, without_marks
-from hidec.runs.spec import Spec
-from hidec.runs.tuning import TuningSettings
 from hidec.study.layout import TUNING
 from hidec.study.plan.rows import ROWS, TABLES
-from hidec.study.runs import RowPlan, TuningPlan
+from hidec.study.runs.planned import RowPlan, TuningPlan
+from hidec.study.runs.tuning import TuningSettings
+from hidec.train.network_choices import block_at
+from hidec.train.profiles import ROW_KEYS, extended, is_start, without_marks
+from hidec.train.spec import Spec
 
 IDENTITY = ("model", "encoder", "head", "ensemble")
 DEFAULT_MODEL = dict(zip(IDENTITY, ("neural", "sru", "hidec", 1), strict=True))

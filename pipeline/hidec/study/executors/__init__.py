@@ -1,0 +1,1 @@
+"""Where a stage's jobs run: on this machine's cores and GPUs, or on a Ray cluster."""

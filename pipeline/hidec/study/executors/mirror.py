@@ -1,0 +1,94 @@
+"""A job's files, for a worker that shares no disk with the project."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from hidec.io.atomic import replacing
+from hidec.study.executors.jobs import Progress
+
+PREFIX, LOCK = "hidec-job-", "lock"
+CHUNK = 2**26
+"""Bytes. RCV1's test rows are over a gigabyte, and many workers may read them at once."""
+
+
+class Project:
+    """What stays beside the project's folder, and serves the workers."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.progress = root, list[Progress]()
+
+    def files(self, paths: Iterable[Path]) -> list[Path]:
+        return _files(self.root, paths)
+
+    def read(self, path: Path, offset: int) -> bytes:
+        with (self.root / path).open("rb") as file:
+            file.seek(offset)
+            return file.read(CHUNK)
+
+    def write(self, path: Path, content: bytes) -> None:
+        with replacing(self.root / path) as draft:
+            draft.write_bytes(content)
+
+    def remove(self, path: Path) -> None:
+        (self.root / path).unlink(missing_ok=True)
+
+    def report(self, progress: Progress) -> None:
+        self.progress.append(progress)
+
+    def news(self) -> list[Progress]:
+        news, self.progress = self.progress, []
+        return news
+
+
+class Mirror:
+    """A worker's copy of some of the project's files. `ask` calls a method of the Project."""
+
+    def __init__(
+        self, ask: Callable[..., Any], root: Path, reads: Sequence[Path], writes: Sequence[Path]
+    ) -> None:
+        self.ask, self.root, self.writes = ask, root, writes
+        for path in ask("files", [*reads, *writes]):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            with (root / path).open("wb") as file:
+                while chunk := ask("read", path, file.tell()):
+                    file.write(chunk)
+        self.sent = self._versions()
+
+    def send_changes(self) -> None:
+        """Removals come last, so that a checkpoint stays until its model has arrived."""
+        now = self._versions()
+        for path, version in now.items():
+            if version != self.sent.get(path):
+                self.ask("write", path, (self.root / path).read_bytes())
+        for path in self.sent.keys() - now.keys():
+            self.ask("remove", path)
+        self.sent = now
+
+    def _versions(self) -> dict[Path, tuple[int, ...]]:
+        found = {path: (self.root / path).stat() for path in _files(self.root, self.writes)}
+        return {path: (x.st_ino, x.st_mtime_ns, x.st_size) for path, x in found.items()}
+
+
+@contextmanager
+def workspace() -> Iterator[Path]:
+    """A temporary folder for a mirror. It first removes those that killed workers have left, which
+    may hold a large or licensed corpus."""
+    for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{LOCK}"):
+        with suppress(OSError):  # it is another user's, or its worker is alive
+            if (lock.parent / "project").exists():  # or its worker has yet to take the lock
+                FileLock(lock).acquire(blocking=False).lock.release()
+                shutil.rmtree(lock.parent)
+    with tempfile.TemporaryDirectory(prefix=PREFIX) as name, FileLock(Path(name, LOCK)):
+        (root := Path(name, "project")).mkdir()
+        yield root
+
+
+def _files(root: Path, paths: Iterable[Path]) -> list[Path]:
+    found = (x for path in paths for x in (root / path, *(root / path).rglob("*")))
+    return sorted({x.relative_to(root) for x in found if x.is_file()})

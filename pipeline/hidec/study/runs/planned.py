@@ -1,0 +1,151 @@
+"""The runs of a part: each row with each of its seeds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hidec.core.corpus import Corpus
+from hidec.core.errors import DataError
+from hidec.core.settings import Seed, Settings
+from hidec.core.texts import Tokens
+from hidec.io.fetch import sha256
+from hidec.io.files import read_json
+from hidec.models import folder
+from hidec.models.base import Model
+from hidec.models.task import Task
+from hidec.study.layout import OWN, Part, lexicon_name
+from hidec.study.runs.tuning import TuningRecord, TuningSettings
+from hidec.text.lexicon import Lexicon
+from hidec.train.spec import Spec
+
+
+class TuningPlan(Settings):
+    file: str
+    """Of the record."""
+    spec: Spec
+    """What the search starts from: the row's own, or that of the row which the experiment is."""
+    profile: dict[str, Any]
+    settings: TuningSettings
+    experiment_pins: list[str] | None = None
+    """If the experiment borrows a row's search, the settings that the user has fixed for it."""
+
+    def record(self, data: str | None) -> tuple[TuningRecord, list[str]]:
+        """The stored one if it still holds, with what has changed since; or else a new one.
+        `data` is the rows' hash, and None supposes that they have not changed."""
+        path, settings = Path(self.file), self.settings
+        stored = TuningRecord.parse(read_json(path), self.file) if path.exists() else None
+        fresh = TuningRecord(
+            data=data or (stored.data if stored else ""),
+            start=self.spec.flat,
+            profile=self.profile,
+            space=settings.space(self.spec),
+            thresholds=settings.thresholds_for(self.spec),
+        )
+        if not stored or not stored.is_search_of(self.spec, settings):
+            return fresh, []
+        changes = stored.differences(fresh)
+        is_reused = settings.reuse and not stored.next_step(settings)
+        return (stored, changes) if is_reused or not changes else (fresh, [])
+
+    def applied(self, record: TuningRecord, spec: Spec) -> Spec:
+        if self.experiment_pins is None:
+            return record.applied(spec, record.start, self.settings.pinned)
+        return record.applied(spec, record.profile, self.experiment_pins)
+
+
+class RowPlan(Settings):
+    spec: Spec
+    seeds: list[Seed]
+    all_seeds: list[Seed] | None = None
+    """The row's, if other pieces of the study train the rest."""
+    title: str
+    table: str = ""
+    train_share: float = 1.0
+    tuning: TuningPlan | None = None
+
+    @property
+    def lexicon(self) -> str | None:
+        return lexicon_name(self.spec.text.name, self.train_share) if self.spec.text else None
+
+    def split(self, part: Part, side: str) -> Corpus:
+        """With its texts in this row's vocabulary."""
+        corpus = part.split(side, self.train_share)
+        if not self.lexicon:
+            return corpus
+        return corpus.with_tokens(Tokens.load(part.folder("embed") / self.lexicon, side))
+
+    def task(self, part: Part) -> Task:
+        lexicon = Lexicon.load(part.folder("embed") / self.lexicon) if self.lexicon else None
+        return Task(self.split(part, "train"), self.split(part, "val"), lexicon)
+
+    def files(self, part: Part) -> list[Path]:
+        """All that training reads, such as a pretrained encoder's folder, and no test row."""
+        paths = list(part.folder("split").iterdir())
+        if self.lexicon:
+            paths += (part.folder("embed") / self.lexicon).iterdir()
+        held_out = set(part.sides()) - {"train", "val"}
+        named = (Path(x) for x in self.spec.flat.values() if isinstance(x, str))
+        own = [path for path in named if path.is_relative_to(OWN) and path.is_dir()]
+        return [path for path in paths if path.name.partition(".")[0] not in held_out] + own
+
+
+class RunsPlan(Settings):
+    rows: dict[str, RowPlan]
+
+    @property
+    def threads(self) -> int:
+        return max(row.spec.threads for row in self.rows.values())
+
+    def runs(self, part: Part) -> Iterator["Run"]:
+        for name, row in self.rows.items():
+            yield from (Run(part, name, row, seed) for seed in row.seeds)
+
+    def keys(self, part: Part, device: str) -> Iterator[tuple["Run", str]]:
+        """Each run with its key in the store."""
+        for name, row in self.rows.items():
+            task = row.task(part)
+            for seed in row.seeds:
+                yield Run(part, name, row, seed), row.spec.key(task, seed, device)
+
+
+def tuned_plan(part: Part) -> RunsPlan:
+    return RunsPlan.parse(part.read("tune", "runs"))
+
+
+@dataclass(frozen=True)
+class Run:
+    part: Part
+    row: str
+    plan: RowPlan
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.row}/seed-{self.seed}"
+
+    def path(self, stage: str) -> Path:
+        return self.part.folder(stage) / self.name
+
+    def split(self, side: str) -> Corpus:
+        return self.plan.split(self.part, side)
+
+    def task(self) -> Task:
+        return self.plan.task(self.part)
+
+    def load(self, device: str = "cpu") -> Model:
+        """The trained model, unless it is left over from other settings or data."""
+        model = folder.load(self.path("runs"), device)
+        trained_on = self.part.read("runs", "provenance")["data"]
+        is_planned = model.options.model_dump() == self.plan.spec.options
+        if not is_planned or trained_on != fingerprint(self.part):
+            raise DataError(f"{self.path('runs')} comes from other settings or data; run dvc repro")
+        return model
+
+
+def fingerprint(part: Part) -> dict[str, str]:
+    """Of what a run learns from."""
+    files = [part.folder("split") / f"{split}.arrow" for split in ("train", "val")]
+    for preset in part.read("embed", "lexicons"):
+        files += [part.folder("embed") / preset / x for x in ("vocabulary.json", "vectors.npy")]
+    return {f"{path.parent.name}/{path.name}": sha256(path) for path in files}

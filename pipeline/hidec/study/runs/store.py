@@ -1,0 +1,102 @@
+"""Trained models, kept under their runs' keys, so that no run is trained twice."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from hidec.core.curve import Curve
+from hidec.core.decoding import Prediction
+from hidec.core.errors import DataError
+from hidec.core.progress import Report
+from hidec.evaluation.metrics import all_scores
+from hidec.io.files import read_json, write_json
+from hidec.models import folder
+from hidec.models.task import Task
+from hidec.train.identity import runs_in
+from hidec.train.spec import Spec
+
+RECORD = "run.json"
+NOTED_EVERY = 10
+"""Seconds. An interrupted run's time is known to within so many."""
+
+
+@dataclass(frozen=True)
+class RunStore:
+    root: Path
+
+    def model(self, key: str) -> Path:
+        return self.root / key / "model"
+
+    def record(self, key: str) -> dict[str, Any]:
+        """Its `seconds` of training, its scores on `val`, and what `train` was told `about` it."""
+        with contextlib.suppress(OSError, DataError):
+            return read_json(self.root / key / RECORD)
+        return {"seconds": 0}
+
+    def has(self, key: str) -> bool:
+        """A run that comes from another machine may have arrived only in part."""
+        return "val" in self.record(key) and folder.is_whole(self.model(key))
+
+    def train(
+        self,
+        spec: Spec,
+        task: Task,
+        seed: int,
+        device: str,
+        report: Report,
+        on_epoch: Callable[[Curve, int], None],
+        about: Mapping[str, Any],
+    ) -> str:
+        """Train the run, or what is left of it, and give its key."""
+        key = spec.key(task, seed, device)
+        (self.root / key).mkdir(parents=True, exist_ok=True)
+        with FileLock(self.root / key / "lock"):  # another process may want the same run
+            if self.has(key):
+                report(1, "trained earlier")
+                return key
+            timed = self._timing(key, device, report)
+            model = spec.fit(task, seed, device, timed, self.root, on_epoch)
+            # Now, because a stack learns from these rows, and its folder keeps no held-out scores.
+            scored = model.unseen_batches(task.val.texts, np.arange(len(task.val)))
+            predicted = Prediction.joined([(rows, scores.decode()) for rows, scores in scored])
+            val = all_scores(model.taxonomy, task.val.labels, predicted.sets)
+            write_json(self.root / key / RECORD, self.record(key) | {"val": val, **about})
+            shutil.rmtree(self.model(key), ignore_errors=True)
+            folder.save(model, self.model(key))
+            self.drop_checkpoints(key)
+        return key
+
+    def drop_checkpoints(self, key: str) -> None:
+        """Of a finished run."""
+        for checkpoint in (self.root / key).rglob("checkpoint.pt"):
+            checkpoint.unlink(missing_ok=True)
+
+    def prune(self, keep: Collection[str]) -> tuple[int, int]:
+        """Remove the other runs, unless they are being trained. Gives their number and bytes."""
+        sizes = []
+        for run in [run for run in runs_in(self.root) if run.name not in keep]:
+            with contextlib.suppress(Timeout), FileLock(run / "lock", timeout=0):
+                sizes.append(sum(x.stat().st_size for x in run.rglob("*") if x.is_file()))
+                shutil.rmtree(run, ignore_errors=True)  # Windows keeps the lock's own file
+        return len(sizes), sum(sizes)
+
+    def _timing(self, key: str, device: str, report: Report) -> Report:
+        """A CPU run counts processor time, which other work on the machine does not lengthen."""
+        clock = time.process_time if device == "cpu" else time.monotonic
+        started, noted = clock() - self.record(key)["seconds"], clock()
+
+        def timed(share: float, note: str) -> None:
+            nonlocal noted
+            if share == 1 or clock() > noted + NOTED_EVERY:
+                noted = clock()
+                write_json(self.root / key / RECORD, {"seconds": round(noted - started, 1)})
+            report(share, note)
+
+        return timed

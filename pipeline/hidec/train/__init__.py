@@ -1,0 +1,1 @@
+"""From a user's labelled rows to a model folder: recipes, fitting, and `Classifier`."""

@@ -1,0 +1,236 @@
+"""Training and prediction as a scikit-learn estimator."""
+
+import copy
+import inspect
+import os
+import secrets
+import traceback
+from ast import literal_eval
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from numbers import Integral, Real
+from pathlib import Path
+from types import NoneType
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from hidec.core.devices import check_name
+from hidec.core.errors import DataError, SettingsError
+from hidec.core.taxonomy import Floats, Ints
+from hidec.core.texts import Texts
+from hidec.ingest.plain import check_readable, plain_rows
+from hidec.ingest.taxonomies.files import TaxonomyFiles
+from hidec.models.base import Model
+from hidec.models.registry import kind_of
+from hidec.predict.predictor import Predictor, strings_of
+from hidec.train import succession
+from hidec.train.fit import Training
+
+PathLike = str | os.PathLike[str]
+NUMBERS, NAMED = "numeric_labels", "named"
+"""In the provenance of a model whose labels were given as numbers: NumPy's name for their type, or
+that a file names them."""
+
+
+class _Answers(list[list[str]]):
+    """Rows with different numbers of paths, which NumPy could else not join."""
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.fromiter(self, object, len(self))
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Classifies texts into a taxonomy.
+
+    A label is a path such as "A > B > C". A text with several has a list of them, or one string
+    with " | " between them. Whole numbers and booleans are plain classes, and come back as they
+    were given, unless a file names them.
+
+    recipe: auto, semantic, hybrid, pretrained, hidec-plus, paper or bilstm.
+    seed: fixes the validation rows and the training. With None, each fit draws one.
+    settings: changes to the recipe, such as {"train.epochs": 10}.
+    taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
+    label_names: a file with the names of labels that are numbers.
+    device: where a network runs: auto, cpu, cuda, cuda:N or mps.
+    """
+
+    model_: Model
+    device = "auto"  # for the pickles of releases without it
+
+    def __init__(
+        self,
+        recipe: str = "auto",
+        *,
+        seed: int | None = 1,
+        settings: Mapping[str, Any] | None = None,
+        taxonomy: PathLike | None = None,
+        label_names: PathLike | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.recipe, self.seed, self.settings, self.taxonomy = recipe, seed, settings, taxonomy
+        self.label_names, self.device = label_names, device
+
+    def fit(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Any],
+        split: Iterable[str] | None = None,
+        *,
+        unlabelled: Iterable[str] = (),
+    ) -> Self:
+        """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
+        "val" a tenth of the rest is held out to choose the best epoch.
+
+        The recipe semantic also learns from `unlabelled` texts, and with a taxonomy it needs no
+        labelled ones.
+        """
+        for file in (self.taxonomy, self.label_names):
+            if file and not isinstance(file, str | os.PathLike):
+                raise SettingsError(
+                    f"taxonomy and label_names take a file's name, not {file!r:.60}"
+                )
+        files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
+        tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
+        cells = _cells(labels)
+        rows = plain_rows(strings_of(texts), cells, sides, tree)
+        seed: object = secrets.randbits(32) if self.seed is None else self.seed
+        if not isinstance(seed, Integral):
+            raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
+        training = Training(self.recipe, int(seed), self.settings or {}, check_name(self.device))
+        self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled))
+        if number_type := _type_of_numbers(cells):
+            self.model_.provenance[NUMBERS] = NAMED if tree else number_type
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        if _splitter_would_refuse_labels():
+            tags.estimator_type = None
+        return tags
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The columns of `predict_proba`: every path of the taxonomy, inner ones too."""
+        nodes = self._sorted_nodes()
+        return self._as_given(self.model_.taxonomy.names(nodes))
+
+    def _sorted_nodes(self) -> Ints:
+        """scikit-learn takes the columns to be in the order of the sorted labels, and never asks.
+        `cross_val_predict` numbers the labels before it fits."""
+        check_is_fitted(self)
+        tree = self.model_.taxonomy
+        keys: list[Any] = tree.names(range(1, len(tree)))
+        if NUMBERS in self.model_.provenance:
+            with suppress(ValueError):  # a file adds labels that have no number
+                keys = [int(tree.labels[label].id) for label in tree.label[1:]]
+        return 1 + np.array(sorted(range(len(keys)), key=keys.__getitem__))
+
+    @property
+    def _gives_numbers(self) -> bool:
+        return self.model_.provenance.get(NUMBERS, NAMED) != NAMED
+
+    def _as_given(self, paths: list[str]) -> np.ndarray:
+        if self._gives_numbers:
+            return np.array(list(map(literal_eval, paths)), self.model_.provenance[NUMBERS])
+        return np.array(paths, object)
+
+    def predict(self, texts: Iterable[str]) -> list[list[str]] | np.ndarray:
+        """Each text's paths, of which a blank text has none. For labels that were given as numbers,
+        an array with one for every text."""
+        check_is_fitted(self)
+        answers = Predictor(self.model_).predict(texts)
+        if self._gives_numbers:
+            blank = self.model_.probabilities(Texts.of([""]))[0, 1:]
+            likeliest = self.model_.taxonomy.names([1 + int(blank.argmax())])
+            return self._as_given([(paths or likeliest)[0] for paths in answers])
+        return _Answers(answers) if self.model_.multi_label else answers
+
+    def answer(
+        self,
+        texts: Iterable[str],
+        *,
+        precision: float | None = None,
+        top_k: int = 1,
+        under: str | None = None,
+        ids: bool = False,
+        by_level: bool = False,
+    ) -> pd.DataFrame:
+        """`Predictor.answer` as a table."""
+        check_is_fitted(self)
+        found = Predictor(self.model_).answer_columns(texts, precision, top_k, under, ids, by_level)
+        return pd.DataFrame(found, texts.index if isinstance(texts, pd.Series) else None)
+
+    def predict_proba(self, texts: Iterable[str]) -> Floats:
+        """Texts by `classes_`: the probability that the text belongs at or below each path."""
+        check_is_fitted(self)
+        strings = strings_of(texts)
+        has_text = np.array([bool(text.strip()) for text in strings], bool)
+        return (
+            self.model_.probabilities(Texts.of(strings))[:, self._sorted_nodes()]
+            * has_text[:, None]
+        )
+
+    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
+        """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
+        check_is_fitted(self)
+        strings, known = strings_of(texts), self.model_.taxonomy
+        rows = plain_rows(strings, _cells(labels), known=known)
+        check_readable(rows)
+        answers = Predictor(self.model_).predict(strings)
+        steps = dict(zip(known.names(range(1, len(known))), known.paths[1:], strict=True))
+        tree = known.extended(path for row in rows for path in row.paths)
+        gold, given = (
+            tree.label_sets(tree.sets_of_paths(side))
+            for side in ([row.paths for row in rows], (map(steps.__getitem__, x) for x in answers))
+        )
+        return 2 * gold.multiply(given).nnz / max(gold.nnz + given.nnz, 1)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a model folder. An earlier model there is kept for `hidec restore`. One that is far
+        larger or more accurate is replaced only with `force`."""
+        check_is_fitted(self)
+        succession.save(self.model_, Path(path), force)
+
+    @classmethod
+    def load(cls, path: PathLike, *, device: str = "auto") -> Self:
+        """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
+        # A copy, so that it no longer needs the files.
+        model = copy.deepcopy(Predictor.load(path, device=device).model)
+        settings = {"model": kind_of(model), **model.options.model_dump()}
+        classifier = cls(seed=model.provenance.get("seed", 1), settings=settings, device=device)
+        classifier.model_ = model
+        return classifier
+
+
+def _splitter_would_refuse_labels() -> bool:
+    """scikit-learn stratifies a classifier's folds, but raises if the labels are lists or have
+    gaps, which hidec accepts. It shows an estimator no labels before it asks for its kind, so they
+    are looked up in the calling function, and such labels get plain folds."""
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection"):
+            try:
+                type_of_target(frame.f_locals.get("y", []))
+            except (ValueError, TypeError):
+                return True
+    return False
+
+
+def _cells(labels: Iterable[Any]) -> list[Any]:
+    if isinstance(labels, pd.DataFrame):
+        raise DataError("pass the labels as one column, with ' > ' between a path's levels")
+    cells = (cell.item() if isinstance(cell, np.bool_) else cell for cell in labels)
+    return [None if cell is pd.NA else cell for cell in cells]
+
+
+def _type_of_numbers(cells: list[Any]) -> str | None:
+    """If every label that is there is a whole number or a boolean."""
+    given = [cell for cell in cells if not isinstance(cell, NoneType | float) or pd.notna(cell)]
+    are_whole = all(isinstance(cell, Real) and cell % 1 == 0 for cell in given)
+    return np.array(given).dtype.name if given and are_whole else None

@@ -1,0 +1,177 @@
+"""The review page, in a real browser."""
+
+import signal
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+import uvicorn
+from playwright.sync_api import expect
+from reviewing import APPLE, MARKUP, PEAR, decided_in, glossed_model, jsonl, running
+
+from hidec.cli.review import HOST, prepared
+from hidec.core.layout import Layout
+from hidec.web.review.app import create_app
+from hidec.web.workers import listen
+
+TEXTS = ["fruitapple 1", "fruitpear 2", "fruitapple 3"]
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return glossed_model(tmp_path_factory.mktemp("review") / "model")
+
+
+@pytest.fixture
+def page(browser):
+    """A narrow one, which may break no policy and raise no error."""
+    faults = []
+    with browser.new_page(viewport={"width": 360, "height": 640}) as page:
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.jsonl"
+
+
+@pytest.fixture
+def start(page, model, out):
+    """Opens a review of some rows. It runs in a thread, as a process is slow to start."""
+
+    def start(rows=TEXTS, present=()):
+        review = prepared(model, jsonl(out.parent, rows), out, Layout(), mislabelled=False)
+        review = replace(review, questions=[replace(x, present=present) for x in review.questions])
+        server = uvicorn.Server(uvicorn.Config(create_app(review), ws="none", log_config=None))
+        listener = stack.enter_context(listen(HOST, 0))
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        stack.callback(thread.join)
+        stack.callback(setattr, server, "should_exit", True)
+        page.goto(f"http://{HOST}:{listener.getsockname()[1]}")
+        expect(page.locator("#asking")).to_be_visible()
+
+    with ExitStack() as stack:
+        yield start
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def assert_on_disk(page, out, expected):
+    deadline = time.monotonic() + 30
+    while decided_in(out) != expected and time.monotonic() < deadline:
+        page.wait_for_timeout(20)  # an intercepted request moves on only while Playwright runs
+    assert decided_in(out) == expected
+
+
+def test_keys_that_outrun_the_server_each_label_their_own_row(page, start, out):
+    expected = {
+        f"fruit{x} {n}": [f"food > fruit > {x}"] for n in range(9) for x in ("apple", "pear")
+    }
+    start(expected)
+    held = []
+    page.route("**/decisions", lambda route: held.append(route), times=1)
+    press(page, "2", "ArrowLeft", *"1" * 9, "3", "3", "ArrowLeft", "ArrowLeft", *"1" * 12)
+    expect(page.locator("#summary")).to_have_text("18 of 18 rows decided")
+    expect(page.locator("#finished pre")).to_contain_text(f"hidec train ROWS {out} --out ")
+    assert not out.exists()
+    held[0].continue_()
+    assert_on_disk(page, out, expected)
+
+
+def test_a_held_key_and_a_double_click_label_one_row_each(page, start):
+    start()
+    for _ in range(3):
+        page.keyboard.down("1")
+    page.keyboard.up("1")
+    page.get_by_role("option").first.dblclick()
+    expect(page.locator("#count")).to_have_text("2 of 3")
+
+
+def test_the_search_takes_words_in_any_order_and_synonyms(page, start, out):
+    start()
+    found = page.get_by_role("option")
+    page.keyboard.type("oth tool")
+    expect(found).to_have_text(["↵othertools"])
+    press(page, "Enter", "Enter")  # the second has nothing to take
+    page.keyboard.type("fruits")
+    expect(found.locator("strong")).to_have_text(["fruit", "pear", "apple"])
+    press(page, "ArrowDown", "ArrowDown", "Enter", "/", "1")
+    expect(found).to_have_count(1)  # a digit searches too, and finds the 1 in MARKUP
+    press(page, "Backspace", "Backspace")
+    page.keyboard.type("doyenne")
+    expect(found).to_contain_text(["Sweet, with a core."])
+    press(page, "Enter")
+    assert_on_disk(page, out, dict(zip(TEXTS, [["tools > other"], [APPLE], [PEAR]], strict=True)))
+
+
+def test_a_row_can_get_several_paths(page, start, out):
+    start()
+    press(page, "Shift+Digit1", "Shift+Digit2", "Shift+Digit2")
+    page.keyboard.type("book")
+    press(page, "Shift+Enter")
+    expect(page.get_by_role("status")).to_have_text("Picked: apple + books")
+    press(page, "Enter")
+    assert_on_disk(page, out, {TEXTS[0]: [APPLE, "books"]})
+
+
+def test_skipped_rows_come_back_and_undo_outlasts_a_reload(page, start, out):
+    start()
+    press(page, "1", "ArrowRight", "1")
+    expect(page.locator("#summary")).to_have_text("2 of 3 rows decided, 1 skipped")
+    press(page, "Enter", "1")
+    assert_on_disk(page, out, dict(zip(TEXTS, [[APPLE], [PEAR], [APPLE]], strict=True)))
+    page.reload()
+    expect(page.locator("#finished")).to_be_visible()
+    press(page, "ArrowLeft", "Control+z")
+    expect(page.locator("#text")).to_have_text(TEXTS[1])
+    assert_on_disk(page, out, {TEXTS[0]: [APPLE]})
+
+
+def test_zero_keeps_the_present_label(page, start, out):
+    start(present=["books"])
+    expect(page.get_by_role("option").first).to_contain_text("Keep")
+    press(page, "0", "1")
+    assert_on_disk(page, out, {TEXTS[0]: ["books"], TEXTS[1]: [PEAR]})
+
+
+def test_texts_stay_text_and_nothing_moves(page, start):
+    start([{"text": f"toolssaw {MARKUP}", MARKUP: MARKUP}, "fruitpear " + "w" * 900 + "\nx" * 50])
+    expect(page.locator("#row")).to_have_text(f"toolssaw {MARKUP} {MARKUP} {MARKUP}")
+    place = page.get_by_role("option").first.bounding_box()
+    press(page, "1")
+    expect(page.get_by_role("status")).to_contain_text(f"tools › {MARKUP}")
+    expect(page.locator("main img")).to_have_count(0)
+    assert page.get_by_role("option").first.bounding_box() == place
+    root = "document.documentElement"
+    assert page.evaluate(f"[{root}.scrollWidth, {root}.scrollHeight]") == [360, 640]
+
+
+def test_the_command_survives_a_kill_and_the_page_catches_up(page, model, out):
+    data = jsonl(out.parent, TEXTS)
+    with running(model, data, out) as first:
+        page.goto(first.url)
+        expect(page.locator("#asking")).to_be_visible()
+        with page.expect_response("**/decisions"):
+            press(page, "1")
+    assert decided_in(out) == {TEXTS[0]: [APPLE]}
+    press(page, "1")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved yet")
+    press(page, "1")
+    expect(page.locator("#count")).to_have_text("2 of 3")
+    with running(model, data, out, port=first.port) as second:
+        expect(page.locator("#error")).to_be_empty()
+        second.process.send_signal(signal.SIGINT)
+        assert "holds 2 rows; to learn from them: hidec train" in second.process.stderr.read()
+        assert second.process.wait() == 0
+    assert decided_in(out) == {TEXTS[0]: [APPLE], TEXTS[1]: [PEAR]}

@@ -21,7 +21,7 @@ from hidec.core.progress import Report
 from hidec.core.split import SplitSettings, split
 from hidec.evaluation.metrics import Outcomes, all_scores
 from hidec.evaluation.significance import Difference, replicates
-from hidec.ingest.plain import read_corpus
+from hidec.ingest.sources import read_corpus
 from hidec.models import folder
 from hidec.models.base import Model
 from hidec.models.blend import Blend, BlendOptions

@@ -28,7 +28,7 @@ from hidec.core.logs import command_line
 from hidec.core.split import SplitSettings, split
 from hidec.core.taxonomy import Floats, Ints
 from hidec.evaluation.metrics import f1_scores
-from hidec.ingest.plain import read_corpus
+from hidec.ingest.sources import read_corpus
 from hidec.io.files import write_text
 from hidec.models.stack.scorers.svms import MOST_WEIGHTS
 from hidec.models.stack.svm import one_against_rest

@@ -19,7 +19,7 @@ from clock import Clock
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Taxonomy, rows_of
 from hidec.core.texts import Texts
-from hidec.ingest.plain import read_corpus
+from hidec.ingest.sources import read_corpus
 from hidec.models.task import Task
 from hidec.study.estimate.corpora import generated
 from peers.svm import Svm

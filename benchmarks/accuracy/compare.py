@@ -23,7 +23,7 @@ from hidec.core.logs import command_line, log
 from hidec.core.settings import check_choice
 from hidec.core.split import SplitSettings, split
 from hidec.core.threads import cores
-from hidec.ingest.plain import read_corpus
+from hidec.ingest.sources import read_corpus
 from hidec.io.files import write_text
 from hidec.io.formats import FORMATS, suffix_of
 from hidec.models import cluster

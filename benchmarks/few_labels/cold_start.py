@@ -6,7 +6,7 @@ python benchmarks/few_labels/cold_start.py reports/cold-start.csv TABLE...
 import sys
 from collections.abc import Iterator
 
-from hidec.ingest.plain import Row
+from hidec.ingest.rows import Row
 from hidec.train.fit import Training
 from trials import DRAWS, Result, Trials, run
 

@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from hidec.core.texts import Texts
-from hidec.ingest.plain import Row
+from hidec.ingest.rows import Row
 from hidec.models.base import Model
 from hidec.predict.suggestions import suggested
 from hidec.render import charts

@@ -12,7 +12,8 @@ import pandas as pd
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.evaluation.metrics import all_scores
-from hidec.ingest.plain import Row, corpus_of, read_labelled
+from hidec.ingest.rows import Row, corpus_of
+from hidec.ingest.sources import Tables
 from hidec.io.files import write_text
 from hidec.models.base import Model
 from hidec.train.fit import Training
@@ -32,7 +33,7 @@ class Trials:
 
     @classmethod
     def of(cls, table: Path, scored: str) -> Self:
-        rows = read_labelled(table).rows
+        rows = Tables([table]).read().rows
         tree = Taxonomy.from_paths(path for row in rows for path in row.paths)
         pool = [replace(row, split="") for row in rows if row.split not in ("test", scored)]
         test = corpus_of([row for row in rows if row.split == scored], tree)

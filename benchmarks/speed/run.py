@@ -17,7 +17,7 @@ import scaling
 from hidec.core.errors import DataError
 from hidec.core.logs import command_line, log
 from hidec.core.threads import cores
-from hidec.ingest.plain import read_corpus
+from hidec.ingest.sources import read_corpus
 from hidec.io.files import write_json
 from hidec.study import provenance
 from hidec.study.layout import REPORTS

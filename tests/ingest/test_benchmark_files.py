@@ -12,14 +12,14 @@ import torch
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.layout import Layout
 from hidec.core.split import SplitSettings, split
-from hidec.ingest.plain import read_labelled
-from hidec.ingest.splits import read_splits
+from hidec.ingest.sources import Tables
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.fetch import fetch
 from hidec.io.formats import read_table
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
 from imports import ROOT
+from reading import read_labelled
 from samples import command, file
 
 NAMES = ["CCAT", "ECAT", "C15", "C151", "C17", "E21"]
@@ -173,7 +173,7 @@ def test_a_split_file_follows_the_training_file(tmp_path):
     def rows(content):
         train = file(tmp_path, "a.csv", "text,labels\nx,A/B\ny,A/C\n")
         files = {"train": train, "val": file(tmp_path, "b.csv", content)}
-        return read_splits(files, Layout(), None).rows[2:]
+        return Tables([files["train"]], files["val"]).read(Layout(), None).rows[2:]
 
     assert [(x.paths, x.split) for x in rows("text,labels\nz,A/B\n")] == [([("A", "B")], "val")]
     assert rows("text,labels,split\nz,A,test\n")[0].fault == "it is marked test in the val file"

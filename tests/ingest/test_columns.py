@@ -4,7 +4,7 @@ import pytest
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Label, Taxonomy
-from hidec.ingest.plain import read_labelled
+from reading import read_labelled
 from samples import file
 
 NESTED = ["Food,Fruit,Pears", "Food,Fruit,Plums", "Food,Bread,Rolls", "Toys,Games,Chess"] * 2
@@ -12,7 +12,7 @@ CROSSED = [f"{x},{y},{y} {z}" for x in ("Men", "Women") for y in ("Hats", "Coats
 
 
 def columns(folder, header, rows, known=None):
-    return read_labelled(file(folder, "a.csv", "\n".join([header, *rows])), known=known).columns
+    return read_labelled(file(folder, "a.csv", "\n".join([header, *rows])), known=known).layout
 
 
 def with_text(rows):
@@ -119,9 +119,9 @@ def test_columns_that_repeat_their_ancestors_hold_paths(tmp_path):
     assert [row.paths[-1] for row in rows] == [("A", "B", "C"), ("D", "E")]
 
 
-def test_levels_under_one_merged_title_are_mentioned(tmp_path, messages):
-    columns(tmp_path, "name,Category,,", with_text(NESTED))
-    assert "the column after 'Category' has no title" in messages()
+def test_levels_under_one_merged_header_are_not_dropped(tmp_path):
+    with pytest.raises(DataError, match=r"after 'Category' has no header.*--label-column Category"):
+        columns(tmp_path, "name,Category,,", with_text(NESTED))
 
 
 def test_a_repeated_header_is_no_labelled_row(tmp_path):

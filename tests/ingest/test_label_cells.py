@@ -9,8 +9,9 @@ import pytest
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.core.taxonomy import Label, Taxonomy
-from hidec.ingest.plain import check_not_all_test, plain_rows, read_labelled
-from hidec.ingest.splits import read_splits
+from hidec.ingest.rows import check_not_all_test
+from hidec.ingest.sources import Tables, rows_of_lists
+from reading import read_labelled
 from samples import command, file
 
 PATHS = [
@@ -39,7 +40,7 @@ def read(table, known=None, earlier=None, **columns):
 
 
 def in_python(cells, known=None):
-    return [row.paths for row in plain_rows(["x"] * len(cells), list(cells), known=known)]
+    return [row.paths for row in rows_of_lists(["x"] * len(cells), list(cells), known=known)]
 
 
 @pytest.mark.parametrize(
@@ -72,11 +73,6 @@ def test_a_parent_beside_its_path_is_one_path(tmp_path, messages):
     assert "several paths" not in messages()
 
 
-def test_a_joiner_that_is_in_doubt_is_named(tmp_path, messages):
-    read(csv(tmp_path, ["All/Bed, Bath/Soap", "All/Pens,All/Sale"]))
-    assert 'use --joiner ","' in messages()
-
-
 @pytest.mark.parametrize("form", ["<urn:{}>", "urn:{}"])
 def test_uris_are_ids_with_or_without_brackets(tmp_path, form):
     tree = Taxonomy(Label(form.format(x), x.upper()) for x in "ab")
@@ -90,12 +86,11 @@ def test_uris_are_ids_with_or_without_brackets(tmp_path, form):
 def test_a_blank_may_part_levels(tmp_path, mark, given):
     trained = read_labelled(csv(tmp_path, [mark.join(x) for x in PATHS]), Layout(separator=given))
     assert [row.paths for row in trained.rows] == AS_PATHS
-    assert read(csv(tmp_path, [f"New{mark}Name"]), earlier=trained.columns) == [[("New", "Name")]]
+    assert read(csv(tmp_path, [f"New{mark}Name"]), earlier=trained.layout) == [[("New", "Name")]]
 
 
-def test_a_line_break_that_wraps_a_name_is_a_space(tmp_path, messages):
+def test_a_line_break_that_wraps_a_name_is_a_space(tmp_path):
     assert read(csv(tmp_path, ["Board\ngames", "Dolls"]))[0] == [("Board games",)]
-    assert "line breaks in 1 label cell are read as spaces" in messages()
 
 
 @pytest.mark.parametrize("form", [list, tuple, np.array])
@@ -113,10 +108,8 @@ def test_a_files_lists_of_levels_are_read_alike_later(tmp_path):
     trained = read_labelled(table := jsonl(tmp_path, PATHS))
     assert [row.paths for row in trained.rows] == AS_PATHS
     assert read(table, joiner="|") == AS_LABELS
-    assert read(csv(tmp_path, ["A > B"]), earlier=trained.columns) == [[("A", "B")]]
-    assert (
-        read(jsonl(tmp_path, PATHS[:1]), earlier=trained.columns, labels="labels") == AS_PATHS[:1]
-    )
+    assert read(csv(tmp_path, ["A > B"]), earlier=trained.layout) == [[("A", "B")]]
+    assert read(jsonl(tmp_path, PATHS[:1]), earlier=trained.layout, labels="labels") == AS_PATHS[:1]
 
 
 def test_levels_that_share_names_need_an_array_or_a_title(tmp_path, messages):
@@ -194,9 +187,9 @@ def test_names_that_the_taxonomy_has_are_meant(tmp_path, messages):
 
 
 def test_options_drop_and_merge_over_all_files(tmp_path, messages):
-    files = {"train": csv(tmp_path, UNTIDY), "val": csv(tmp_path, ["men's > HATS"], "b.csv")}
-    columns = Layout(drop_labels=["n/a", "-", "#REF!"], merge_spellings=True)
-    hats, rows = [("Men's", "Hats")], read_splits(files, columns, None).rows
+    tables = Tables([csv(tmp_path, UNTIDY)], val=csv(tmp_path, ["men's > HATS"], "b.csv"))
+    rows = tables.read(Layout(drop_labels=["n/a", "-", "#REF!"], merge_spellings=True)).rows
+    hats = [("Men's", "Hats")]
     assert [row.paths for row in rows] == [hats, hats, hats, [("Men's",)], [], [], hats]
     assert "warning" not in messages()
 
@@ -217,40 +210,14 @@ def test_check_counts_the_rows_that_are_left_out(tmp_path):
 
 
 def test_test_rows_alone_are_named_as_the_cause():
-    check_not_all_test(plain_rows(["a", "b"], ["A", "B"], ["test", ""]))
+    check_not_all_test(rows_of_lists(["a", "b"], ["A", "B"], ["test", ""]))
     with pytest.raises(DataError, match="every labelled row is marked test"):
-        check_not_all_test(plain_rows(["a", "b"], ["A", None], ["test", "train"]))
+        check_not_all_test(rows_of_lists(["a", "b"], ["A", None], ["test", "train"]))
 
 
 def test_indicator_vectors_in_round_brackets_are_refused(tmp_path):
     with pytest.raises(DataError, match="indicator vectors"):
         read(csv(tmp_path, ["(0, 1, 0)", "(1, 0, 0)"]))
-
-
-@pytest.mark.parametrize(
-    ("cells", "advice"),
-    [
-        (["A > B", "A > B, Sale", "C > D", "C > D, Sale"], '--joiner ","'),
-        (["A > B", "Sale, A > E > F", "C > D", "Sale, C > G > H"], '--joiner ","'),
-        (["Shop all;A/B", "Shop all;A/C", "Shop all;D/E"], '--joiner ";"'),
-        (["A|B", "A|C", "D|E"], '--separator "|"'),
-    ],
-)
-def test_a_mark_that_may_join_paths_is_mentioned(tmp_path, messages, cells, advice):
-    read(csv(tmp_path, cells))
-    assert advice in messages()
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ["A > Bed", "A > Bed, Bath", "C > Pens, Pencils"],
-        ["A > Horses, live", "A > Swine, live", "C > Meat; fresh", "C > R&amp;B"],
-    ],
-)
-def test_marks_in_names_draw_no_warning(tmp_path, messages, cells):
-    read(csv(tmp_path, cells))
-    assert "--joiner" not in messages()
 
 
 @pytest.mark.parametrize(
@@ -266,8 +233,3 @@ def test_lists_in_a_list_are_paths(tmp_path):
     assert read(jsonl(tmp_path, cells)) == paths
     assert read(csv(tmp_path, list(map(str, cells)))) == paths
     assert in_python(cells) == paths
-
-
-def test_a_written_list_of_objects_is_no_name(tmp_path):
-    (row,) = read_labelled(csv(tmp_path, ['[{"id": 1, "name": "Food"}]'])).rows
-    assert "labels must be a path" in row.fault

@@ -8,7 +8,9 @@ import pytest
 
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
-from hidec.ingest.plain import corpus_of, plain_rows, read_corpus, read_labelled
+from hidec.ingest.rows import corpus_of
+from hidec.ingest.sources import read_corpus, rows_of_lists
+from reading import read_labelled
 from samples import file, workbook
 
 CSV = 'text,labels\n"café, 5"" cup",Home > NA | 007\nplain,Home | Home > HIV/AIDS\n'
@@ -60,7 +62,7 @@ def test_utf8_is_read_as_utf8_whatever_the_text_says(tmp_path, label):
 
 
 def test_a_sign_inside_a_name_is_no_separator():
-    corpus = corpus_of(plain_rows(["x", "y"], ["Age > >65", "Weight >5kg"]))
+    corpus = corpus_of(rows_of_lists(["x", "y"], ["Age > >65", "Weight >5kg"]))
     assert set(corpus.taxonomy.paths) == {(), ("Age",), ("Age", ">65"), ("Weight >5kg",)}
 
 
@@ -104,7 +106,7 @@ def test_a_bad_table_names_the_cause(tmp_path, name, content, message):
 def paths_in(tmp_path, cells, **columns):
     table = pd.DataFrame({"text": "x", "category": cells}).to_csv(index=False)
     return [
-        row.paths for row in read_labelled(file(tmp_path, "a.csv", table), Layout(**columns))[2]
+        row.paths for row in read_labelled(file(tmp_path, "a.csv", table), Layout(**columns)).rows
     ]
 
 
@@ -176,5 +178,5 @@ def test_the_choice_of_columns_is_printed(tmp_path, messages):
     table = file(tmp_path, "a.csv", "May\na,b,c,d\nx,y,A,B\n")
     (row,) = read_labelled(table, Layout(text=["b", "A"], levels=["d", "c"])).rows
     assert (row.place, row.text, row.paths) == ("line 3", "y\nx", [("B", "A")])
-    printed = "header on line 2; text from 'b' + 'A'; one level each from 'd', 'c'"
+    printed = "header on line 2; --text-column b --text-column A --level-column d --level-column c"
     assert f"{printed}\n2 nodes on 2 levels, such as 'B' > 'A'" in messages()

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from hidec.core.errors import DataError
-from hidec.ingest.plain import read_corpus
+from hidec.ingest.sources import read_corpus
 from hidec.ingest.taxonomies.files import TaxonomyFiles, read_taxonomy
 from samples import file, workbook
 

@@ -7,9 +7,9 @@ import pytest
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.core.taxonomy import Label, Taxonomy
-from hidec.ingest.entries import written
-from hidec.ingest.relabelling import read_relabelling
-from hidec.ingest.sources import Sources
+from hidec.ingest.notation import written
+from hidec.ingest.relabelling.mapping import read_relabelling
+from hidec.ingest.sources import Tables
 from samples import file, workbook
 
 OLD_IDS = "id,name,parent\n1,Home,\n2,Mugs,1\n3,Saws,1\n4,Fax,1\n5,Pots,1\n6,Big,2\n"
@@ -42,7 +42,7 @@ def mapping(tmp_path):
 def gather(tmp_path):
     def read(relabelling, *tables):
         paths = [file(tmp_path, f"{n}.csv", f"text,labels\n{x}") for n, x in enumerate(tables)]
-        return Sources(paths).read(Layout(), relabelling.known, relabelling)
+        return Tables(paths).read(Layout(), relabelling.known, relabelling)
 
     return read
 
@@ -130,7 +130,7 @@ def test_rows_follow_their_ids(tmp_path, gather, messages):
         "d": "Home > Pots",
         "g": "Home > Cups",
     }
-    assert [entry.row.text for entry in gathered.undecided] == ["e", "f"]
+    assert [row.text for row in gathered.undecided] == ["e", "f"]
 
 
 def test_a_model_folder_gives_the_old_ids(tmp_path):
@@ -144,7 +144,7 @@ def test_rows_are_counted_and_unused_rules_named(mapping, gather, messages):
     relabelling = mapping("A,X", "B,", "C,Y | Z", "d,X")
     gathered = gather(relabelling, "a,A\nb,B\nc,C | A\nd,B | D\ne,X")
     assert labels(gathered) == {"a": "X", "d": "D", "e": "X"}
-    assert [written(entry.choices) for entry in gathered.undecided] == ["Y | Z | X"]
+    assert [written(row.choices) for row in gathered.undecided] == ["Y | Z | X"]
     said = messages()
     assert "new labels for 2 of 5 rows; 1 left out as `new` is empty; 1 of a split node" in said
     assert "matched no row: 'd'. The rows have another spelling: 'D'" in said
@@ -169,7 +169,7 @@ def test_a_label_of_both_taxonomies_is_old_unless_its_table_is_new(
 ):
     gathered = gather(mapping("Mugs,Mugs | Cups", "Saws,Tools"), "a,Mugs\nb,Mugs", later)
     assert labels(gathered) == expected
-    assert [entry.row.text for entry in gathered.undecided] == list(undecided)
+    assert [row.text for row in gathered.undecided] == list(undecided)
 
 
 def test_a_renamed_label_is_no_correction(mapping, gather):

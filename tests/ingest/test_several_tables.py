@@ -5,8 +5,8 @@ import pytest
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.core.taxonomy import Label, Taxonomy
-from hidec.ingest.entries import written
-from hidec.ingest.sources import Sources
+from hidec.ingest.notation import written
+from hidec.ingest.sources import Tables
 from samples import file, workbook
 
 SHOP = "sku,title,category\n1,Red mug,Home/Mugs\n2,Big saw,Tools/Saws\n3,-10% pot,Home/Pots\n"
@@ -17,7 +17,7 @@ SHOP_ROWS = {"Red mug": "Home > Mugs", "Big saw": "Tools > Saws", "-10% pot": "H
 def read(tmp_path):
     def rows(*tables, columns=None, known=None, **options):
         paths = [file(tmp_path, f"{n}.csv", x) for n, x in enumerate(tables, 1)]
-        return Sources(paths, **options).read(Layout(**columns or {}), known).rows
+        return Tables(paths, **options).read(Layout(**columns or {}), known).rows
 
     return rows
 
@@ -116,7 +116,7 @@ def test_a_sheet_and_a_code_page_hold_where_they_fit(tmp_path):
         file(tmp_path, "c.csv", "text,labels\nčaj,A".encode("cp1250")),
         file(tmp_path, "d.csv", "text,labels\nřepa,A"),
     ]
-    rows = Sources(paths).read(Layout(sheet="rows", encoding="cp1250"), None).rows
+    rows = Tables(paths).read(Layout(sheet="rows", encoding="cp1250"), None).rows
     assert [row.text for row in rows] == ["a", "b", "čaj", "řepa"]
 
 

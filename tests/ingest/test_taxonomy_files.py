@@ -3,7 +3,8 @@
 import pytest
 
 from hidec.core.errors import DataError
-from hidec.ingest.plain import corpus_of, plain_rows, read_corpus
+from hidec.ingest.rows import corpus_of
+from hidec.ingest.sources import read_corpus, rows_of_lists
 from hidec.ingest.taxonomies.files import read_taxonomy
 from samples import DIAMOND, file, workbook
 
@@ -50,7 +51,7 @@ def test_labels_may_be_ids_or_paths(tmp_path):
     table = file(tmp_path, "a.jsonl", '{"text": "a", "labels": 20.0}')
     assert tree.paths_of(read_corpus(table, tree).labels) == [["A > HIV/AIDS"]]
     with pytest.raises(DataError, match="row 0: the label 'A > D' is not in the taxonomy"):
-        corpus_of(plain_rows(["x"], ["A > D"]), tree)
+        corpus_of(rows_of_lists(["x"], ["A > D"]), tree)
 
 
 def test_names_that_look_like_titles_make_no_header(tmp_path):
@@ -69,7 +70,7 @@ def test_numbered_names_are_not_googles_ids(tmp_path):
 )
 def test_a_taxonomy_of_edges_may_be_a_dag(tmp_path, content, label):
     tree = read_taxonomy(file(tmp_path, "t.csv", content))
-    corpus = corpus_of(plain_rows(["by id", "by path"], [label, "A > C"]), tree)
+    corpus = corpus_of(rows_of_lists(["by id", "by path"], [label, "A > C"]), tree)
     assert tree.paths_of(corpus.labels) == [["A > C", "B > C"]] * 2
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import hidec
 from hidec.core.texts import Texts
-from hidec.ingest.plain import plain_rows
+from hidec.ingest.sources import rows_of_lists
 from hidec.models import folder
 from hidec.train.fit import Training
 from samples import ONE_EPOCH, SHOP, TINY, files_of, node, shop_rows
@@ -29,7 +29,7 @@ def paths(request):
 def saved(settings, paths, tmp_path_factory):
     rivals = [(f"{TEXT} {n}", ["food > fruit > apple"]) for n in range(20)]
     texts, labels = zip(*shop_rows(100, len(paths) > 1), *rivals, (TEXT, paths), strict=True)
-    *rows, last = plain_rows(list(texts), list(labels), known=SHOP)
+    *rows, last = rows_of_lists(list(texts), list(labels), known=SHOP)
     model = Training("auto", 1, settings).fit([*rows, replace(last, is_correction=True)], SHOP)
     folder.save(model, path := tmp_path_factory.mktemp("model"))
     return path
@@ -66,6 +66,6 @@ def test_only_a_hash_of_the_text_is_kept_for_it(saved):
 
 
 def test_a_corrected_test_row_stays_unknown():
-    rows = plain_rows(*map(list, zip(*shop_rows(40, False), strict=True)))
+    rows = rows_of_lists(*map(list, zip(*shop_rows(40, False), strict=True)))
     rows[0] = replace(rows[0], split="test", is_correction=True)
     assert Training("auto", 1).fit(rows, SHOP).corrections == {}

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from hidec.core.taxonomy import Gloss, Taxonomy
-from hidec.ingest.plain import read_labelled
 from hidec.models import folder
 from imports import PIPELINE
+from reading import read_labelled
 from samples import RELEASED, file
 
 LINEAR = RELEASED / "format-5/linear"

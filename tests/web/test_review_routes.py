@@ -9,7 +9,7 @@ from reviewing import APPLE, LINEAR, PEAR, decided_in, jsonl
 from hidec.cli.review import prepared
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
-from hidec.ingest.plain import Row
+from hidec.ingest.rows import Row
 from hidec.predict.predictor import Predictor
 from hidec.web.review import decisions, questions
 from hidec.web.review.app import create_app

@@ -22,7 +22,7 @@ from hidec.cli.options import (
     ValFile,
     of_labelled_rows,
     of_texts,
-    with_columns,
+    with_layout,
 )
 from hidec.core.logs import command_line
 
@@ -53,9 +53,9 @@ def _main(
 
 
 @app.command()
-@with_columns(of_labelled_rows)
+@with_layout(of_labelled_rows)
 def check(
-    columns: "Layout",
+    given: "Layout",
     data: Annotated[list[Path], Argument(help=TABLES_HELP)],
     val: ValFile = None,
     test: Annotated[Path | None, Option(help="A table of the test rows.")] = None,
@@ -68,17 +68,17 @@ def check(
 ) -> None:
     """Audit labelled tables before training."""
     from hidec.cli.check import run
-    from hidec.ingest.sources import Sources
+    from hidec.ingest.sources import Tables
     from hidec.ingest.taxonomies.files import TaxonomyFiles
 
-    sources = Sources(data, val, test, id_column, group_column)
-    run(sources, columns, TaxonomyFiles(taxonomy, label_names), relabel, out)
+    tables = Tables(data, val, test, id_column, group_column)
+    run(tables, given, TaxonomyFiles(taxonomy, label_names), relabel, out)
 
 
 @app.command()
-@with_columns(of_labelled_rows)
+@with_layout(of_labelled_rows)
 def train(
-    columns: "Layout",
+    given: "Layout",
     out: Annotated[Path, Option(help="The model folder to write.")],
     data: Annotated[list[Path] | None, Argument(help=TABLES_HELP)] = None,
     val: ValFile = None,
@@ -118,15 +118,15 @@ def train(
     resumes.
     """
     from hidec.cli.train import run
-    from hidec.ingest.sources import Sources
+    from hidec.ingest.sources import Tables
     from hidec.ingest.taxonomies.files import TaxonomyFiles
     from hidec.train.fit import Training
     from hidec.train.profiles import assignment
 
     training = Training(recipe, seed, dict(map(assignment, changes or [])))
-    sources = Sources(data or [], val, None, id_column, group_column)
+    tables = Tables(data or [], val, None, id_column, group_column)
     known = TaxonomyFiles(taxonomy, label_names)
-    run(sources, columns, known, relabel, unlabelled, training, out, hold_out, force)
+    run(tables, given, known, relabel, unlabelled, training, out, hold_out, force)
 
 
 @app.command()
@@ -142,9 +142,9 @@ def restore(model: Folder) -> None:
 
 
 @app.command()
-@with_columns(of_labelled_rows)
+@with_layout(of_labelled_rows)
 def evaluate(
-    columns: "Layout",
+    given: "Layout",
     model: Folder,
     data: Data,
     out: Annotated[Path | None, Option(help="An HTML page to write, with the details.")] = None,
@@ -158,13 +158,13 @@ def evaluate(
     """
     from hidec.cli.evaluate import run
 
-    run(model, data, columns, out, as_json, relabel)
+    run(model, data, given, out, as_json, relabel)
 
 
 @app.command()
-@with_columns(of_labelled_rows)
+@with_layout(of_labelled_rows)
 def compare(
-    columns: "Layout",
+    given: "Layout",
     first: Annotated[Path, Argument(metavar="A", help="A model folder, such as the one in use.")],
     second: Annotated[Path, Argument(metavar="B", help="Another, such as its successor.")],
     data: Data,
@@ -178,13 +178,13 @@ def compare(
     """Score two models on the same rows, and show what changed."""
     from hidec.cli.compare import run
 
-    run(first, second, data, columns, out, as_json, relabel)
+    run(first, second, data, given, out, as_json, relabel)
 
 
 @app.command()
-@with_columns(of_texts)
+@with_layout(of_texts)
 def predict(
-    columns: "Layout",
+    given: "Layout",
     model: Folder,
     data: Annotated[
         Path | None, Argument(help="A table. Without it, --text or standard input is one text.")
@@ -211,13 +211,13 @@ def predict(
     from hidec.cli.predict import run
 
     asked = {"precision": precision, "top_k": top_k, "under": under}
-    run(model, data, text, out, columns, **asked, ids=ids, by_level=by_level)
+    run(model, data, text, out, given, **asked, ids=ids, by_level=by_level)
 
 
 @app.command()
-@with_columns(of_texts)
+@with_layout(of_texts)
 def suggest(
-    columns: "Layout",
+    given: "Layout",
     model: Folder,
     data: Data,
     out: Annotated[Path, Option(help="The table to write.")],
@@ -232,13 +232,13 @@ def suggest(
     """Choose the rows that are most worth labelling."""
     from hidec.cli.suggest import run
 
-    run(model, data, out, columns, rows, skip or [], seed)
+    run(model, data, out, given, rows, skip or [], seed)
 
 
 @app.command()
-@with_columns(of_labelled_rows)
+@with_layout(of_labelled_rows)
 def review(
-    columns: "Layout",
+    given: "Layout",
     model: Folder,
     data: Data,
     out: Annotated[Path, Option(help="The table of your decisions, which `hidec train` reads.")],
@@ -251,7 +251,7 @@ def review(
     """Accept or correct answers, row by row, on a local page."""
     from hidec.cli.review import run
 
-    run(model, data, out, columns, port, mislabelled)
+    run(model, data, out, given, port, mislabelled)
 
 
 @app.command()

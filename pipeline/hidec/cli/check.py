@@ -9,11 +9,10 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.layout import Layout
 from hidec.core.logs import log, noting_warnings
 from hidec.ingest.audit import FATAL, LEFT_OUT, UNKNOWN, Finding, audit
-from hidec.ingest.entries import written
-from hidec.ingest.groups import group_findings
-from hidec.ingest.plain import RELABEL_ADVICE
-from hidec.ingest.relabelling import read_relabelling
-from hidec.ingest.sources import Gathered, Sources
+from hidec.ingest.notation import written
+from hidec.ingest.relabelling.mapping import read_relabelling
+from hidec.ingest.rows import RELABEL_ADVICE
+from hidec.ingest.sources import Dataset, Tables
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
 from hidec.io.table import Table
@@ -23,15 +22,15 @@ UNDECIDED = "rows that need a new label, which training lists for review"
 
 
 def run(
-    sources: Sources, columns: Layout, known: TaxonomyFiles, relabel: Path | None, out: Path | None
+    tables: Tables, given: Layout, known: TaxonomyFiles, relabel: Path | None, out: Path | None
 ) -> None:
-    outputs = Outputs("check", reads=[*sources.files, *known, relabel], tables=[out])
+    outputs = Outputs("check", reads=[*tables.files, *known, relabel], tables=[out])
     with noting_warnings() as warnings:
-        tree = known.read(columns.encoding)
-        relabelling = read_relabelling(relabel, tree, columns.encoding) if relabel else None
-        gathered = sources.read(columns, tree, relabelling)
-    rows, kinds = gathered.rows, defaultdict(list)
-    for finding in [*audit(rows, tree), *_changes(gathered), *group_findings(rows)]:
+        tree = known.read(given.encoding)
+        relabelling = read_relabelling(relabel, tree, given.encoding) if relabel else None
+        dataset = tables.read(given, tree, relabelling)
+    rows, kinds = dataset.rows, defaultdict(list)
+    for finding in [*audit(rows, tree), *_changes(dataset)]:
         kinds[finding.kind].append(finding)
     usable = [row for row in rows if row.is_usable]
     show(f"{counted(len(rows), 'row')}, {len(usable):,} with a text and a label")
@@ -54,7 +53,7 @@ def run(
         with outputs:
             outputs.table(out, [table])
         log.info(f"wrote {out}")
-    data = " + ".join(map(str, sources.files))
+    data = " + ".join(map(str, tables.files))
     if fatal := [kind for kind in FATAL if kind in kinds]:
         advice = f". {RELABEL_ADVICE}" * (UNKNOWN in fatal)
         raise DataError(f"{data} has {' and '.join(fatal)}{advice}")
@@ -62,11 +61,11 @@ def run(
         raise DataError(f"{data} has no row with both a text and a label")
 
 
-def _changes(gathered: Gathered) -> Iterator[Finding]:
-    for override in gathered.overrides:
-        places = [entry.row.place for entry in override]
-        yield Finding("rows whose labels a later table changes", str(override), places)
+def _changes(dataset: Dataset) -> Iterator[Finding]:
+    for correction in dataset.corrections:
+        places = [row.place for row in correction]
+        yield Finding("rows whose labels a later table changes", str(correction), places)
     undecided = defaultdict(list)
-    for entry in gathered.undecided:
-        undecided[written(entry.former)].append(entry.row.place)
+    for row in dataset.undecided:
+        undecided[written(row.former)].append(row.place)
     yield from (Finding(UNDECIDED, *item) for item in undecided.items())

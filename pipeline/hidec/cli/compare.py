@@ -4,7 +4,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from hidec.cli.comparison_report import show_report, summary
-from hidec.cli.evaluate import read_test_entries
+from hidec.cli.evaluate import read_test_rows
 from hidec.cli.terminal import show, show_json
 from hidec.core.decoding import Prediction
 from hidec.core.errors import counted, listing
@@ -14,9 +14,9 @@ from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Steps, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.evaluation.comparison import Comparison
-from hidec.ingest.entries import verbatim
-from hidec.ingest.plain import RELABEL_ADVICE, Row, texts_of
-from hidec.ingest.relabelling import Relabelling, read_relabelling
+from hidec.ingest.columns import has, texts_of
+from hidec.ingest.relabelling.mapping import Relabelling, read_relabelling
+from hidec.ingest.rows import RELABEL_ADVICE, Row
 from hidec.io import cells
 from hidec.io.outputs import Outputs
 from hidec.io.table import Table
@@ -27,7 +27,7 @@ def run(
     first: Path,
     second: Path,
     data: Path,
-    columns: Layout,
+    given: Layout,
     out: Path | None,
     as_json: bool,
     relabel: Path | None,
@@ -35,11 +35,10 @@ def run(
     outputs = Outputs("compare", reads=[data, relabel], tables=[out])
     a, b = Predictor.load(first), Predictor.load(second)
     old, new = a.model.taxonomy, b.model.taxonomy
-    relabelling = read_relabelling(relabel, new, columns.encoding) if relabel else None
-    entries = read_test_entries(data, columns, b, relabelling)
-    rows, table = [entry.row for entry in entries], verbatim(entries, entries[0].source)
+    relabelling = read_relabelling(relabel, new, given.encoding) if relabel else None
+    rows, table = read_test_rows(data, given, b, relabelling)
     texts = [row.text for row in rows]
-    prediction_a = _predict("A", a, _texts_for(a, table, columns, b.columns) or texts)
+    prediction_a = _predict("A", a, _texts_for(a, table, given, b.columns) or texts)
     prediction_b = _predict("B", b, texts)
     _warn_of_copies(prediction_a, prediction_b)
 
@@ -62,7 +61,7 @@ def run(
 def _texts_for(a: Predictor, table: Table, given: Layout, b: Layout) -> list[str] | None:
     """A may have learnt from other columns than B, such as the title without the description."""
     own = a.columns.text
-    if given.text or own in ([], b.text) or not all(map(table.has, own)):
+    if given.text or own in ([], b.text) or not all(has(table, name) for name in own):
         return None
     log.info(f"A reads its text from {' + '.join(map(repr, own))}")
     return texts_of(table, a.columns)

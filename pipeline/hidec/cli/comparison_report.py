@@ -9,7 +9,7 @@ from hidec.cli.diagnosis_page import TITLES
 from hidec.cli.terminal import show, show_table
 from hidec.core.errors import counted, listing
 from hidec.evaluation.comparison import CHANGES, FEWEST_CHANGES, Comparison
-from hidec.ingest.plain import Row
+from hidec.ingest.rows import Row
 from hidec.io.cells import PATH_JOINER
 from hidec.render.table import interval
 

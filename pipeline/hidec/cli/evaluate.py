@@ -16,19 +16,20 @@ from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.diagnosis import Diagnosis
-from hidec.ingest.entries import Entry
-from hidec.ingest.plain import RELABEL_ADVICE, check_readable, corpus_of, usable
-from hidec.ingest.relabelling import Relabelling, read_relabelling
-from hidec.ingest.sources import Sources
+from hidec.ingest.export import verbatim
+from hidec.ingest.relabelling.mapping import Relabelling, read_relabelling
+from hidec.ingest.rows import RELABEL_ADVICE, Row, check_readable, corpus_of, usable
+from hidec.ingest.sources import Tables
 from hidec.io.cells import as_json
 from hidec.io.outputs import Outputs
+from hidec.io.table import Table
 from hidec.predict.predictor import Predictor
 
 
 def run(
     folder: Path,
     data: Path,
-    columns: Layout,
+    given: Layout,
     out: Path | None,
     only_json: bool,
     relabel: Path | None,
@@ -40,8 +41,8 @@ def run(
         outputs.claim(out)
     predictor = Predictor.load(folder)
     model = predictor.model
-    relabelling = read_relabelling(relabel, model.taxonomy, columns.encoding) if relabel else None
-    rows = [entry.row for entry in read_test_entries(data, columns, predictor, relabelling)]
+    relabelling = read_relabelling(relabel, model.taxonomy, given.encoding) if relabel else None
+    rows, _ = read_test_rows(data, given, predictor, relabelling)
     if strays := [row.place for row in rows if not all(map(model.taxonomy.find, row.paths))]:
         log.warning(
             f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}"
@@ -70,20 +71,19 @@ def run(
         log.info(f"wrote {out}")
 
 
-def read_test_entries(
-    data: Path, columns: Layout, predictor: Predictor, relabel: Relabelling | None
-) -> list[Entry]:
-    """The rows to score, read as the model's own were. `relabel` brings old labels up to date,
-    and leaves out the rows of dropped and split nodes."""
-    gathered = Sources([data]).read(columns, predictor.model.taxonomy, relabel, predictor.columns)
-    entries = gathered.kept
-    check_readable(gathered.rows)
-    if any(entry.row.split == "test" for entry in gathered.entries):
-        entries = [entry for entry in entries if entry.row.split == "test"]
-        size = len(gathered.entries)
-        log.info(f"scoring the {counted(len(entries), 'row')} marked test, of {size:,}")
-    usable([entry.row for entry in entries])  # names the others, and refuses if none is left
-    return [entry for entry in entries if entry.row.is_usable]
+def read_test_rows(
+    data: Path, given: Layout, predictor: Predictor, relabel: Relabelling | None
+) -> tuple[list[Row], Table]:
+    """The rows to score, read as the model's own were, and their part of the table. `relabel`
+    brings old labels up to date, and leaves out the rows of dropped and split nodes."""
+    dataset = Tables([data]).read(given, predictor.model.taxonomy, relabel, predictor.columns)
+    check_readable(rows := dataset.rows)
+    every = rows + dataset.set_aside
+    if any(row.split == "test" for row in every):
+        rows = [row for row in rows if row.split == "test"]
+        log.info(f"scoring the {counted(len(rows), 'row')} marked test, of {len(every):,}")
+    rows = usable(rows)
+    return rows, verbatim(rows, dataset.sources[0].table)
 
 
 def _moved(prediction: Prediction, source: Taxonomy, target: Taxonomy) -> Prediction:

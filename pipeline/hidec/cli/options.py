@@ -27,11 +27,13 @@ NamesFile = Annotated[Path | None, Option(help="A file with the names of labels 
 ValFile = Annotated[Path | None, Option(help="A table of the validation rows.")]
 GroupColumn = Annotated[
     str | None,
-    Option(metavar="TITLE", help="A column, such as a product's id, whose rows no split may part."),
+    Option(
+        metavar="HEADER", help="A column, such as a product's id, whose rows no split may part."
+    ),
 ]
 IdColumn = Annotated[
     str | None,
-    Option(metavar="TITLE", help="A column by which a later table's row replaces an earlier one."),
+    Option(metavar="HEADER", help="A column by which a later table's row replaces an earlier one."),
 ]
 Relabel = Annotated[
     Path | None,
@@ -62,13 +64,13 @@ Device = Annotated[
 ]
 
 
-def _titles(flag: str, holds: str) -> Any:
-    return Option(flag, metavar="TITLE", help=f"A column of {holds} Found if left out.")
+def _column(flag: str, holds: str) -> Any:
+    return Option(flag, metavar="HEADER", help=f"A column of {holds} Found if left out.")
 
 
-TextColumns = Annotated[list[str] | None, _titles("--text-column", "text; repeat it to join.")]
-LabelColumns = Annotated[list[str] | None, _titles("--label-column", "paths or ids; may repeat.")]
-LevelColumns = Annotated[list[str] | None, _titles("--level-column", "one level; repeat it.")]
+TextColumns = Annotated[list[str] | None, _column("--text-column", "text; repeat it to join.")]
+LabelColumns = Annotated[list[str] | None, _column("--label-column", "paths or ids; may repeat.")]
+LevelColumns = Annotated[list[str] | None, _column("--level-column", "one level; repeat it.")]
 Separator = Annotated[str | None, Option(help="What stands between the levels of a path.")]
 Joiner = Annotated[str | None, Option(help="What stands between the paths in one cell.")]
 DropLabels = Annotated[
@@ -110,8 +112,8 @@ def of_labelled_rows(
     return Layout.parse(given)
 
 
-def with_columns(read: Callable[..., "Layout"]) -> Callable[[Command], Command]:
-    """Offer the parameters of `read` as options, and pass its result as the command's `columns`.
+def with_layout(read: Callable[..., "Layout"]) -> Callable[[Command], Command]:
+    """Offer the parameters of `read` as options, and pass its result as the command's `given`.
     Typer has no groups of options, and five commands would otherwise each list the same nine."""
     shared = signature(read).parameters
 
@@ -119,10 +121,10 @@ def with_columns(read: Callable[..., "Layout"]) -> Callable[[Command], Command]:
         @wraps(command)
         def run(**values: Any) -> None:
             with command_line():
-                columns = read(**{name: values.pop(name) for name in shared})
-                command(columns=columns, **values)
+                given = read(**{name: values.pop(name) for name in shared})
+                command(given=given, **values)
 
-        own = [x for x in signature(command).parameters.values() if x.name != "columns"]
+        own = [x for x in signature(command).parameters.values() if x.name != "given"]
         parameters = [*own, *shared.values()]
         run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {x.name: x.annotation for x in parameters}

@@ -11,8 +11,9 @@ from hidec.core.errors import DataError, SettingsError, counted, listing
 from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
-from hidec.ingest.columns import find_columns, hints_of
-from hidec.ingest.plain import announce, texts_of
+from hidec.ingest.columns import texts_of
+from hidec.ingest.guess.layout import hints_for, suggest_text
+from hidec.ingest.report import announce
 from hidec.io import objects
 from hidec.io.cells import as_text
 from hidec.io.formats import TableFile, is_workbook, write_back
@@ -95,12 +96,11 @@ def one_text(text: str | None, encoding: str | None = None) -> str:
 
 
 def _of_file(path: Path, given: Layout, earlier: Layout) -> Iterator[tuple[Table, list[str]]]:
-    file, columns = TableFile(path, hints_of(given, earlier)), None
+    file, layout = TableFile(path, hints_for(given, earlier)), None
     with single_bar("predicting") as report:
         for number, table in enumerate(file.chunks(base.WINDOW)):
-            if not columns:
-                columns = find_columns(table, given, earlier, labelled=False)
-                announce(table, columns)
+            if not layout:
+                announce(table, layout := suggest_text(table, given, earlier))
             report(number * base.WINDOW / max(file.size, 1), "")
-            yield table, texts_of(table, columns)
+            yield table, texts_of(table, layout)
         report(1, "")

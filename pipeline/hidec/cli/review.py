@@ -12,9 +12,10 @@ from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.evaluation.calibration import FEWEST_ROWS
-from hidec.ingest.columns import find_columns, hints_of
-from hidec.ingest.corrections import CORRECTION, still_open
-from hidec.ingest.plain import announce, read_labelled
+from hidec.ingest.decisions import CORRECTION, still_open
+from hidec.ingest.guess.layout import hints_for, suggest_text
+from hidec.ingest.report import announce
+from hidec.ingest.sources import Tables
 from hidec.io.formats import read_table, report_escaped
 from hidec.models.base import Model
 from hidec.predict.predictor import Predictor
@@ -26,9 +27,9 @@ from hidec.web.workers import listen
 HOST = "127.0.0.1"
 
 
-def run(model: Path, data: Path, out: Path, columns: Layout, port: int, mislabelled: bool) -> None:
+def run(model: Path, data: Path, out: Path, given: Layout, port: int, mislabelled: bool) -> None:
     with sole_use(out, data), listen(HOST, port) as listener:
-        review = prepared(model, data, out, columns, mislabelled)
+        review = prepared(model, data, out, given, mislabelled)
         if not review.questions:
             log.info("no row looks mislabelled")
             return
@@ -50,21 +51,20 @@ def prepared(folder: Path, data: Path, out: Path, given: Layout, mislabelled: bo
     model, earlier = predictor.model, predictor.columns
     tables = [str(data)] if mislabelled else ["ROWS"] * (model.provenance.get("rows") != 0)
     if mislabelled:
-        labelled = read_labelled(data, given, model.taxonomy, earlier)
-        decisions = Decisions(out, labelled.table, labelled.columns)
+        dataset = Tables([data]).read(given, model.taxonomy, earlier=earlier)
+        decisions = Decisions(out, *dataset.sources[0])
         with single_bar("looking for mislabelled rows") as report:
-            questions = by_doubt(model.taxonomy, labelled, decisions, report)
+            questions = by_doubt(model.taxonomy, dataset, decisions, report)
     else:
-        table, corrected = still_open(read_table(data, hints_of(given, earlier)))
+        table, corrected = still_open(read_table(data, hints_for(given, earlier)))
         if corrected and not table.rows:
             raise DataError(f"every row of {data} has its {CORRECTION} already; train on it")
         if corrected:
             log.info(f"left out {counted(corrected, 'row')} whose {CORRECTION} is filled in")
             tables.append(str(data))
-        columns = find_columns(table, given, earlier, labelled=False)
-        announce(table, columns)
-        decisions = Decisions(out, table, columns)
-        questions = in_order(model, table, columns, decisions)
+        announce(table, layout := suggest_text(table, given, earlier))
+        decisions = Decisions(out, table, layout)
+        questions = in_order(model, table, layout, decisions)
 
     command = ["hidec", "train", *tables, str(out), *_options(model, given), "--out", str(folder)]
     is_calibrated = mislabelled or bool(model.calibration and model.calibration.rows >= FEWEST_ROWS)

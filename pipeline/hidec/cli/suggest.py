@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from hidec.core.errors import DataError, counted
-from hidec.core.layout import Layout
+from hidec.core.layout import UNSET, Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.split import text_key
 from hidec.core.texts import Texts
-from hidec.ingest.columns import find_columns, hints_of
-from hidec.ingest.corrections import ACCEPT, CORRECTION
-from hidec.ingest.later_tables import as_far_as_it_has
-from hidec.ingest.plain import announce, texts_of
+from hidec.ingest.columns import texts_of
+from hidec.ingest.decisions import ACCEPT, CORRECTION
+from hidec.ingest.guess.layout import hints_for, suggest_text
+from hidec.ingest.report import announce
+from hidec.ingest.rows import Source
+from hidec.ingest.sources import read_texts
 from hidec.io.formats import read_table
 from hidec.io.outputs import Outputs
 from hidec.predict.answers import Answerer
@@ -27,11 +29,12 @@ def run(
 ) -> None:
     outputs = Outputs("suggest", reads=[data, *skip], tables=[out])
     predictor = Predictor.load(folder)
-    model, table = predictor.model, read_table(data, hints_of(given, predictor.columns))
-    columns = find_columns(table, given, predictor.columns, labelled=False)
-    announce(table, columns)
-    texts = texts_of(table, columns)
-    seen = {text_key(text) for path in skip for text in _texts_in(path, columns)}
+    model, table = predictor.model, read_table(data, hints_for(given, predictor.columns))
+    announce(table, layout := suggest_text(table, given, predictor.columns))
+    texts = texts_of(table, layout)
+    seen = {
+        text_key(text) for path in skip for text in read_texts(path, UNSET, Source(table, layout))
+    }
     rows = np.flatnonzero([bool(x.strip()) and text_key(x) not in seen for x in texts])
     if not len(rows):
         raise DataError(f"{data} has no row with a text{' that is not skipped' * bool(skip)}")
@@ -51,10 +54,3 @@ def run(
         f"label them with `hidec review`, or fill in the column {chosen.header[-1]!r} with the"
         f" right path or {ACCEPT!r}; then add the table to `hidec train`"
     )
-
-
-def _texts_in(path: Path, columns: Layout) -> list[str]:
-    """By the same columns, where it has them."""
-    table = read_table(path, hints_of(Layout(), columns))
-    own = Layout(text=as_far_as_it_has(table, columns).text)
-    return texts_of(table, find_columns(table, own, columns, labelled=False))

@@ -10,10 +10,9 @@ from hidec.core.logs import log
 from hidec.core.progress import silent, single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
-from hidec.ingest.later_tables import read_texts
-from hidec.ingest.overriding import warn_of_conflicts
-from hidec.ingest.relabelling import read_relabelling
-from hidec.ingest.sources import Gathered, Sources
+from hidec.ingest.corrections import warn_of_conflicts
+from hidec.ingest.relabelling.mapping import read_relabelling
+from hidec.ingest.sources import Dataset, Tables, read_texts
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
 from hidec.models import cluster
@@ -23,8 +22,8 @@ from hidec.train.fit import Training
 
 
 def run(
-    sources: Sources,
-    columns: Layout,
+    tables: Tables,
+    given: Layout,
     known: TaxonomyFiles,
     relabel: Path | None,
     unlabelled: Path | None,
@@ -33,30 +32,33 @@ def run(
     hold_out: Path | None,
     force: bool,
 ) -> None:
-    if not sources.data and (sources.val or hold_out or relabel):
+    if not tables.data and (tables.val or hold_out or relabel):
         raise SettingsError("--val, --hold-out and --relabel need a table of rows to train on")
-    reads = [*sources.files, *known, relabel, unlabelled]
+    reads = [*tables.files, *known, relabel, unlabelled]
     outputs = Outputs("train", reads, tables=[hold_out])
     succession.claim(outputs, out)
     to_decide = undecided.claim(outputs, out) if relabel else None
 
-    taxonomy = known.read(columns.encoding)
-    relabelling = read_relabelling(relabel, taxonomy, columns.encoding) if relabel else None
-    gathered = sources.read(columns, taxonomy, relabelling)
-    warn_of_conflicts(gathered.entries, taxonomy)
+    taxonomy = known.read(given.encoding)
+    relabelling = read_relabelling(relabel, taxonomy, given.encoding) if relabel else None
+    dataset = tables.read(given, taxonomy, relabelling)
+    warn_of_conflicts(dataset.rows, taxonomy)
     if hold_out:
-        gathered = holding_out.with_test_rows(gathered, training.seed)
-    texts = read_texts(unlabelled, gathered.tables, columns) if unlabelled else []
-    rows, taxonomy = gathered.rows, taxonomy or _with_choices(gathered)
-    if sources.data and not rows:
+        dataset = holding_out.with_test_rows(dataset, training.seed)
+    texts = read_texts(unlabelled, given, *dataset.sources[:1]) if unlabelled else []
+    if unlabelled and not texts:
+        raise DataError(f"{unlabelled} has no row with a text")
+    rows, taxonomy = dataset.rows, taxonomy or _with_choices(dataset)
+    if tables.data and not rows:
         raise DataError("the corpus has no row with both a text and a label")
 
     def check(new: Summary) -> None:
         if not force:  # the rows that a mapping sets aside are not missing from the tables
-            set_aside = sum(entry.is_set_aside for entry in gathered.entries)
-            succession.check(out, new._replace(rows=(new.rows or 0) + set_aside), relabelling)
+            succession.check(
+                out, new._replace(rows=(new.rows or 0) + len(dataset.set_aside)), relabelling
+            )
 
-    held = holding_out.table_of(gathered, hold_out) if hold_out else None
+    held = holding_out.table_of(dataset, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
     with outputs:
         with cluster.joined(), single_bar("training") as report:
@@ -64,7 +66,7 @@ def run(
             if (leads := cluster.rank() == 0) and hold_out and held:
                 outputs.table(hold_out, [held])
             if leads and to_decide:
-                undecided.write(outputs, gathered.undecided, to_decide)
+                undecided.write(outputs, dataset.undecided, to_decide)
             try:
                 model = training.fit(
                     rows, taxonomy, report if leads else silent, workspace, texts, check
@@ -77,7 +79,7 @@ def run(
         if not leads:
             return
         check(succession.summary_of(model))  # only now is its accuracy known
-        model.columns = gathered.columns.model_dump(exclude_defaults=True)
+        model.columns = dataset.layout.model_dump(exclude_defaults=True)
         files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
         model.provenance["given"] = [option for option, file in files.items() if file]
         succession.write(outputs, model, out)
@@ -94,16 +96,16 @@ def run(
         _show_calibration(model.calibration)
     if held:
         log.info(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
-    if to_decide and gathered.undecided:
-        undecided.announce(len(gathered.undecided), to_decide, out)
+    if to_decide and dataset.undecided:
+        undecided.announce(len(dataset.undecided), to_decide, out)
     if hint := model.advice():
         log.info(hint)
 
 
-def _with_choices(gathered: Gathered) -> Taxonomy | None:
+def _with_choices(dataset: Dataset) -> Taxonomy | None:
     """The parts of a split node have no rows yet, but a review can offer only the model's nodes."""
-    choices = [path for entry in gathered.undecided for path in entry.choices or []]
-    rows = (row for row in gathered.rows if row.is_usable and row.split != "test")
+    choices = [path for row in dataset.undecided for path in row.choices or []]
+    rows = (row for row in dataset.rows if row.is_usable and row.split != "test")
     return (
         Taxonomy.from_paths(choices + [x for row in rows for x in row.paths]) if choices else None
     )
@@ -112,14 +114,14 @@ def _with_choices(gathered: Gathered) -> Taxonomy | None:
 def _show_calibration(found: Calibration) -> None:
     for own, kind in ((found, "without"), (found.with_copy, "with")):
         if own and own.rows:
-            rows = f"{counted(own.rows, 'validation row')} {kind} a near copy in training"
+            rows = f"{counted(own.rows, 'validation row')} {kind} a near-duplicate in training"
             # A percentage of a handful would look like a measurement.
             few = own.rows < FEWEST_ROWS
             right = round(own.exact_match * own.rows) if few else f"{own.exact_match:.1%}"
-            log.info(f"whole answers right: {right} of {rows}")
+            log.info(f"exact match: {right} of {rows}")
     if found.rows < FEWEST_ROWS:
         log.warning(
             f"warning: {counted(found.rows, 'independent row')} could be held out, too few to tell"
-            " how good the model is or to calibrate its confidence. A group of near copies counts"
-            " once, and a text that repeats its label's name not at all"
+            " how good the model is or to calibrate its confidence. A group of near-duplicates"
+            " counts once, and a text that repeats its label's name not at all"
         )

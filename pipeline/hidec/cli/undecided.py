@@ -7,8 +7,10 @@ from pathlib import Path
 
 from hidec.core.errors import counted
 from hidec.core.logs import log
-from hidec.ingest.corrections import CHOICES, FORMER
-from hidec.ingest.entries import Entry, without_labels, written
+from hidec.ingest.decisions import CHOICES, FORMER
+from hidec.ingest.export import without_labels
+from hidec.ingest.notation import written
+from hidec.ingest.rows import Row
 from hidec.io.outputs import Outputs
 
 
@@ -21,14 +23,14 @@ def claim(outputs: Outputs, model: Path) -> Path:
     return path
 
 
-def write(outputs: Outputs, entries: Sequence[Entry], path: Path) -> None:
+def write(outputs: Outputs, rows: Sequence[Row], path: Path) -> None:
     """With no rows left, an earlier list goes."""
-    if entries:
+    if rows:
         added = {
-            FORMER: [written(entry.former) for entry in entries],
-            CHOICES: [written(entry.choices or []) for entry in entries],
+            FORMER: [written(row.former) for row in rows],
+            CHOICES: [written(row.choices or []) for row in rows],
         }
-        outputs.table(path, [without_labels(entries, path).with_columns(added)])
+        outputs.table(path, [without_labels(rows, path).with_columns(added)])
     elif path.exists():
         outputs.remove(path)
         outputs.say(f"removed {path}, as no row needs a new label any more")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hidec.core.split import text_key
 from hidec.core.taxonomy import ROOT, SEPARATOR, Steps, Taxonomy
 from hidec.ingest.names import alike, folded, placeholders
-from hidec.ingest.plain import Row
+from hidec.ingest.rows import Row, groups_of
 
 FEW_ROWS = 5
 """A leaf with fewer is rare."""
@@ -41,7 +41,7 @@ def audit(rows: Sequence[Row], taxonomy: Taxonomy | None) -> Iterator[Finding]:
     paths = {path for row in usable for path in row.paths}
     tree = taxonomy.extended(paths) if taxonomy else Taxonomy.from_paths(paths)
     sets = tree.sets_of_paths(row.paths for row in usable)
-    yield from _copies(usable, tree.paths_of(sets))
+    yield from _duplicates(usable, tree.paths_of(sets))
     members: list[list[str]] = [[] for _ in tree.paths]
     for row, node in zip(*sets.nonzero(), strict=True):
         members[node].append(usable[row].place)
@@ -53,6 +53,7 @@ def audit(rows: Sequence[Row], taxonomy: Taxonomy | None) -> Iterator[Finding]:
             yield Finding("nodes without rows", name + below, [])
         elif 0 < len(members[node]) < FEW_ROWS and not tree.child_count[node]:
             yield Finding(f"leaves with under {FEW_ROWS} rows", name, members[node])
+    yield from _near_duplicates(usable)
 
 
 def _unknown(rows: list[Row], tree: Taxonomy) -> Iterator[Finding]:
@@ -70,7 +71,7 @@ def _unknown(rows: list[Row], tree: Taxonomy) -> Iterator[Finding]:
         yield Finding(UNKNOWN, SEPARATOR.join(path) + hint, places)
 
 
-def _copies(rows: list[Row], labels: list[list[str]]) -> Iterator[Finding]:
+def _duplicates(rows: list[Row], labels: list[list[str]]) -> Iterator[Finding]:
     groups = defaultdict(list)
     for number, row in enumerate(rows):
         groups[text_key(row.text)].append(number)
@@ -98,3 +99,20 @@ def _spellings(tree: Taxonomy, members: list[list[str]]) -> Iterator[Finding]:
         hint = " (--merge-spellings joins them)" * (folded(rare[-1]) == folded(common[-1]))
         subject = f"{SEPARATOR.join(rare)} beside {common[-1]!r}{hint}"
         yield Finding("labels spelt almost alike", subject, members[tree.node_index[rare]])
+
+
+def _near_duplicates(usable: Sequence[Row]) -> Iterator[Finding]:
+    """The largest groups come first."""
+    members = defaultdict(list)
+    for row, group in zip(usable, groups_of(usable).tolist(), strict=True):
+        members[group].append(row)
+    for own in sorted((x for x in members.values() if len(x) > 1), key=len, reverse=True):
+        subject = f"{len(own):,} rows like {own[0].text[:60]!r}"
+        places, sides = [row.place for row in own], sorted({row.split for row in own} - {""})
+        if len(sides) > 1:
+            kind = "groups of near-duplicates that span splits, which flatters the scores"
+            yield Finding(kind, f"{subject} in {' and '.join(sides)}", places)
+        else:
+            yield Finding(
+                "groups of near-duplicates, each kept on one side of a split", subject, places
+            )

@@ -1,52 +1,106 @@
-"""Which columns of a user's table hold the text and the labels: as told, or as is obvious."""
+"""A table's cells by the name of their column, which may be a key inside a column of objects."""
 
-from hidec.core.errors import SettingsError
+import ast
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hidec.core.errors import DataError
 from hidec.core.layout import Layout
-from hidec.ingest.clues import bare, is_usual_title
-from hidec.ingest.label_columns import label_columns
-from hidec.ingest.text_columns import text_columns
-from hidec.io.table import Hints, Table, title_key
+from hidec.io.cells import as_text, value_of
+from hidec.io.table import Table, title_key
 
-__all__ = ["bare", "find_columns", "is_usual_title", "label_columns"]
-
-
-def hints_of(given: Layout, earlier: Layout) -> Hints:
-    known = set(map(title_key, earlier.text + earlier.labels + earlier.levels))
-    named = given.text + given.labels + given.levels
-    return Hints(
-        lambda key: key in known or is_usual_title(key), named, given.sheet, encoding=given.encoding
-    )
+DEEPEST_KEY = 6
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_NUMBER_OR_FLAG = re.compile(r"-?\d+(\.\d*)?|true|false", re.I)
 
 
-def find_columns(table: Table, given: Layout, earlier: Layout, labelled: bool) -> Layout:
-    """`earlier` are those that a model was trained from. Without `labelled`, only the text's."""
-    found = given.model_dump()
-    found["drop_labels"] = list(dict.fromkeys(earlier.drop_labels + given.drop_labels))
-    found["merge_spellings"] = earlier.merge_spellings or given.merge_spellings
-    if given.labels and given.levels:
-        raise SettingsError("name columns of paths or columns of levels, not both")
-    if labelled and not (given.labels or given.levels):
-        if _has_all(table, earlier.labels + earlier.levels):
-            found |= earlier.model_dump(include={"labels", "levels"})
-            found["joiner"] = given.joiner or earlier.joiner
-        else:
-            found |= label_columns(table, _besides(table, given.text), of_texts=True)
-    if not given.text:
-        others = _besides(
-            table, found["labels"] + found["levels"] + earlier.labels + earlier.levels
-        )
-        found["text"] = (
-            earlier.text if _has_all(table, earlier.text) else text_columns(table, others)
-        )
-    if set(map(title_key, found["text"])) & set(map(title_key, found["labels"] + found["levels"])):
-        raise SettingsError("a column cannot hold both the text and the labels")
-    return Layout(**found)
+def decoded(cell: Any) -> Any:
+    """Every kind of list as a list, also where JSON, Python or NumPy has written it as text."""
+    if isinstance(cell, str):
+        return _literal(text) or cell if (text := cell.strip())[:1] in "[({" and text else cell
+    cell = cell.tolist() if hasattr(cell, "tolist") else value_of(cell)
+    if isinstance(cell, set | frozenset):
+        return sorted(cell, key=str)
+    return list(cell) if isinstance(cell, tuple) else cell
 
 
-def _besides(table: Table, taken: list[str]) -> list[str]:
-    keys = {*map(title_key, taken), "split"}
-    return [title for title in table.header if title_key(title) not in keys]
+def _literal(text: str) -> list[Any] | dict[str, Any] | None:
+    """An empty list comes as `[""]`, so that it is told from None."""
+    inner, brackets = text[1:-1].strip(), text[0] + text[-1]
+    values = inner.replace(",", " ").split()
+    if brackets in ("[]", "{}") and all(map(_NUMBER_OR_FLAG.fullmatch, values)):
+        return [re.sub(r"\.0*$", "", value) for value in values] or [""]
+    # `(1, 2)` may be an interval, and `('A')` is no tuple.
+    if not inner.lstrip("[({ \n").startswith(("'", '"')) or (brackets == "()" and "," not in inner):
+        return None
+    if re.fullmatch(rf"(?:\s*(?:{_QUOTED.pattern}))++", inner):  # NumPy leaves out the commas
+        text = f"[{','.join(_QUOTED.findall(inner))}]"
+    for read in (json.loads, ast.literal_eval):
+        try:
+            return decoded(read(text))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
 
 
-def _has_all(table: Table, titles: list[str]) -> bool:
-    return bool(titles) and all(map(table.has, titles))
+def keys_in(cell: Any, depth: int = DEEPEST_KEY) -> Iterator[str]:
+    """The dotted keys that lead to a value, through any lists on the way."""
+    if depth and isinstance(cell, list):
+        for item in cell:
+            yield from keys_in(item, depth - 1)
+    elif depth and isinstance(cell, dict):
+        for key, value in cell.items():
+            yield from [f"{key}.{rest}" for rest in keys_in(value, depth - 1)] or [str(key)]
+
+
+def _under(cell: Any, keys: list[str]) -> Any:
+    """A cell without objects stays, as tools write a lone label without the object around it."""
+    if keys and isinstance(cell, dict):
+        return _under(cell.get(keys[0]), keys[1:])
+    if keys and isinstance(cell, list) and any(isinstance(item, dict) for item in cell):
+        found = (_under(item, keys) for item in cell)
+        return [x for item in found for x in (item if isinstance(item, list) else [item]) if x]
+    return cell
+
+
+def has(table: Table, name: str) -> bool:
+    if table.has(name) or not (nested := _nested(table, name)):
+        return table.has(name)
+    header, keys = nested
+    return any(".".join(keys) in keys_in(decoded(cell)) for cell in table.column(header))
+
+
+def _nested(table: Table, name: str) -> tuple[str, list[str]] | None:
+    """The header and the keys of a dotted name."""
+    steps = name.split(".")
+    cuts = ((".".join(steps[:n]), steps[n:]) for n in range(len(steps) - 1, 0, -1))
+    return next((cut for cut in cuts if table.has(cut[0])), None)
+
+
+def cells_of(table: Table, name: str) -> list[list[Any]]:
+    """The cells of each column with this name."""
+    if table.has(name) or not (nested := _nested(table, name)):
+        return table.columns(name)
+    header, keys = nested
+    return [[_under(decoded(cell), keys) for cell in table.column(header)]]
+
+
+def strings_of(table: Table, name: str) -> list[str]:
+    """A column as text. A list of tokens is joined with spaces."""
+    if table.has(name):
+        return table.strings(name, joins_tokens=True)
+    (cells,) = cells_of(table, name)
+    if any(isinstance(cell, dict) for cell in cells):
+        raise DataError(f"{table.path}: {name!r} holds objects; name one of their keys")
+    return [" ".join(map(as_text, x)) if isinstance(x, list) else as_text(x) for x in cells]
+
+
+def texts_of(table: Table, layout: Layout) -> list[str]:
+    fields = zip(*(strings_of(table, name) for name in layout.text), strict=True)
+    return ["\n".join(filter(None, row)) for row in fields]
+
+
+def are_same(names: list[str], others: list[str]) -> bool:
+    return list(map(title_key, names)) == list(map(title_key, others))

@@ -1,103 +1,113 @@
-"""Tables in which a person has decided on labels: those of `hidec suggest` and `hidec review`."""
+"""A later table corrects an earlier one: its row replaces all with the same id or text."""
 
-import re
-import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from hidec.core.errors import DataError, counted
-from hidec.core.layout import Layout
+from hidec.core.corpus import SPLITS
+from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
-from hidec.ingest.clues import is_filled
-from hidec.io.cells import flattened
-from hidec.io.table import Table, title_key
+from hidec.core.taxonomy import Steps, Taxonomy
+from hidec.ingest.names import deepest
+from hidec.ingest.notation import written
+from hidec.ingest.rows import Row
+from hidec.io.table import Table
 
-PREDICTED = "predicted"
-CORRECTION = "correction"
-"""The title of the column that the person fills in."""
-ACCEPT = "ok"
-"""In that column, it says that the prediction is right."""
-LABELS, REVIEWED_AT = "labels", "reviewed_at"
-"""The columns that a review adds."""
-FORMER, CHOICES = "old labels", "choices"
-"""Those of the rows whose node was split."""
+SHOWN = 5
 
 
-def decided_column(table: Table) -> str | None:
-    """Each command adds its columns on the right, so the last one has the latest decisions."""
-    found = [_last(table, LABELS)] if table.has(REVIEWED_AT) else []
-    if _last(table, PREDICTED):
-        found.append(_last(table, CORRECTION))
-    filled = [title for title in found if title and is_filled(table, title)]
-    return max(filled, key=table.header.index, default=None)
+class Correction(NamedTuple):
+    earlier: Row
+    later: Row
+
+    def __str__(self) -> str:
+        old, new = (written(x.paths or x.former) for x in self)
+        was = "undecided" if self.earlier.choices is not None else repr(old)
+        return f"{self.later.text[:60]!r} was {was}, and is now {new!r}"
 
 
-def as_decided(table: Table, given: Layout) -> tuple[Table, Layout]:
-    """The table and columns to read the decisions from, unless the user has named others."""
-    title, named = decided_column(table), given.labels + given.levels
-    if not title or [*map(title_key, named)] not in ([], [title_key(title)]):
-        return table, given
-    given = given.model_copy(update={"labels": [title], "levels": []})
-    return (_with_accepted(table, title) if title == _last(table, CORRECTION) else table), given
-
-
-def check_not_unchecked(table: Table, found: Layout | None, given: Layout) -> None:
-    """A model's guesses may be the only column of paths, and so be found as the labels. `found` is
-    None if no column was."""
-    title, guesses = _last(table, CORRECTION), _last(table, PREDICTED)
-    if title and guesses and not given.labels and (not found or found.labels == [guesses]):
+def corrected(
+    table: Table, earlier: Sequence[Row], later: Sequence[Row], known: Taxonomy | None
+) -> tuple[list[Row], list[Correction]]:
+    """The rows that stay, and the changes of label. A row without a label replaces none."""
+    by_key = defaultdict(list)
+    for row in earlier:
+        for key in row.keys:
+            by_key[key].append(row)
+    gone, winners, changes = set[Row](), [], []
+    for row in later:
+        keys = row.keys if row.is_labelled else []
+        losers = list(dict.fromkeys(x for key in keys for x in by_key.get(key, [])))
+        gone.update(losers)
+        others = [x for x in losers if x.is_labelled and _differ(x, row, known)]
+        winners.append(winner := _in_place_of(losers, row, bool(others)))
+        changes += [Correction(x, winner) for x in others]
+    if strays := [x for x in winners if x.id and x.is_labelled and not x.text.strip()]:
+        places = listing(f"{x.id!r} ({x.place})" for x in strays)
         raise DataError(
-            f"{table.path}: the column {title!r} is empty; fill in the right path, or {ACCEPT!r}"
-            " where the prediction is right"
+            f"no earlier row has the id of {counted(len(strays), 'row')} without a text: {places}"
+            + "; have the ids lost their leading zeros?" * strays[0].id.isdecimal()
+        )
+    if gone:
+        _report(table, len(gone), changes)
+    return [x for x in earlier if x not in gone] + winners, changes
+
+
+def _in_place_of(losers: list[Row], row: Row, is_change: bool) -> Row:
+    """It takes from them what it lacks."""
+    if not losers:
+        return row
+    # If the text stood in several splits, the held-out one wins, or it would flatter the scores.
+    split = max((x.split for x in losers if x.split), key=SPLITS.index, default="")
+    return replace(
+        row,
+        id=row.id or next((x.id for x in losers if x.id), ""),
+        text=row.text if row.text.strip() else losers[0].text,
+        split=row.split or split,
+        group=row.group or next((x.group for x in losers if x.group), ""),
+        is_correction=is_change or any(x.is_correction for x in losers),
+    )
+
+
+def _differ(one: Row, other: Row, known: Taxonomy | None) -> bool:
+    return _meaning(one.paths, known) != _meaning(other.paths, known)
+
+
+def _meaning(paths: Iterable[Steps], known: Taxonomy | None) -> frozenset[Steps]:
+    """The same for an id and its path, and with or without the ancestors."""
+    if known and all(nodes := [known.find(path) or 0 for path in paths]):
+        paths = [known.paths[known.node_of_label[known.label[node]]] for node in nodes]
+    return frozenset(deepest(paths))
+
+
+def _report(table: Table, replaced: int, changes: list[Correction]) -> None:
+    lines = [
+        f"{table.path} replaces {counted(replaced, 'earlier row')}, and changes the"
+        f" labels of {len({x.earlier for x in changes}):,}",
+        *(f"  {x.later.place} over {x.earlier.place}: {x}" for x in changes[:SHOWN]),
+    ]
+    if len(changes) > SHOWN:
+        lines.append(f"  and {len(changes) - SHOWN:,} more, which `hidec check` lists")
+    log.info("\n".join(lines))
+
+
+def warn_of_conflicts(rows: Sequence[Row], known: Taxonomy | None) -> None:
+    """A user who appends a row to correct another expects it to win."""
+    if conflicts := list(_conflicts(rows, known)):
+        places = listing((f"{x.place} and {y.place}" for x, y in conflicts), 3)
+        log.warning(
+            f"warning: one table gives {counted(len(conflicts), 'text')} different labels in"
+            f" different rows: {places}. All these rows are learnt, and none wins. To correct a"
+            " row, put it in a second table, as in `hidec train rows.csv corrections.csv`"
         )
 
 
-def _with_accepted(table: Table, title: str) -> Table:
-    """Without the column of guesses, which could be taken for the text."""
-    guess, own = (table.header.index(x) for x in (_last(table, PREDICTED), title))
-    typed = [_plainly(flattened(row[own])) for row in table.rows]
-    rows = [
-        [*row[:own], row[guess], *row[own + 1 :]] if word == ACCEPT else row
-        for row, word in zip(table.rows, typed, strict=True)
-    ]
-    accepted, empty = typed.count(ACCEPT), typed.count("")
-    log.info(
-        f"{table.path}: {counted(accepted, 'prediction')} accepted,"
-        f" {len(typed) - accepted - empty:,} corrected,"
-        f" and {empty:,} left out as {title!r} is empty"
-    )
-    header, *rows = ([*row[:guess], *row[guess + 1 :]] for row in (table.header, *rows))
-    return replace(table, header=header, rows=rows)
-
-
-def _plainly(typed: str) -> str:
-    """`OK.` is `ok`, and so are the wide letters of an East Asian keyboard."""
-    word = unicodedata.normalize("NFKC", typed).strip().casefold()
-    return ACCEPT if word.rstrip(".!") == ACCEPT else word
-
-
-def still_open(table: Table) -> tuple[Table, int]:
-    """A table of `hidec suggest` without the column `correction`, and without the rows in which
-    that is filled in; and the number of those."""
-    if not (_last(table, PREDICTED) and (title := _last(table, CORRECTION))):
-        return table, 0
-    own = table.header.index(title)
-    records = [
-        (number, [*row[:own], *row[own + 1 :]])
-        for number, row in zip(table.numbers, table.rows, strict=True)
-        if not flattened(row[own]).strip()
-    ]
-    narrower = replace(table, header=[*table.header[:own], *table.header[own + 1 :]])
-    return narrower.holding(records), len(table.rows) - len(records)
-
-
-def is_answer_column(title: str) -> bool:
-    return _is_titled(title, PREDICTED) or _is_titled(title, CORRECTION)
-
-
-def _last(table: Table, name: str) -> str:
-    return next((title for title in reversed(table.header) if _is_titled(title, name)), "")
-
-
-def _is_titled(title: str, name: str) -> bool:
-    """A new column whose title is taken gets a number."""
-    return bool(re.fullmatch(rf"{name}( \(\d+\))?", title_key(title)))
+def _conflicts(rows: Sequence[Row], known: Taxonomy | None) -> Iterator[tuple[Row, Row]]:
+    copies = defaultdict(list)
+    for row in rows:
+        if row.is_usable and row.split != "test":
+            copies[id(row.source), row.keys[0]].append(row)
+    for first, *others in copies.values():
+        if other := next((x for x in others if _differ(first, x, known)), None):
+            yield first, other

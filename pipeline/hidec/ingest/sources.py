@@ -1,51 +1,52 @@
-"""The tables of one command, read into one list of rows."""
+"""The tables of one command, or the lists of one program, read into one list of rows."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hidec.core.errors import DataError
-from hidec.core.layout import Layout
+from hidec.core.corpus import Corpus
+from hidec.core.errors import DataError, counted
+from hidec.core.layout import UNSET, Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest import later_tables
-from hidec.ingest.columns import hints_of
-from hidec.ingest.entries import Entry
-from hidec.ingest.migration import is_current, migrated, warn_of_unused
-from hidec.ingest.overriding import Override, overridden
-from hidec.ingest.plain import UNSET, Labelled, Row, cleaned, describe, read_rows, rows_in
-from hidec.ingest.relabelling import Relabelling
+from hidec.ingest.columns import has, strings_of, texts_of
+from hidec.ingest.corrections import Correction, corrected
+from hidec.ingest.decisions import LABELS, decided_column
+from hidec.ingest.guess.layout import hints_for, suggest_for_python, suggest_layout, suggest_text
+from hidec.ingest.guess.survey import Column
+from hidec.ingest.names import node_sizes, respellings
+from hidec.ingest.relabelling.mapping import Relabelling
+from hidec.ingest.relabelling.migration import is_current, migrated, warn_of_unused
+from hidec.ingest.report import announce, describe_labels, warn_of_names
+from hidec.ingest.rows import Row, Source, corpus_of, parse
 from hidec.io.formats import read_table
+from hidec.io.table import Table
 
 
-class Gathered(NamedTuple):
-    tables: list[Labelled]
-    """As they were read. The first to train on comes first."""
-    entries: list[Entry]
-    overrides: list[Override]
-
-    @property
-    def columns(self) -> Layout:
-        return self.tables[0].columns if self.tables else UNSET
-
-    @property
-    def kept(self) -> list[Entry]:
-        return [entry for entry in self.entries if not entry.is_set_aside]
+class Dataset(NamedTuple):
+    sources: list[Source]
+    """The first table to train on comes first."""
+    rows: list[Row]
+    set_aside: list[Row]
+    """Those whose node a relabelling has dropped or split."""
+    corrections: list[Correction]
 
     @property
-    def rows(self) -> list[Row]:
-        return [entry.row for entry in self.kept]
+    def layout(self) -> Layout:
+        return self.sources[0].layout if self.sources else UNSET
 
     @property
-    def undecided(self) -> list[Entry]:
+    def undecided(self) -> list[Row]:
         """The rows that need new labels from a person."""
-        return [x for x in self.entries if x.choices is not None and x.row.text.strip()]
+        return [row for row in self.set_aside if row.choices is not None and row.text.strip()]
 
 
 @dataclass(frozen=True)
-class Sources:
+class Tables:
     data: Sequence[Path]
     """The later ones correct the earlier ones, and also `val` and `test`."""
     val: Path | None = None
@@ -64,88 +65,162 @@ class Sources:
 
     def read(
         self,
-        given: Layout,
-        known: Taxonomy | None,
+        given: Layout = UNSET,
+        known: Taxonomy | None = None,
         relabelling: Relabelling | None = None,
         earlier: Layout = UNSET,
-    ) -> Gathered:
-        """`earlier` are the columns that a model was trained from."""
+    ) -> Dataset:
+        """`given` holds the user's flags, and `earlier` is the model's layout, if there is one."""
         if not self.data:
-            return Gathered([], [], [])
+            return Dataset([], [], [], [])
         readable = relabelling.both if relabelling else known
-        tables = list(self._tables(given, readable, earlier))
-        self._check_columns(tables, given)
-        each = _cleaned(list(self._entries(tables)), tables[0].columns, readable)
+        sources, each = zip(*self._parsed(given, readable, earlier), strict=True)
+        self._check_columns([source.table for source in sources], given)
+        if sources[0].layout.merge_spellings:
+            each = _with_merged_spellings(each, readable)
         if relabelling:
-            warn_of_unused([x for entries in each for x in entries], relabelling)
-        first = {path for entry in each[0] for path in entry.row.paths}
-        entries, overrides = list[Entry](), list[Override]()
-        for number, own in enumerate(each):
+            warn_of_unused([row for rows in each for row in rows], relabelling)
+        first = {path for row in each[0] for path in row.paths}
+        rows, corrections = list[Row](), list[Correction]()
+        for number, (own, (table, _)) in enumerate(zip(each, sources, strict=True)):
             is_later = number > len(self._held)
-            if relabelling and not (is_later and is_current(own, entries, first, relabelling)):
-                own = migrated(own, relabelling)
-            entries, changes = overridden(entries, own, known) if is_later else (entries + own, [])
-            overrides += changes
+            if relabelling and not (is_later and is_current(table, own, rows, first, relabelling)):
+                own = migrated(table, own, relabelling)
+            rows, changes = corrected(table, rows, own, known) if is_later else (rows + own, [])
+            corrections += changes
         if self._held:
-            entries = [x if x.row.split else x.changed(split="train") for x in entries]
-        gathered = Gathered(tables, entries, overrides)
-        describe(gathered.rows, gathered.columns, known)
-        return gathered
+            rows = [row if row.split else replace(row, split="train") for row in rows]
+        kept = [row for row in rows if not row.is_set_aside]
+        describe_labels(kept, sources[0].layout, known)
+        return Dataset(list(sources), kept, [x for x in rows if x.is_set_aside], corrections)
 
-    def _tables(self, given: Layout, known: Taxonomy | None, earlier: Layout) -> Iterator[Labelled]:
-        table = read_table(self.data[0], hints_of(given, earlier))
-        own = later_tables.as_far_as_it_has(table, given) if self.data[1:] else given
-        yield (first := rows_in(table, own, known, earlier))
-        # A small file may be too little to find the separator from.
-        alike = own.model_copy(update={"separator": first.columns.separator})
-        yield from (read_rows(path, alike, known, first.columns) for path in self._held.values())
-        yield from later_tables.read(self.data[1:], first, given, known, self.id_column)
+    def _parsed(
+        self, given: Layout, known: Taxonomy | None, earlier: Layout
+    ) -> Iterator[tuple[Source, list[Row]]]:
+        table = read_table(self.data[0], hints_for(given, earlier))
+        own = _as_far_as_it_fits(table, given) if self.data[1:] else given
+        first = Source(table, suggest_layout(table, own, earlier, known))
+        yield first, (rows := self._rows(first, known))
+        if not known and self.files[1:] and (paths := {x for row in rows for x in row.paths}):
+            known = Taxonomy.from_paths(paths)  # a few rows alone may not show their notation
+        for side, path in [*self._held.items(), *(("", path) for path in self.data[1:])]:
+            table = _read_later(path, first, given)
+            if self.id_column and table.has(self.id_column) and len(table.header) == 2:
+                table = table if table.has("text") else _with_blank_text(table)
+            flags = own if side else _for_a_later_table(table, first.table, given)
+            source = Source(table, suggest_layout(table, flags, first.layout, known))
+            yield source, self._rows(source, known, side)
 
-    def _check_columns(self, tables: list[Labelled], given: Layout) -> None:
+    def _rows(self, source: Source, known: Taxonomy | None, side: str = "") -> list[Row]:
+        announce(*source)
+        table, rows = source.table, parse(*source, known)
+        for field, name in (("id", self.id_column), ("group", self.group_column)):
+            if name and has(table, name):
+                # A column of numbers with a gap is written as 4.0 where the other tables have 4.
+                cells = (re.sub(r"^(\d+)\.0$", r"\1", x.strip()) for x in strings_of(table, name))
+                pairs: Iterator[tuple[Row, Any]] = zip(rows, cells, strict=True)
+                rows = [replace(row, **{field: cell}) for row, cell in pairs]
+        if len(self.files) == 1:
+            return rows
+        names_differ = len({path.name for path in self.files}) == len(self.files)
+        rows = [_marked(x, table.path.name if names_differ else table.path, side) for x in rows]
+        if not any(row.is_usable or row.fault or (row.paths and row.id) for row in rows):
+            raise DataError(f"{table.path} has no row with both a text and a label")
+        return rows
+
+    def _check_columns(self, tables: list[Table], given: Layout) -> None:
         """A column that the user has named holds where a table has it, and some table must."""
-        others = [title for title in (self.id_column, self.group_column) if title]
-        for title in (*given.text, *given.labels, *given.levels, *others):
-            if not any(table.has(title) for table, _, _ in tables):
-                tables[0].table.column(title)  # refuses it, and lists the columns
-        for (table, _, _), title in itertools.product(tables, others):
-            if not table.has(title):
-                log.info(
-                    f"{table.path} has no {title!r}, so its rows are known by their text alone"
-                )
-
-    def _entries(self, tables: list[Labelled]) -> Iterator[list[Entry]]:
-        names_differ = len({path.name for path in self.files}) == len(tables)
-        sides = ["", *self._held] + [""] * len(self.data[1:])
-        for labelled, side in zip(tables, sides, strict=True):
-            table, _, rows = labelled
-            ids, groups = (_cells(labelled, x) for x in (self.id_column, self.group_column))
-            if self.group_column:
-                rows = [replace(row, group=x) for row, x in zip(rows, groups, strict=True)]
-            if len(tables) > 1:
-                name = table.path.name if names_differ else str(table.path)
-                rows = [_marked(row, name, side) for row in rows]
-                pairs = zip(rows, ids, strict=True)
-                if not any(x.is_usable or x.fault or (x.paths and key) for x, key in pairs):
-                    raise DataError(f"{table.path} has no row with both a text and a label")
-            yield [Entry(row, labelled, index, ids[index]) for index, row in enumerate(rows)]
+        keys = [name for name in (self.id_column, self.group_column) if name]
+        for name in (*given.text, *given.label_columns, *keys):
+            if not any(has(table, name) for table in tables):
+                tables[0].column(name)  # refuses it, and lists the columns
+        for table, name in itertools.product(tables, keys):
+            if not has(table, name):
+                log.info(f"{table.path} has no {name!r}, so its rows are known by their text alone")
 
 
-def _cells(labelled: Labelled, title: str | None) -> list[str]:
-    if title and labelled.table.has(title):
-        return [cell.strip() for cell in labelled.table.strings(title)]
-    return [""] * len(labelled.rows)
+def _read_later(path: Path, first: Source, given: Layout) -> Table:
+    """It may come from elsewhere, so the encoding and the sheet hold only where they fit."""
+    hints = hints_for(given, first.layout)._replace(encoding=None, code_page=given.encoding)
+    if given.sheet and first.table.sheet:
+        with suppress(DataError):
+            return read_table(path, hints)
+        hints = hints._replace(sheet=None)
+    return read_table(path, hints)
 
 
-def _marked(row: Row, file: str, side: str) -> Row:
-    """Only the tables to train on, which have no `side`, may set some of their rows aside."""
+def _with_blank_text(table: Table) -> Table:
+    """For corrections that name their rows by id alone."""
+    return table.with_columns({"text": [""] * len(table.rows)})
+
+
+def _as_far_as_it_fits(table: Table, given: Layout) -> Layout:
+    """The separator and the joiner go with the label columns, if those are named."""
+    if not all(has(table, name) for name in given.text):
+        given = given.changed(text=[])
+    if not all(has(table, name) for name in given.label_columns):
+        given = _labelled_by(given, [])
+    return given
+
+
+def _for_a_later_table(table: Table, first: Table, given: Layout) -> Layout:
+    """A person's decisions, or a new column `labels`, win over the label columns that are named."""
+    given = _as_far_as_it_fits(table, given)
+    if name := decided_column(table):
+        return _labelled_by(given, [name])
+    if table.has(LABELS) and not first.has(LABELS) and Column(table, LABELS).is_filled:
+        return _labelled_by(given, [LABELS])
+    return given if given.labels else given.changed(separator=None)
+
+
+def _labelled_by(given: Layout, names: list[str]) -> Layout:
+    return given.changed(labels=names, levels=[], separator=None, joiner=None)
+
+
+def _marked(row: Row, file: object, side: str) -> Row:
+    """Only the tables to train on, which have no `side`, may mark their rows for another."""
     if side and row.split not in ("", side):
         row = replace(row, paths=[], fault=f"it is marked {row.split} in the {side} file")
     return replace(row, place=f"{file} {row.place}", split=row.split or side)
 
 
-def _cleaned(each: list[list[Entry]], columns: Layout, known: Taxonomy | None) -> list[list[Entry]]:
-    """All together, as the commonest spelling is that of all tables."""
-    if not (columns.drop_labels or columns.merge_spellings):
-        return each
-    rows = iter(cleaned([x.row for entries in each for x in entries], columns, known))
-    return [[replace(entry, row=next(rows)) for entry in entries] for entries in each]
+def _with_merged_spellings(
+    each: Sequence[list[Row]], known: Taxonomy | None
+) -> tuple[list[Row], ...]:
+    """The commonest spelling is that of all tables together."""
+    rows = [row for own in each for row in own]
+    new = respellings(node_sizes(row.paths for row in rows), known)
+    if count := sum(any(path in new for path in row.paths) for row in rows):
+        log.info(f"merged a spelling in the labels of {counted(count, 'row')}")
+    return tuple([replace(x, paths=[new.get(y, y) for y in x.paths]) for x in own] for own in each)
+
+
+def read_corpus(path: Path, taxonomy: Taxonomy | None = None, given: Layout = UNSET) -> Corpus:
+    return corpus_of(Tables([path]).read(given, taxonomy).rows, taxonomy)
+
+
+def read_texts(path: Path, given: Layout, first: Source | None = None) -> list[str]:
+    """Those of a table whose labels do not matter, less the blank ones. It may follow another."""
+    table = _read_later(path, first, given) if first else read_table(path, hints_for(given))
+    named = Layout(text=(_as_far_as_it_fits(table, given) if first else given).text)
+    announce(table, layout := suggest_text(table, named, first.layout if first else UNSET))
+    return [text for text in texts_of(table, layout) if text.strip()]
+
+
+def rows_of_lists(
+    texts: list[str],
+    labels: list[Any],
+    splits: list[str] | None = None,
+    known: Taxonomy | None = None,
+) -> list[Row]:
+    """From a program's values."""
+    columns = {"text": texts, "labels": labels} | ({} if splits is None else {"split": splits})
+    for name, values in columns.items():
+        if len(values) != len(texts):
+            found = counted(len(values), name.removesuffix("s"))
+            raise DataError(f"there are {counted(len(texts), 'text')}, {found}")
+    cells = list(map(list, zip(*columns.values(), strict=True)))
+    table = Table(Path("the data"), list(columns), cells, list(range(len(texts))), unit="row")
+    rows = parse(table, suggest_for_python(labels, known), known)
+    warn_of_names([row.paths for row in rows], known, has_options=False)
+    return rows

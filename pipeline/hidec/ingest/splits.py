@@ -1,24 +1,12 @@
 """A corpus that comes as one file for each split."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from hidec.core.corpus import SPLITS
 from hidec.core.errors import DataError, listing
-from hidec.core.layout import Layout
-from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.plain import SPLIT_NAMES
-from hidec.ingest.sources import Gathered, Sources
+from hidec.ingest.rows import SPLIT_NAMES
 from hidec.io.formats import is_table
-
-
-def read_splits(
-    files: Mapping[str, Path | None], given: Layout, known: Taxonomy | None
-) -> Gathered:
-    """The training file's rows come first."""
-    train, val, test = map(files.get, SPLITS)
-    return Sources([train] if train else [], val, test).read(given, known)
 
 
 def split_files(folder: Path) -> dict[str, Path | None]:

@@ -13,7 +13,7 @@ from hidec.core.errors import DataError, SettingsError, counted, listing
 from hidec.core.taxonomy import ROOT, SEPARATOR, NodeSets, rows_of
 from hidec.core.texts import Texts
 from hidec.evaluation.calibration import FEWEST_ROWS, PrecisionTarget, is_right
-from hidec.ingest.notation import find_notation
+from hidec.ingest.notation import Notation
 from hidec.io.cells import PATH_JOINER
 from hidec.models.base import Model
 
@@ -82,7 +82,7 @@ class Answerer:
             return ROOT
         if node := tree.find(tuple(self.under.split(SEPARATOR))):  # as it is printed
             return node
-        paths = find_notation([self.under], known=tree).paths(self.under)
+        paths = Notation(known=tree).paths(self.under)
         if len(paths) == 1 and (node := tree.find(paths[0])):
             return node
         steps = paths[0] if paths else ()

@@ -24,7 +24,8 @@ from hidec.core.devices import check_name
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
-from hidec.ingest.plain import check_readable, plain_rows
+from hidec.ingest.rows import check_readable
+from hidec.ingest.sources import rows_of_lists
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.models.base import Model
 from hidec.models.registry import kind_of
@@ -98,7 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
         tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
         cells = _cells(labels)
-        rows = plain_rows(strings_of(texts), cells, sides, tree)
+        rows = rows_of_lists(strings_of(texts), cells, sides, tree)
         seed: object = secrets.randbits(32) if self.seed is None else self.seed
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
@@ -181,7 +182,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
         check_is_fitted(self)
         strings, known = strings_of(texts), self.model_.taxonomy
-        rows = plain_rows(strings, _cells(labels), known=known)
+        rows = rows_of_lists(strings, _cells(labels), known=known)
         check_readable(rows)
         answers = Predictor(self.model_).predict(strings)
         steps = dict(zip(known.names(range(1, len(known))), known.paths[1:], strict=True))

@@ -15,7 +15,7 @@ from hidec.core.progress import Report, silent
 from hidec.core.split import SplitSettings, split, text_key
 from hidec.core.taxonomy import Ints, Taxonomy
 from hidec.core.texts import Texts
-from hidec.ingest.plain import Row, check_not_all_test, corpus_of, usable
+from hidec.ingest.rows import Row, check_not_all_test, corpus_of, usable
 from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.corrections import corrections_of

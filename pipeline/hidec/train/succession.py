@@ -10,7 +10,7 @@ from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.ingest.names import lineage, listed
-from hidec.ingest.relabelling import Relabelling
+from hidec.ingest.relabelling.mapping import Relabelling
 from hidec.io.atomic import link
 from hidec.io.manifest import MANIFEST, manifest_of
 from hidec.io.outputs import Outputs, previous_of

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, TOP, Label, Steps, Taxonomy, with_ancestors
-from hidec.ingest.notation import find_notation, tidy
+from hidec.ingest.guess.marks import suggest_separator
+from hidec.ingest.notation import Notation, tidy
 
 ROOT_NAME = "root"
 NO_PARENT = ("", ROOT_NAME, "0", "-1", "null", "none", "nan", "na", "n/a", "-", "\\n", "#")
@@ -33,7 +34,9 @@ def from_written(places: Sequence[str], ids: Sequence[str], paths: Sequence[str]
     with_ancestors(path.split(SEPARATOR, MAX_DEPTH) for path in paths)
     # In lists, so that no ` | ` is taken to part two paths.
     listed = [[path] for path in paths]
-    return from_paths(places, ids, listed, find_notation(listed).paths)
+    return from_paths(
+        places, ids, listed, suggest_separator([x for y in listed for x in y], Notation()).paths
+    )
 
 
 def from_paths(

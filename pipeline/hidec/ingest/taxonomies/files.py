@@ -7,8 +7,8 @@ from typing import NamedTuple
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.columns import is_usual_title
-from hidec.ingest.plain import shape_of
+from hidec.ingest.guess.headers import is_usual_header
+from hidec.ingest.report import shape_of
 from hidec.ingest.taxonomies import lines, ontologies, tables, titles
 from hidec.ingest.taxonomies.numbered import NAMES_OPTION, from_children, numbered, read_names
 from hidec.io import pickles
@@ -17,7 +17,7 @@ from hidec.io.table import Hints
 from hidec.io.text_file import TextFile
 
 _HINTS = Hints(
-    lambda key: is_usual_title(key) or titles.is_title(key) or titles.is_gloss(key),
+    lambda key: is_usual_header(key) or titles.is_title(key) or titles.is_gloss(key),
     likely_sheet="taxonom|hierarch|categories|tree",
 )
 

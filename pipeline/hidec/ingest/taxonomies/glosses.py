@@ -9,8 +9,9 @@ from typing import Any
 from hidec.core.errors import listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import Gloss, Label, Taxonomy
+from hidec.ingest.columns import decoded
 from hidec.ingest.names import is_placeholder
-from hidec.ingest.notation import literal_list, tidy
+from hidec.ingest.notation import tidy
 from hidec.ingest.taxonomies import titles
 from hidec.ingest.taxonomies.building import Entry, from_entries
 from hidec.io.cells import flattened
@@ -75,7 +76,7 @@ def _tells_more(text: str, label: Label) -> bool:
 
 def _parted(cell: Any) -> list[str]:
     text = flattened(cell)
-    if listed := cell if isinstance(cell, list) else literal_list(text):
+    if isinstance(listed := decoded(cell), list):
         return list(map(flattened, listed))
     parts = re.split("[|;\r\n]", text.strip())
     return parts if len(parts) > 1 else text.split(",")

@@ -6,7 +6,8 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Label, Taxonomy
-from hidec.ingest.notation import find_notation, tidy
+from hidec.ingest.guess.marks import suggest_separator
+from hidec.ingest.notation import Notation, tidy
 from hidec.ingest.taxonomies.building import told_apart
 from hidec.io import objects, pickles
 from hidec.io.formats import suffix_of
@@ -36,7 +37,7 @@ def read_names(path: Path, code_page: str | None = None) -> Names:
 
 def numbered(names: Names, tree: Taxonomy | None) -> Taxonomy:
     """Each name is a path, or one of the tree's ids."""
-    notation = find_notation([[name] for name in names.values()], known=tree)
+    notation = suggest_separator(names.values(), Notation(known=tree))
     paths = {number: notation.steps(name) for number, name in names.items()}
     tree = tree or Taxonomy.from_paths(paths.values())
     ids: dict[str, str] = {}

@@ -6,7 +6,8 @@ from contextlib import suppress
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, TOP, Steps, Taxonomy
-from hidec.ingest.notation import ARROW, LONG_ARROWS, OTHER_SEPARATORS, tidy
+from hidec.ingest.guess.marks import LONG_ARROWS, USUAL_SEPARATORS
+from hidec.ingest.notation import ARROW, tidy
 from hidec.ingest.taxonomies import titles
 from hidec.ingest.taxonomies.building import NO_PARENT, Entry, from_edges, from_entries, identifier
 from hidec.ingest.taxonomies.codes import are_ids
@@ -143,7 +144,7 @@ def from_their_paths(
         found = sum(path[:-1] in listed and path[-1] != path[-2] for path in deep)
         return found * (2 * found > len(deep)), paths
 
-    separators = (SEPARATOR, ARROW, *LONG_ARROWS, " / ", *OTHER_SEPARATORS, "|")
+    separators = (SEPARATOR, ARROW, *LONG_ARROWS, " / ", *USUAL_SEPARATORS, "|")
     found, paths = max(map(read, separators), key=lambda reading: reading[0])
     if not found:
         return None

@@ -9,9 +9,12 @@ from hidec.core.errors import DataError, counted, listing
 from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
-from hidec.ingest.columns import bare, label_columns
+from hidec.ingest.guess.headers import bare
+from hidec.ingest.guess.label_columns import label_columns
+from hidec.ingest.guess.layout import suggest_labels
+from hidec.ingest.guess.survey import survey
 from hidec.ingest.notation import attempt, tidy
-from hidec.ingest.plain import label_cells
+from hidec.ingest.rows import label_parser
 from hidec.ingest.taxonomies import lines, parents, titles
 from hidec.ingest.taxonomies.building import Entry, are_names, from_paths, from_written
 from hidec.ingest.taxonomies.codes import are_ids, with_parents
@@ -183,12 +186,12 @@ def _untitled_codes(table: Table) -> Taxonomy | None:
 
 def _path_columns(table: Table, key: str | None) -> Layout | None:
     with suppress(DataError):
-        return Layout(**label_columns(table, [x for x in table.header if x != key]))
+        return label_columns(table, survey(table, [key] if key else []), of_texts=False)
     return None
 
 
 def _holds_names(table: Table, columns: Layout) -> bool:
-    _, cells, parse = label_cells(table, columns)
+    cells, parse = label_parser(table, suggest_labels(table, columns.changed(joiner=" | ")))
     return not columns.levels and are_names([x for cell in cells for x in attempt(parse, cell)])
 
 
@@ -198,7 +201,7 @@ def _from_paths(table: Table, columns: Layout, name: str | None) -> Taxonomy:
     beside = name if len(columns.labels) == 1 and columns.labels != [name] else None
     if beside and (tree := parents.from_their_paths(table, columns.labels[0], beside, key)):
         return tree
-    _, cells, parse = label_cells(table, columns)
+    cells, parse = label_parser(table, suggest_labels(table, columns.changed(joiner=" | ")))
     tree = from_paths(table.places, tidied(table, key), cells, parse)
     if any(SEPARATOR in x and tree.find((x.partition(SEPARATOR)[0],)) for x in columns.labels):
         raise DataError("its first line is a path; add a header, or end the file's name in .txt")

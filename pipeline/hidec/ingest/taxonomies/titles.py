@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hidec.ingest.columns import bare
+from hidec.ingest.guess.headers import bare
 from hidec.ingest.taxonomies.codes import are_ids
 
 _USUAL = {

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from hidec.core.corpus import Corpus
 from hidec.core.layout import Layout
-from hidec.ingest.plain import corpus_of
-from hidec.ingest.splits import only, read_splits, split_files
+from hidec.ingest.rows import corpus_of
+from hidec.ingest.sources import Tables
+from hidec.ingest.splits import only, split_files
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.study.layout import OWN
 
@@ -26,7 +27,8 @@ def load(
         label_names = label_names or _held(table, "value_dict.pt")
         taxonomy = taxonomy or _held(table, "slot.pt") or _held(table, "[!.]*.taxonomy")
     known = TaxonomyFiles(taxonomy, label_names).read(columns.encoding)
-    return corpus_of(read_splits(files, columns, known).rows, known)
+    tables = Tables([files["train"] or table], files.get("val"), files.get("test"))
+    return corpus_of(tables.read(columns, known).rows, known)
 
 
 def _held(folder: Path, pattern: str) -> Path | None:

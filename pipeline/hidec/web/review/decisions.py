@@ -15,9 +15,10 @@ from filelock import FileLock, Timeout
 from hidec.core.errors import DataError, listing
 from hidec.core.layout import Layout
 from hidec.core.split import text_key
-from hidec.ingest.corrections import LABELS, REVIEWED_AT
+from hidec.core.taxonomy import SEPARATOR
+from hidec.ingest.columns import texts_of
+from hidec.ingest.decisions import LABELS, REVIEWED_AT
 from hidec.ingest.notation import Notation, attempt
-from hidec.ingest.plain import texts_of
 from hidec.io.cells import ABSENT
 from hidec.io.formats import read_table, write_table
 from hidec.io.outputs import Outputs
@@ -71,7 +72,8 @@ class Decisions:
     def paths(self, key: str) -> list[str]:
         """Empty while the text is undecided."""
         rows = self._written.get(key)
-        return attempt(Notation().written, rows[-1][LABELS]) if rows else []
+        paths = attempt(Notation().paths, rows[-1][LABELS]) if rows else []
+        return list(map(SEPARATOR.join, paths))
 
     def record(self, decided: Mapping[str, Sequence[str]]) -> None:
         """By key. An empty list undoes one. All are on disk when it returns, or none."""

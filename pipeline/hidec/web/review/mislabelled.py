@@ -15,8 +15,7 @@ from hidec.core.groups import holds_a_whole_label, splittable
 from hidec.core.progress import Report, silent
 from hidec.core.taxonomy import Floats, NodeSets, Taxonomy, rows_of
 from hidec.core.texts import Texts
-from hidec.ingest.groups import groups_of
-from hidec.ingest.plain import Row, corpus_of
+from hidec.ingest.rows import Row, corpus_of, groups_of
 from hidec.models.base import Model
 from hidec.train.fit import Training
 from hidec.web.review.guesses import Guess, guesses_of, label_paths

@@ -10,8 +10,10 @@ from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.corrections import CHOICES, FORMER
-from hidec.ingest.plain import Labelled, check_readable, texts_of
+from hidec.ingest.columns import texts_of
+from hidec.ingest.decisions import CHOICES, FORMER
+from hidec.ingest.rows import check_readable
+from hidec.ingest.sources import Dataset
 from hidec.io.cells import flattened
 from hidec.io.table import Table, title_key
 from hidec.models.base import Model
@@ -54,12 +56,12 @@ def in_order(model: Model, table: Table, columns: Layout, decisions: Decisions) 
 
 
 def by_doubt(
-    tree: Taxonomy, labelled: Labelled, decisions: Decisions, report: Report
+    tree: Taxonomy, dataset: Dataset, decisions: Decisions, report: Report
 ) -> list[Question]:
     """Test rows are left alone: correcting just those that a model disputes would flatter it."""
     from hidec.web.review.mislabelled import suspects  # it imports the training code
 
-    table, columns, rows = labelled
+    (table, columns), rows = dataset.sources[0], dataset.rows
     check_readable(rows)
     numbers = [n for n, row in enumerate(rows) if row.is_usable and row.split != "test"]
     if not numbers:

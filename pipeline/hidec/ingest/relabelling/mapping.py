@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Steps, Taxonomy
-from hidec.ingest.clues import bare
+from hidec.ingest.guess.headers import bare
 from hidec.ingest.names import lineage
-from hidec.ingest.relabelling_rules import NEW, OLD, Rules, from_ids, from_table
+from hidec.ingest.relabelling.rules import NEW, OLD, Rules, from_ids, from_table
 from hidec.ingest.taxonomies.files import read_taxonomy
 from hidec.io.files import check_exists, read_json
 from hidec.io.formats import read_table

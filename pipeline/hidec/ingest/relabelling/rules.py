@@ -5,8 +5,9 @@ from pathlib import Path
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
+from hidec.ingest.guess.marks import suggest_arrow
 from hidec.ingest.names import is_placeholder, listed
-from hidec.ingest.notation import Notation, find_notation
+from hidec.ingest.notation import Notation
 from hidec.io.table import Table
 
 OLD, NEW = "old", "new"
@@ -16,7 +17,7 @@ Rules = dict[Steps, list[Steps]]
 
 def from_table(table: Table, known: Taxonomy | None) -> Rules:
     olds, news = table.column(OLD), table.column(NEW)
-    notation = find_notation([*olds, *news], known=known, others=())
+    notation = suggest_arrow([*olds, *news], Notation(known=known))
     rules: Rules = {}
     for place, cells, old, new in zip(table.places, table.rows, olds, news, strict=True):
         try:

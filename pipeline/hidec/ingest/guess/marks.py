@@ -1,0 +1,260 @@
+"""Which mark parts the levels of a path, and which joins the paths in a cell.
+
+Any mark may do either, so the pieces that it cuts decide. Pieces that keep their places and share
+their parents are levels. Pieces that also occur alone, or in another order, are several labels.
+"""
+
+import html
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from enum import IntEnum
+from itertools import combinations
+from typing import Any
+
+from hidec.core.errors import DataError
+from hidec.core.taxonomy import SEPARATOR, Steps
+from hidec.ingest.columns import decoded
+from hidec.ingest.guess.trees import NEARLY_ALL, form_tree
+from hidec.ingest.names import is_placeholder
+from hidec.ingest.notation import ARROW, URI, Notation, attempt
+from hidec.io.cells import PATH_JOINER
+
+LONG_ARROWS = (">>>", ">>", "-->", "->", "=>")
+USUAL_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "##", "--", "///", "//", "/", "\\")
+"""These need less evidence than other marks."""
+MOST_MARKS = 12
+_MARK = re.compile(r"[^\w\s()\[\]{}\"'\u2018-\u201f]+|[\n\t ]")
+_IN_WORDS = re.compile(r"[-\u2010-\u2015 ./\\:&+%!?=<>°$€£®™©\uff0f\u30fb]+")
+_WIDE_COMMAS = "\uff0c\u3001"
+_COMMAS = f",{_WIDE_COMMAS}"
+
+
+class Verdict(IntEnum):
+    NO = 0
+    MAYBE = 1
+    YES = 2
+
+
+class Ambiguous(Exception):
+    def __init__(self, cell: str, readings: list[Notation]) -> None:
+        self.cell, self.readings = cell, readings
+
+
+def suggest_notation(
+    cells: Iterable[Any],
+    start: Notation,
+    separator: str | None = None,
+    joiner: str | None = None,
+    likely: str | None = None,
+) -> Notation:
+    """`start` has the taxonomy, if there is one. `separator` and `joiner` are the user's, and
+    `likely` is an earlier table's separator. Raises `Ambiguous` if a mark has several readings."""
+    strings, items = _written(cells)
+
+    def with_separator(notation: Notation) -> Notation:
+        paths = _paths(items.union(*map(notation.parts, strings)))
+        return replace(notation, separator=separator or _separator(notation, paths, likely))
+
+    notation = with_separator(
+        replace(start, separator=separator or ARROW, joiner=joiner or PATH_JOINER)
+    )
+    if not joiner and (found := _joiner(notation, strings)):
+        # Joined paths can hide their separator, or feign one.
+        notation = with_separator(replace(start, separator=separator or ARROW, joiner=found))
+    if joiner and separator:
+        return notation
+    pieces = _paths({x for cell in strings for x in notation.parts(cell)})
+    for mark in _marks(pieces, notation):
+        as_joiner = Verdict.NO if joiner else _joins(mark, notation, pieces)
+        may_part = not separator and not any(notation.separator in x for x in pieces)
+        as_levels = _parts_levels(mark, notation, pieces) if may_part else Verdict.NO
+        if as_joiner == Verdict.YES:
+            raise DataError(
+                f"both {notation.joiner!r} and {mark!r} seem to join labels; replace one by the"
+                " other, or name the right one with --joiner"
+            )
+        if as_levels == Verdict.YES:
+            notation = replace(notation, separator=mark)
+        elif as_joiner or as_levels:
+            readings = [replace(notation, joiner=mark)] * (not joiner)
+            readings += [replace(notation, separator=mark)] * may_part
+            raise Ambiguous(min(x for x in pieces if mark in x), [*readings, notation])
+    return notation
+
+
+def suggest_arrow(cells: Iterable[Any], start: Notation) -> Notation:
+    """For labels that must be in the plain form, but for the kind of their arrow."""
+    strings, items = _written(cells)
+    paths = _paths(items.union(*map(start.parts, strings)))
+    return replace(start, separator=_by_taxonomy(start, paths, []) or _arrow(paths))
+
+
+def suggest_separator(paths: Iterable[str], start: Notation) -> Notation:
+    """For strings that each hold one path, as the lines of a taxonomy file do."""
+    return replace(start, separator=_separator(start, _paths(paths), None))
+
+
+def _written(cells: Iterable[Any]) -> tuple[set[str], set[str]]:
+    """The different cells that are plain strings, and the strings inside the other cells."""
+    strings, items = set[str](), set[str]()
+    cells = list(cells)
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    for cell in map(decoded, [*texts, *(x for x in cells if not isinstance(x, str))]):
+        if isinstance(cell, str):
+            strings.add(cell)
+        elif isinstance(cell, list | dict):
+            items.update(item for item in cell if isinstance(item, str))
+    return strings, items
+
+
+def _paths(texts: Iterable[str]) -> set[str]:
+    """Those in which a mark may mean something."""
+    stripped = {text.strip() for text in texts}
+    return {x for x in stripped if URI.sub("", x).strip(" \n,;|")}
+
+
+def _marks(cells: Collection[str], notation: Notation) -> list[str]:
+    """Those that stand inside the cells and have no meaning yet, the commonest first."""
+    counts = Counter(
+        mark
+        for cell in cells
+        if not notation.is_whole(cell)
+        for name in re.split(re.escape(notation.separator), html.unescape(cell))
+        for mark in set(_MARK.findall(re.sub(r"^\W+|\W+$", "", name)))
+    )
+    marks = sorted(counts, key=lambda mark: (mark == " ", -counts[mark], mark))
+    return [x for x in marks if x != notation.joiner and ARROW not in x][:MOST_MARKS]
+
+
+def _separator(plain: Notation, paths: set[str], likely: str | None) -> str:
+    others = [*([likely] if likely else []), *USUAL_SEPARATORS]
+    if found := _by_taxonomy(plain, paths, [*others, *_marks(paths, plain)]):
+        return found
+    paths = {path for path in paths if not is_placeholder(path)}
+    arrows = sum(ARROW in path for path in paths)
+    if likely and not arrows and any(likely in path for path in paths):
+        return likely  # a few rows are too little to show it
+    for mark in USUAL_SEPARATORS:
+        holders = [path for path in paths if mark in path]
+        if 2 * len(holders) >= len(paths) and 20 * arrows < len(holders):
+            # Where it mostly has spaces around it, a bare one belongs to a name.
+            spaced = sum(f" {mark} " in path for path in holders)
+            trial = replace(plain, separator=f" {mark} " if 2 * spaced > len(holders) else mark)
+            if _share_tops([steps for path in paths if (steps := attempt(trial.steps, path))]):
+                return trial.separator
+    return _arrow(paths)
+
+
+def _share_tops(paths: list[Steps]) -> bool:
+    """A hierarchy's paths do, as `HIV/AIDS` and `TV/Video` among flat labels do not. And its top
+    names seldom come again lower down, as labels that are joined do."""
+    long = [path for path in paths if len(path) > 1]
+    parents, tops = {path[0] for path in long}, {path[0] for path in paths}
+    is_shared = len(parents) < len(long) or set(paths) >= {(top,) for top in parents}
+    return bool(long) and is_shared and _share(x[0] != x[1] in tops for x in long) < 1 / 2
+
+
+def _by_taxonomy(plain: Notation, paths: set[str], marks: Sequence[str]) -> str | None:
+    """The separator with which the taxonomy recognises the most paths, if it recognises any."""
+    if not (known := plain.known):
+        return None
+
+    def recognised(separator: str) -> int:
+        steps = replace(plain, separator=separator).steps
+        return sum(bool(known.find(tuple(attempt(steps, path)))) for path in paths)
+
+    present = [x for x in (*LONG_ARROWS, SEPARATOR, *marks) if any(x in path for path in paths)]
+    counts = {separator: recognised(separator) for separator in (ARROW, *present)}
+    best = max(counts, key=counts.__getitem__)
+    # Top-level names are recognised with any separator, and so are no evidence for the arrow.
+    is_shown = counts[best] > sum(plain.is_known(x) and SEPARATOR not in x for x in paths)
+    return best if is_shown or counts[best] == len(paths) else None
+
+
+def _arrow(paths: set[str]) -> str:
+    holders = [path for path in paths if ARROW in path]
+    for arrow in LONG_ARROWS:
+        if 2 * sum(arrow in path for path in holders) > len(holders):
+            return arrow
+    # Beside `Age > Child`, `Age>Adult` is a path, but `Weight >5kg` is a name.
+    tops = {path.partition(SEPARATOR)[0] for path in holders if SEPARATOR in path}
+    bare = {x: x.partition(ARROW)[0].strip() in tops for x in holders if SEPARATOR not in x}
+    if tops and len(set(bare.values())) > 1:
+        doubtful = min(path for path, has_top in bare.items() if not has_top)
+        raise Ambiguous(doubtful, [Notation(ARROW), Notation(SEPARATOR)])
+    return SEPARATOR if tops and bare and not any(bare.values()) else ARROW
+
+
+def _joiner(notation: Notation, cells: set[str]) -> str | None:
+    pieces = _paths({x for cell in cells for x in notation.parts(cell)})
+    marks = [x for x in _marks(pieces, notation) if _joins(x, notation, pieces) == Verdict.YES]
+    if not marks and pieces and all(x[0] + x[-1] in ("[]", "{}") for x in pieces):
+        # Every cell is a list, though none may hold two labels, and no label may recur.
+        return next((x for x in ";|" if any(x in piece for piece in pieces)), ",")
+    return marks[0] if marks else None
+
+
+def _joins(mark: str, notation: Notation, cells: set[str]) -> Verdict:
+    """Whether the mark stands between labels, and not inside one."""
+    trial, known = replace(notation, joiner=mark), notation.known
+    readings = [paths for cell in cells if (paths := attempt(trial.paths, cell))]
+    joined = [paths for paths in readings if len(paths) > 1]
+    if not joined:
+        return Verdict.NO
+    parts = [path for paths in joined for path in paths]
+    if known and _share(all(map(known.find, paths)) for paths in joined) > NEARLY_ALL:
+        return Verdict.YES
+    alone = {paths[0] for paths in readings if len(paths) == 1}
+    pairs = {pair for paths in joined for pair in combinations(paths[:10], 2)}
+    is_habit = len(joined) > 2 or any((b, a) in pairs for a, b in pairs if a != b)
+    if _IN_WORDS.fullmatch(mark):
+        # `Home & Garden` is a name, unless its pieces are labels too. `1.2` is always one.
+        are_codes = mark != " " and all(path[0].isdecimal() for path in parts)
+        if are_codes or _share(path in alone for path in parts) <= NEARLY_ALL:
+            return Verdict.NO
+        return Verdict.YES if is_habit else Verdict.NO if mark == " " else Verdict.MAYBE
+
+    # The names that are seen to start a path: alone, above another, or both first and later.
+    tops = {path[0] for path in alone} | {x[0][0] for x in joined if len(x[0]) > 1}
+    tops |= {x[0][0] for x in joined} & {path[0] for x in joined for path in x[1:]}
+    whole = _share(path[0] in tops or bool(known and known.find(path)) for path in parts)
+    # Names so often hold a comma that one cell is enough only if it has paths on both sides.
+    has_paths = any({x[0] for x in own} == {x[0] for x in own if x[1:]} for own in joined)
+    if whole > NEARLY_ALL and (is_habit or has_paths or mark not in _COMMAS):
+        return Verdict.YES
+    counts = Counter(path for paths in readings for path in set(paths))
+    recur = _share(counts[path] > 1 for path in parts) > 2 / 3
+    stand_alone = _share(not alone.isdisjoint(paths) for paths in joined) > 1 / 2
+    path_follows = any(path[1:] and path[0] in tops for paths in joined for path in paths[1:])
+    is_plausible = recur or stand_alone or path_follows or _is_foreign(mark, cells)
+    return Verdict.MAYBE if is_plausible else Verdict.NO
+
+
+def _is_foreign(mark: str, cells: set[str]) -> bool:
+    """Whether many cells hold a mark that names hardly do. In a name, a space follows a comma."""
+    pattern = re.compile(rf"{mark}[^\s\d]" if mark in ",;" else re.escape(mark))
+    holders = sum(bool(pattern.search(html.unescape(cell))) for cell in cells)
+    return mark not in _WIDE_COMMAS and holders > max(1, len(cells) / 10)
+
+
+def _parts_levels(mark: str, notation: Notation, cells: set[str]) -> Verdict:
+    """For a mark that is not a usual separator, or that few labels hold."""
+    trial = replace(notation, separator=mark)
+    paths: list[Steps] = [path for cell in cells for path in attempt(trial.paths, cell)]
+    if mark in USUAL_SEPARATORS:
+        children = defaultdict(set)
+        for path in paths:
+            children[path[0]].add(path[1:2])
+        is_shared = 2 * sum(len(x) > 1 for x in paths) >= len(paths) > len(children)
+        return Verdict.MAYBE if is_shared or form_tree(paths) else Verdict.NO
+    if _IN_WORDS.fullmatch(mark) or not form_tree(paths):
+        return Verdict.NO
+    is_sure = 2 * sum(len(path) > 1 for path in paths) > len(paths) and mark not in _COMMAS
+    return Verdict.YES if is_sure else Verdict.MAYBE
+
+
+def _share(flags: Iterable[bool]) -> float:
+    counted = Counter(flags)
+    return counted[True] / counted.total()

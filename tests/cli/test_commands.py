@@ -217,7 +217,7 @@ def test_check_names_the_rows_of_each_finding(tmp_path):
         "rows that training leaves out": "6",
         "texts with conflicting labels": "2 3",
         "texts shared between splits": "2 3",
-        "groups of near copies that span splits, which flatters the scores": "2 3",
+        "groups of near-duplicates that span splits, which flatters the scores": "2 3",
         "labels spelt almost alike": "5 2",
         "nodes without rows": "",
         "leaves with under 5 rows": "12 5 2 4",

@@ -76,8 +76,8 @@ def suggest_notation(
                 " other, or name the right one with --joiner"
             )
         if as_levels == Verdict.YES:
-            notation = replace(notation, separator=mark)
-        elif as_joiner or as_levels:
+            return suggest_notation([*strings, [*items]], start, mark, joiner)
+        if as_joiner or as_levels:
             readings = [replace(notation, joiner=mark)] * (not joiner)
             readings += [replace(notation, separator=mark)] * may_part
             raise Ambiguous(min(x for x in pieces if mark in x), [*readings, notation])
@@ -219,16 +219,22 @@ def _joins(mark: str, notation: Notation, cells: set[str]) -> Verdict:
     # The names that are seen to start a path: alone, above another, or both first and later.
     tops = {path[0] for path in alone} | {x[0][0] for x in joined if len(x[0]) > 1}
     tops |= {x[0][0] for x in joined} & {path[0] for x in joined for path in x[1:]}
+    later = [path for paths in joined for path in paths[1:]]
     whole = _share(path[0] in tops or bool(known and known.find(path)) for path in parts)
     # Names so often hold a comma that one cell is enough only if it has paths on both sides.
     has_paths = any({x[0] for x in own} == {x[0] for x in own if x[1:]} for own in joined)
     if whole > NEARLY_ALL and (is_habit or has_paths or mark not in _COMMAS):
         return Verdict.YES
+    # Among many rare labels, fewer are seen twice. But a mark that is not part of the names, and
+    # does not part levels either, can only join.
+    is_foreign = _is_foreign(mark, cells)
+    if is_foreign and is_habit and _share(path[0] in tops for path in later) > 1 / 3:
+        return Verdict.YES
     counts = Counter(path for paths in readings for path in set(paths))
     recur = _share(counts[path] > 1 for path in parts) > 2 / 3
     stand_alone = _share(not alone.isdisjoint(paths) for paths in joined) > 1 / 2
-    path_follows = any(path[1:] and path[0] in tops for paths in joined for path in paths[1:])
-    is_plausible = recur or stand_alone or path_follows or _is_foreign(mark, cells)
+    path_follows = any(len(path) > 1 and path[0] in tops for path in later)
+    is_plausible = recur or stand_alone or path_follows or is_foreign
     return Verdict.MAYBE if is_plausible else Verdict.NO
 
 

@@ -232,6 +232,6 @@ def test_check_passes_a_clean_table(shop):
 
 
 def test_check_does_not_call_a_table_clean_after_a_warning(tmp_path):
-    rows = [f"item{n * 7919},Home > Mugs;Sale" for n in range(9)]
-    (tmp_path / "data.csv").write_text("\n".join(["text,labels", *rows]))
+    rows = [f"item{n * 7919},Home,Mugs" for n in range(9)]
+    (tmp_path / "data.csv").write_text("\n".join(["text,group,class", *rows]))
     assert command("check", tmp_path / "data.csv").stdout.endswith("report but 1 warning\n")

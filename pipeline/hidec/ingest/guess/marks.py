@@ -242,7 +242,7 @@ def _is_foreign(mark: str, cells: set[str]) -> bool:
     """Whether many cells hold a mark that names hardly do. In a name, a space follows a comma."""
     pattern = re.compile(rf"{mark}[^\s\d]" if mark in ",;" else re.escape(mark))
     holders = sum(bool(pattern.search(html.unescape(cell))) for cell in cells)
-    return mark not in _WIDE_COMMAS and holders > max(1, len(cells) / 10)
+    return mark not in _WIDE_COMMAS and holders > len(cells) / (10 if holders > 1 else 2)
 
 
 def _parts_levels(mark: str, notation: Notation, cells: set[str]) -> Verdict:

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from hidec.core.taxonomy import Gloss, Taxonomy
 from hidec.ingest.plain import read_labelled
 from hidec.models import folder
+from hidec.web.app import create_app
+from hidec.web.guard import Policy
+from hidec.web.review.routes import review_routes
 from imports import PIPELINE
 from samples import RELEASED, file
 
@@ -26,6 +29,10 @@ def glossed_model(path):
     model.taxonomy = Taxonomy(labels).glossed({PEAR: gloss})
     folder.save(model, path)
     return path
+
+
+def app_of(review):
+    return create_app(review_routes(review), policy=Policy())
 
 
 def jsonl(folder, rows, name="data.jsonl"):

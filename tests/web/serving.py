@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from fastapi.testclient import TestClient
 
+from hidec.cli.serve import worker_app
 from hidec.core.taxonomy import Taxonomy
 from hidec.models import folder
-from hidec.web.app import create_app
 from hidec.web.copies import Copies
+from hidec.web.guard import Policy
 from hidec.web.live_model import LiveModel
-from hidec.web.policy import Policy
 from imports import PIPELINE
 from samples import RELEASED
 
@@ -37,14 +37,18 @@ def copy_over(new, path):
     shutil.copytree(new, path, dirs_exist_ok=True)
 
 
-def live_model(source, tmp_path):
+def copies_of(source, tmp_path):
     (scratch := tmp_path / "scratch").mkdir(exist_ok=True)
-    return LiveModel(Copies(source, scratch))
+    return Copies(source, scratch)
+
+
+def live_model(source, tmp_path):
+    return LiveModel(copies_of(source, tmp_path))
 
 
 def client_of(source, tmp_path, **policy):
-    policy = Policy(**{"max_rows": 20, "max_bytes": 50_000} | policy)
-    return TestClient(create_app(live_model(source, tmp_path), policy), "http://127.0.0.1")
+    app = worker_app(copies_of(source, tmp_path), Policy(50_000, **policy), max_rows=20)
+    return TestClient(app, "http://127.0.0.1")
 
 
 def wait_until(condition, seconds=60):

@@ -9,12 +9,11 @@ from dataclasses import replace
 import pytest
 import uvicorn
 from playwright.sync_api import expect
-from reviewing import APPLE, MARKUP, PEAR, decided_in, glossed_model, jsonl, running
+from reviewing import APPLE, MARKUP, PEAR, app_of, decided_in, glossed_model, jsonl, running
 
 from hidec.cli.review import HOST, prepared
 from hidec.core.layout import Layout
-from hidec.web.review.app import create_app
-from hidec.web.workers import listen
+from hidec.web.workers import listen, url_of
 
 TEXTS = ["fruitapple 1", "fruitpear 2", "fruitapple 3"]
 
@@ -50,12 +49,12 @@ def start(page, model, out):
     def start(rows=TEXTS, present=()):
         review = prepared(model, jsonl(out.parent, rows), out, Layout(), mislabelled=False)
         review = replace(review, questions=[replace(x, present=present) for x in review.questions])
-        server = uvicorn.Server(uvicorn.Config(create_app(review), ws="none", log_config=None))
+        server = uvicorn.Server(uvicorn.Config(app_of(review), ws="none", log_config=None))
         listener = stack.enter_context(listen(HOST, 0))
         (thread := threading.Thread(target=server.run, args=([listener],))).start()
         stack.callback(thread.join)
         stack.callback(setattr, server, "should_exit", True)
-        page.goto(f"http://{HOST}:{listener.getsockname()[1]}")
+        page.goto(url_of(listener))
         expect(page.locator("#asking")).to_be_visible()
 
     with ExitStack() as stack:
@@ -157,7 +156,8 @@ def test_texts_stay_text_and_nothing_moves(page, start):
     assert page.evaluate(f"[{root}.scrollWidth, {root}.scrollHeight]") == [360, 640]
 
 
-def test_the_command_survives_a_kill_and_the_page_catches_up(page, model, out):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_command_survives_a_kill_and_the_page_catches_up(page, model, out, stop):
     data = jsonl(out.parent, TEXTS)
     with running(model, data, out) as first:
         page.goto(first.url)
@@ -171,7 +171,8 @@ def test_the_command_survives_a_kill_and_the_page_catches_up(page, model, out):
     expect(page.locator("#count")).to_have_text("2 of 3")
     with running(model, data, out, port=first.port) as second:
         expect(page.locator("#error")).to_be_empty()
-        second.process.send_signal(signal.SIGINT)
+        second.process.send_signal(stop)
         assert "holds 2 rows; to learn from them: hidec train" in second.process.stderr.read()
         assert second.process.wait() == 0
+    assert list(out.parent.glob(".*.lock")) == []
     assert decided_in(out) == {TEXTS[0]: [APPLE], TEXTS[1]: [PEAR]}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from fastapi.testclient import TestClient
-from reviewing import APPLE, LINEAR, PEAR, decided_in, jsonl
+from reviewing import APPLE, LINEAR, PEAR, app_of, decided_in, jsonl
 
 from hidec.cli.review import prepared
 from hidec.core.errors import DataError
@@ -12,7 +12,6 @@ from hidec.core.layout import Layout
 from hidec.ingest.plain import Row
 from hidec.predict.predictor import Predictor
 from hidec.web.review import decisions, questions
-from hidec.web.review.app import create_app
 from hidec.web.review.decisions import key_of
 from hidec.web.review.guesses import guesses_of, label_paths
 from hidec.web.review.mislabelled import JUDGE
@@ -29,7 +28,7 @@ def out(tmp_path):
 
 def client_of(out, rows=("fruitapple", "toolssaw"), model=LINEAR):
     review = prepared(model, jsonl(out.parent, rows), out, Layout(), mislabelled=False)
-    return TestClient(create_app(review), "http://127.0.0.1:8001")
+    return TestClient(app_of(review), "http://127.0.0.1:8001")
 
 
 def rows_of(client):
@@ -122,6 +121,10 @@ def test_other_sites_can_neither_read_nor_post(out, headers, status):
     assert client.get("/review", headers=headers).status_code == status
     assert client.post("/decisions", json=DECISION, headers=headers).status_code == status
     assert not out.exists()
+
+
+def test_a_link_on_another_site_may_open_the_page(out):
+    assert client_of(out).get("/", headers={"Sec-Fetch-Site": "cross-site"}).is_success
 
 
 @pytest.mark.parametrize("headers", [{}, {"Content-Type": "text/plain"}])

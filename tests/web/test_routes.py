@@ -6,7 +6,7 @@ import pytest
 from serving import LINEAR, SAW, client_of
 
 from hidec import Predictor
-from hidec.web import replies
+from hidec.web.api import replies
 from samples import RELEASED
 
 TEXTS = ["toolssaw", " ", "noise1 fruitapple", "ünheard 東京"]
@@ -101,7 +101,15 @@ def test_a_forgotten_content_type_is_named(client, headers):
 def test_a_chunked_body_has_the_same_limit(client):
     reply = client.post("/predict", content=iter([b" " * 30_000] * 2), headers=JSON)
     assert "content-length" not in reply.request.headers
-    assert (reply.status_code, "50,000 bytes" in reply.text) == (413, True)
+    assert (reply.status_code, "50,000 bytes" in reply.json()["detail"]) == (413, True)
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_body_of_exactly_the_limit_is_answered(client, is_chunked):
+    body = b'{"texts": []}'.ljust(50_000)
+    assert client.post(
+        "/predict", content=iter([body]) if is_chunked else body, headers=JSON
+    ).is_success
 
 
 @pytest.mark.parametrize(
@@ -132,7 +140,7 @@ def test_large_work_leaves_small_requests_alone(client, monkeypatch, route, body
 )
 def test_a_local_server_refuses_other_names(client, tmp_path, host, status):
     assert client.get("/health", headers={"Host": host}).status_code == status
-    public = client_of(LINEAR, tmp_path, is_local=False)
+    public = client_of(LINEAR, tmp_path, loopback_only=False)
     assert public.get("/health", headers={"Host": host}).status_code == 200
 
 

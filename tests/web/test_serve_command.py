@@ -11,19 +11,13 @@ from contextlib import suppress
 import psutil
 import pytest
 import requests
+from fastapi.testclient import TestClient
 from serving import LINEAR, SAW, copy_over, running, save_model, wait_until
 
 from hidec.cli import serve
 from hidec.web.copies import scratch_folder
 from imports import PIPELINE, ROOT
 from samples import command
-
-
-@pytest.fixture(autouse=True)
-def same_signal_handler():
-    handler = signal.getsignal(signal.SIGTERM)
-    yield
-    signal.signal(signal.SIGTERM, handler)
 
 
 def test_a_busy_port_is_one_line():
@@ -43,12 +37,16 @@ def test_a_missing_model_is_one_line(tmp_path):
 
 @pytest.fixture
 def served(monkeypatch):
-    """The hosts that it would listen on and the policies that it would serve with."""
+    """The host that it would listen on, and then a client of the app that it would serve."""
     calls, listen = [], serve.listen
     monkeypatch.setattr(
         serve, "listen", lambda host, _: calls.append(host) or listen("127.0.0.1", 0)
     )
-    monkeypatch.setattr(serve, "serve", lambda _, copies, policy, workers: calls.append(policy))
+    monkeypatch.setattr(
+        serve,
+        "serve",
+        lambda _, make_app, workers: calls.append(TestClient(make_app(), "http://127.0.0.1")),
+    )
     monkeypatch.delenv("HIDEC_TOKEN", raising=False)
     return calls
 
@@ -68,17 +66,26 @@ def test_the_container_does_not_listen_without_a_token(served):
 
 
 @pytest.mark.parametrize(
-    ("host", "given", "token", "is_local"),
+    ("host", "given", "without_token", "by_another_name"),
     [
-        *((host, "", "", True) for host in ("127.0.0.1", "::1", "localhost")),
-        ("0.0.0.0", "sesame", "sesame", False),
-        ("0.0.0.0", "none", "", False),
+        *((host, "", 200, 400) for host in ("127.0.0.1", "::1", "localhost")),
+        ("0.0.0.0", "sesame", 401, 200),
+        ("0.0.0.0", "none", 200, 200),
     ],
 )
-def test_it_is_open_only_on_loopback_or_when_told_so(served, host, given, token, is_local):
+def test_it_is_open_only_on_loopback_or_when_told_so(
+    served, host, given, without_token, by_another_name
+):
     result = command("serve", LINEAR, "--host", host, "--token", given)
-    assert (served[1].token, served[1].is_local) == (token, is_local)
+    _, client = served
+    assert client.get("/taxonomy").status_code == without_token
+    assert client.get("/health", headers={"Host": "shop.test"}).status_code == by_another_name
     assert ("anyone who can reach" in result.stderr) == (given == "none")
+
+
+def test_the_playground_may_have_the_origin_of_a_proxy(served):
+    command("serve", LINEAR)
+    assert served[1].get("/taxonomy", headers={"Origin": "https://shop.test"}).is_success
 
 
 def test_a_live_servers_folder_and_a_strangers_are_left_alone(tmp_path, monkeypatch):
@@ -106,7 +113,7 @@ def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_pa
         for child in children:
             with suppress(psutil.NoSuchProcess):
                 child.kill()
-    serve.listen("127.0.0.1", int(server.url.rpartition(":")[2])).close()
+    socket.create_server(("127.0.0.1", int(server.url.rpartition(":")[2]))).close()
     assert len(children) >= 2 and list(server.temporary.glob("*/*/model.json"))
     monkeypatch.setattr("tempfile.tempdir", str(server.temporary))
     with scratch_folder() as own:
@@ -115,19 +122,22 @@ def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_pa
 
 @pytest.mark.slow
 def test_the_server_imports_no_training_library():
-    heavy = "{'torch', 'numba', 'pandas', 'sklearn'}"
+    heavy = "{'torch', 'numba', 'pandas', 'sklearn', 'hidec.train'}"
     code = f"import sys, hidec.cli.serve; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=PIPELINE, text=True) == "[]\n"
 
 
 @pytest.mark.slow
-def test_one_worker_takes_its_token_from_the_environment_and_ends_cleanly(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_one_worker_takes_its_token_from_the_environment_and_ends_cleanly(tmp_path, stop):
     with running(LINEAR, tmp_path, HIDEC_TOKEN="sesame") as server:
         url, token = f"{server.url}/predict", {"Authorization": "Bearer sesame"}
         assert requests.post(url, json=SAW).status_code == 401
         assert requests.post(url, json=SAW, headers=token).status_code == 200
         large = requests.post(url, json={"texts": ["x" * 5_000_000]}, headers=token)
         assert "2,000,000 bytes" in large.text
+        server.process.send_signal(stop)
+        server.process.wait()
     assert (server.process.returncode, list(server.temporary.iterdir())) == (0, [])
     assert len(server.log.read_text().splitlines()) == 1
 

@@ -1,47 +1,64 @@
 """hidec serve."""
 
-import signal
-import sys
-from dataclasses import replace
+import os
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
+from fastapi import FastAPI
+
 from hidec.core.errors import SettingsError
 from hidec.core.logs import log
+from hidec.web.api.routes import api_routes
+from hidec.web.app import create_app
 from hidec.web.copies import Copies, scratch_folder
+from hidec.web.guard import Policy
 from hidec.web.live_model import LiveModel
-from hidec.web.policy import Policy
-from hidec.web.workers import listen, serve
+from hidec.web.metrics import SHARED_FOLDER, Metrics
+from hidec.web.playground import playground_routes
+from hidec.web.workers import listen, serve, url_of
 
 NO_TOKEN = "none"
 
 
-def run(folder: Path, host: str, port: int, workers: int, policy: Policy) -> None:
-    policy = _for_host(policy, host)
-    # uvicorn raises the signal again once it has stopped. By default that would skip the clean-up.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+def run(
+    folder: Path, host: str, port: int, workers: int, token: str, max_rows: int, max_bytes: int
+) -> None:
+    policy = _policy(host, token.strip(), max_bytes)
     with listen(host, port) as listener, scratch_folder() as scratch:
-        copies = Copies(folder.absolute(), scratch)  # not resolved: a link may be swapped
-        signature = LiveModel(copies).current.signature  # a bad model fails here, and only once
-        host, port, *_ = listener.getsockname()
-        if not policy.is_local and not policy.token:
+        # The path is not resolved, because the user may swap a symbolic link to replace the model.
+        copies = Copies(folder.absolute(), scratch)
+        # Loading here reports a bad model once, and not once for each worker.
+        signature = LiveModel(copies).current.signature
+        if not policy.loopback_only and not policy.token:
             log.warning("warning: anyone who can reach this port can use the model")
-        address = f"[{host}]" if ":" in host else host
-        log.info(f"serving the model {signature} from {folder} at http://{address}:{port}")
-        serve(listener, copies, policy, workers)
+        log.info(f"serving the model {signature} from {folder} at {url_of(listener)}")
+        if workers > 1:
+            os.environ[SHARED_FOLDER] = str(scratch)
+        serve(listener, partial(worker_app, copies, policy, max_rows), workers)
 
 
-def _for_host(policy: Policy, host: str) -> Policy:
-    """A blank token is no decision to have none: an unset variable gives one."""
+def worker_app(copies: Copies, policy: Policy, max_rows: int) -> FastAPI:
+    metrics = Metrics()
+    api = api_routes(LiveModel(copies), metrics, max_rows)
+    playground = playground_routes(needs_token=bool(policy.token))
+    return create_app(api, playground, policy=policy, metrics=metrics)
+
+
+def _policy(host: str, token: str, max_bytes: int) -> Policy:
     try:
-        is_local = ip_address(host).is_loopback
+        is_loopback = ip_address(host).is_loopback
     except ValueError:
-        is_local = host.lower() == "localhost"
-    if not is_local and not policy.token:
+        is_loopback = host.lower() == "localhost"
+    # An unset variable gives a blank token, so a blank one must not open the server to everyone.
+    if not is_loopback and not token:
         raise SettingsError(
             f"other machines can connect to --host {host!r}, so the server needs a token: set"
             f" HIDEC_TOKEN or --token to a secret, or to {NO_TOKEN} to let anyone use the model"
         )
-    return replace(
-        policy, is_local=is_local, token="" if policy.token == NO_TOKEN else policy.token
+    return Policy(
+        max_bytes,
+        token="" if token == NO_TOKEN else token,
+        loopback_only=is_loopback,
+        same_origin_only=False,  # behind a proxy, the playground's origin is not the Host header
     )

@@ -1,56 +1,47 @@
-"""One worker's application, put together from its parts."""
+"""Builds the application around any sets of routes."""
 
-import warnings
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.routing import Route
 
 from hidec import __version__
-from hidec.core.logs import verbose
-from hidec.web.guard import Guard
-from hidec.web.live_model import LiveModel
-from hidec.web.metrics import Meter, Metrics
-from hidec.web.pages import add_pages
-from hidec.web.policy import Policy
-from hidec.web.refusals import add_refusals
-from hidec.web.routes import add_routes
-from hidec.web.schemas import Refusal
+from hidec.web.guard import Guard, Policy
+from hidec.web.metrics import Metrics, MetricsMiddleware
+from hidec.web.refusals import Refusal, add_refusals
 
 
-def create_app(live: LiveModel, policy: Policy) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        # A model's warning goes into the reply instead.
-        warnings.filterwarnings("ignore", category=UserWarning, module=r"hidec\.")
-        with verbose(), live.watching():
-            yield
-
+def create_app(*routers: APIRouter, policy: Policy, metrics: Metrics | None = None) -> FastAPI:
     app = FastAPI(
         title="hidec",
         version=__version__,
         description=_description(policy),
         responses={"4XX": {"model": Refusal, "description": "The request is refused."}},
-        lifespan=lifespan,
+        # FastAPI's own documentation pages load scripts from a CDN.
         docs_url=None,
         redoc_url=None,
-        # A proxy may add a path prefix, which no absolute URL would have.
+        # A proxy may add a path prefix, so the server never writes an absolute URL.
         servers=[{"url": "."}],
         redirect_slashes=False,
     )
-    metrics = Metrics()
-    add_routes(app, live, metrics, policy.max_rows)
-    add_pages(app, policy)
-    add_refusals(app)
+    for router in routers:
+        app.include_router(router)
+    app.mount("/static", StaticFiles(packages=[("hidec.web", "static")]))
+    add_refusals(app, policy.max_bytes)
+
+    # A request passes through the middleware from the last added to the first.
+    app.add_middleware(RequestBodyLimitMiddleware, policy.max_bytes)
     app.add_middleware(Guard, policy)
-    app.add_middleware(Meter, metrics, {x.path for x in app.routes if isinstance(x, Route)})
+    if metrics:
+        routes = (route for router in (app.router, *routers) for route in router.routes)
+        paths = {route.path for route in routes if isinstance(route, Route)}
+        app.add_middleware(MetricsMiddleware, metrics, paths)
     return app
 
 
 def _description(policy: Policy) -> str:
     token = " Send the token in the header Authorization: Bearer TOKEN." if policy.token else ""
     return (
-        "Classify text into a taxonomy. A request may hold up to"
-        f" {policy.max_rows:,} texts and {policy.max_bytes:,} bytes.{token}"
+        "Classify text into a taxonomy."
+        f" A request's body may have up to {policy.max_bytes:,} bytes.{token}"
     )

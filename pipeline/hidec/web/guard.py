@@ -1,23 +1,32 @@
-"""Turns requests away before their bodies are read: by their host, their token and their size.
-
-Starlette's own checks of the host and the size reply in plain text that names no remedy or limit.
-"""
+"""Refuses a request by its headers alone, before its body is read."""
 
 import hmac
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hidec.web.policy import Policy
-from hidec.web.refusals import refusal
+from hidec.web.refusals import refusal, too_large
 
-OPEN = re.compile(r"/(health|docs|openapi\.json|static/[\w.]+)?")
-"""The paths that need no token. The page has to load before a token can be typed into it."""
+PUBLIC = re.compile(r"/(health|docs|openapi\.json|static/[\w.]+)?")
+"""The paths that need neither a token nor the same origin. A page must load before a token can be
+typed into it, and a link on another site may lead to it."""
 LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Whose requests the server takes, and how large they may be."""
+
+    max_bytes: int = 2_000_000
+    token: str = field(default="", repr=False)
+    """The bearer token. If it is blank, none is asked for."""
+    loopback_only: bool = True
+    """Whether the Host header must name this machine's loopback."""
+    same_origin_only: bool = True
+    """Whether a browser's request must come from one of the server's own pages."""
 
 
 @dataclass(frozen=True)
@@ -29,43 +38,39 @@ class Guard:
         if scope["type"] == "http" and (reply := self._refusal(scope)):
             await reply(scope, receive, send)
         else:
-            await self.app(scope, self._limited(receive), send)
+            await self.app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
-        headers = Headers(scope=scope)
-        # Any web page could otherwise read the replies, by pointing its own name at 127.0.0.1.
-        if self.policy.is_local and not LOOPBACK.fullmatch(headers.get("host", "localhost")):
+        policy, headers = self.policy, Headers(scope=scope)
+        is_public = PUBLIC.fullmatch(scope["path"])
+        # This stops DNS rebinding, where another site points its own name at 127.0.0.1.
+        if policy.loopback_only and not LOOPBACK.fullmatch(headers.get("host", "localhost")):
             return refusal(
                 400, "this server is local, so the Host header must be localhost or 127.0.0.1"
             )
-        if self.policy.token and not OPEN.fullmatch(scope["path"]) and not self._has_token(headers):
+        if policy.same_origin_only and not is_public and not _is_same_origin(headers):
+            return refusal(403, "only this server's own page may ask for this")
+        if policy.token and not is_public and not _has_token(headers, policy.token):
             return refusal(
                 401,
                 "the token is missing or wrong; send the header Authorization: Bearer TOKEN",
                 {"WWW-Authenticate": "Bearer"},
             )
-        if int(headers.get("content-length", 0)) > self.policy.max_bytes:
-            return refusal(413, self._too_large)
+        # Starlette's limit checks this header too, but its reply is plain text and cannot be set.
+        if int(headers.get("content-length", 0)) > policy.max_bytes:
+            return too_large(policy.max_bytes)
         return None
 
-    def _has_token(self, headers: Headers) -> bool:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_right = hmac.compare_digest(token.strip().encode("latin-1"), self.policy.token.encode())
-        return is_right and scheme.lower() == "bearer"
 
-    def _limited(self, receive: Receive) -> Receive:
-        """A chunked body does not state its length."""
-        size = 0
+def _is_same_origin(headers: Headers) -> bool:
+    """A browser sets both headers, and no page can forge them. Other clients send neither."""
+    own = f"http://{headers.get('host')}"
+    site, origin = headers.get("sec-fetch-site", "none"), headers.get("origin", own)
+    return site in ("same-origin", "none") and origin == own
 
-        async def limited() -> Message:
-            nonlocal size
-            message = await receive()
-            if (size := size + len(message.get("body", b""))) > self.policy.max_bytes:
-                raise HTTPException(413, self._too_large)
-            return message
 
-        return limited
-
-    @property
-    def _too_large(self) -> str:
-        return f"the body is over the limit of {self.policy.max_bytes:,} bytes (--max-bytes)"
+def _has_token(headers: Headers, token: str) -> bool:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    # Starlette decodes headers as Latin-1, so this encoding gives back the bytes that were sent.
+    is_right = hmac.compare_digest(given.strip().encode("latin-1"), token.encode())
+    return is_right and scheme.lower() == "bearer"

@@ -11,13 +11,13 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
-"""If a process starts with this variable, it keeps its counts in a file there."""
+"""A worker that starts with this variable writes its counts to that folder, for any to report."""
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics:
     def __init__(self) -> None:
-        self._own = own = CollectorRegistry()
+        self._registry = own = CollectorRegistry()
         self.texts = Counter("hidec_texts", "Texts that /predict has answered.", registry=own)
         self.requests = Counter("hidec_requests", "Requests.", ["route", "status"], registry=own)
         self.seconds = Histogram(
@@ -25,16 +25,17 @@ class Metrics:
         )
 
     def report(self) -> Response:
-        collector = MultiProcessCollector(None) if SHARED_FOLDER in os.environ else self._own
+        is_shared = SHARED_FOLDER in os.environ
+        collector = MultiProcessCollector(None) if is_shared else self._registry
         return Response(generate_latest(collector), media_type="text/plain; version=0.0.4")
 
 
 @dataclass(frozen=True)
-class Meter:
+class MetricsMiddleware:
     app: ASGIApp
     metrics: Metrics
     routes: Collection[str]
-    """All other paths share one label, or every mistyped URL would add a series for good."""
+    """All other paths share one label, so that mistyped URLs cannot add series without end."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -42,13 +43,13 @@ class Meter:
         route = scope["path"] if scope["path"] in self.routes else "other"
         started, status = time.perf_counter(), 500
 
-        async def noting(message: Message) -> None:
+        async def send_and_record_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
-            return await self.app(scope, receive, noting)
+            return await self.app(scope, receive, send_and_record_status)
         finally:
             self.metrics.requests.labels(route, status).inc()
             self.metrics.seconds.labels(route).observe(time.perf_counter() - started)

@@ -1,16 +1,9 @@
-"""The page at / and the API's reference at /docs. FastAPI's own would load scripts from a CDN."""
-
-from pathlib import Path
+"""Renders a page from its template."""
 
 import jinja2
-from fastapi import FastAPI
 from fastapi.responses import HTMLResponse, Response
-from fastapi.staticfiles import StaticFiles
 
-from hidec.web.policy import Policy
-from hidec.web.schemas import LONGEST_EXPLAINED
-
-HERE = Path(__file__).parent
+TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("hidec.web"), autoescape=True)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
@@ -18,27 +11,9 @@ HEADERS = {
     ),
     "X-Content-Type-Options": "nosniff",
 }
+"""Pages show the user's texts, so they may run and load only the server's own files."""
 
 
-def templates(*folders: Path) -> jinja2.Environment:
-    """The server's own, which the templates in these folders may extend."""
-    loader = jinja2.FileSystemLoader([*folders, HERE / "templates"])
-    return jinja2.Environment(loader=loader, autoescape=True)
-
-
-def page(source: jinja2.Environment, name: str, **values: object) -> Response:
-    return HTMLResponse(source.get_template(f"{name}.html.jinja").render(values), headers=HEADERS)
-
-
-def add_pages(app: FastAPI, policy: Policy) -> None:
-    source = templates()
-
-    @app.get("/", include_in_schema=False)
-    def playground() -> Response:
-        return page(source, "playground", needs_token=bool(policy.token), longest=LONGEST_EXPLAINED)
-
-    @app.get("/docs", include_in_schema=False)
-    def docs() -> Response:
-        return page(source, "docs", api=app.openapi())
-
-    app.mount("/static", StaticFiles(directory=HERE / "static"))
+def page(name: str, **values: object) -> Response:
+    html = TEMPLATES.get_template(f"{name}.html.jinja").render(values)
+    return HTMLResponse(html, headers=HEADERS)

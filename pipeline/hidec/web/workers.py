@@ -5,6 +5,8 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import parent_process
 from multiprocessing.process import BaseProcess
@@ -14,34 +16,46 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from hidec.core.errors import SettingsError
-from hidec.web.app import create_app
-from hidec.web.copies import Copies
-from hidec.web.live_model import LiveModel
-from hidec.web.metrics import SHARED_FOLDER
-from hidec.web.policy import Policy
 
 SWITCH_SECONDS = 0.0005
-"""A small request waits so long for the interpreter's lock, each time that numpy has handed it to
-a thread with a large one. Python's default is ten times as long."""
+"""How long a small request waits for the GIL, each time that NumPy has released it to a thread with
+a large request. Python's default is ten times as long."""
 
 
-def listen(host: str, port: int) -> socket.socket:
-    """Connections wait here until a worker is ready."""
+@contextmanager
+def listen(host: str, port: int) -> Iterator[socket.socket]:
+    """Connections queue on the socket until a worker is ready.
+
+    While it is open, SIGTERM acts like Ctrl+C, so that the command cleans up after either.
+    """
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]  # the rest repeats the address
+        cause = str(error.strerror).partition(" (")[0]  # the rest only repeats the address
         raise SettingsError(f"cannot listen on {host}, port {port}: {cause}") from None
-    # asyncio sets this only on sockets of its own making. Without it a reply can wait 40 ms.
+    # asyncio sets this only on sockets that it creates. Without it, a reply can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    return listener
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with listener:
+            yield listener
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
-def serve(listener: socket.socket, copies: Copies, policy: Policy, workers: int) -> None:
-    """Until a signal comes. One worker runs in this process."""
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(listener: socket.socket, make_app: Callable[[], FastAPI], workers: int = 1) -> None:
+    """Answer requests until Ctrl+C or SIGTERM.
+
+    A single worker runs in this process. Several each get a pickled copy of `make_app`.
+    """
     config = uvicorn.Config(
-        partial(_worker, copies, policy),
+        partial(_worker, make_app),
         factory=True,
         workers=workers,
         ws="none",
@@ -49,21 +63,21 @@ def serve(listener: socket.socket, copies: Copies, policy: Policy, workers: int)
         access_log=False,
         timeout_keep_alive=75,  # load balancers reuse a connection that has been idle for 60 s
         timeout_graceful_shutdown=20,
-        timeout_worker_healthcheck=60,  # importing torch can hold the interpreter's lock for long
+        timeout_worker_healthcheck=60,  # importing torch can hold the GIL for many seconds
     )
     if workers == 1:
-        uvicorn.Server(config).run([listener])
+        with suppress(KeyboardInterrupt):  # uvicorn raises the signal again once it has stopped
+            uvicorn.Server(config).run([listener])
     else:
-        os.environ[SHARED_FOLDER] = str(copies.scratch)
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # or each worker would claim every core
         Multiprocess(config, [listener]).run()
 
 
-def _worker(copies: Copies, policy: Policy) -> FastAPI:
+def _worker(make_app: Callable[[], FastAPI]) -> FastAPI:
     sys.setswitchinterval(SWITCH_SECONDS)
     if parent := parent_process():
         threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
-    return create_app(LiveModel(copies), policy)
+    return make_app()
 
 
 def _stop_after(parent: BaseProcess) -> None:

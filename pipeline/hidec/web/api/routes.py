@@ -1,13 +1,16 @@
 """The API's routes. Their docstrings are what /docs shows."""
 
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from anyio import CapacityLimiter, to_thread
-from fastapi import FastAPI, HTTPException
+from fastapi import APIRouter, FastAPI
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
-from hidec.web import replies
-from hidec.web.live_model import LiveModel
-from hidec.web.metrics import Metrics
-from hidec.web.schemas import (
+from hidec.core.logs import verbose
+from hidec.web.api import replies
+from hidec.web.api.schemas import (
     ExplainRequest,
     Explanation,
     Health,
@@ -15,21 +18,32 @@ from hidec.web.schemas import (
     PredictRequest,
     TaxonomyReply,
 )
+from hidec.web.live_model import LiveModel
+from hidec.web.metrics import Metrics
+from hidec.web.refusals import refusal
 
 INLINE_ROWS, INLINE_CHARACTERS = 8, 4_000
-"""A request within both is answered on the event loop, which spares it two changes of thread."""
+"""A request within both limits is answered on the event loop, which saves two thread switches."""
 THREADS = 2
-"""For larger work. More would only take the interpreter's lock away from small requests."""
+"""Larger requests share these. More threads would only take the GIL away from small requests."""
 
 
-def add_routes(app: FastAPI, live: LiveModel, metrics: Metrics, max_rows: int) -> None:
-    threads = CapacityLimiter(THREADS)
+def api_routes(live: LiveModel, metrics: Metrics, max_rows: int) -> APIRouter:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # A model's warning goes into the reply, and need not be in the log as well.
+        warnings.filterwarnings("ignore", category=UserWarning, module=r"hidec\.")
+        with verbose(), live.watching():
+            yield
 
-    @app.post("/predict", response_model=PredictReply)
+    router, threads = APIRouter(lifespan=lifespan), CapacityLimiter(THREADS)
+
+    @router.post(
+        "/predict", response_model=PredictReply, description=f"Classify up to {max_rows:,} texts."
+    )
     async def predict(request: PredictRequest) -> Response:
-        """Classify texts."""
         if (rows := len(request.texts)) > max_rows:
-            raise HTTPException(
+            return refusal(
                 413, f"there are {rows:,} texts, and the limit is {max_rows:,} (--max-rows)"
             )
 
@@ -42,24 +56,26 @@ def add_routes(app: FastAPI, live: LiveModel, metrics: Metrics, max_rows: int) -
             return work()
         return await to_thread.run_sync(work, limiter=threads)
 
-    @app.post("/explain")
+    @router.post("/explain")
     async def explain(request: ExplainRequest) -> Explanation:
         """Show a text's decision at each level, and the words behind it."""
         predictor = live.current.predictor
         return await to_thread.run_sync(replies.explained, predictor, request.text, limiter=threads)
 
-    @app.get("/health")
+    @router.get("/health")
     async def health() -> Health:
         """Say which model is loaded. This needs no token."""
         predictor, signature = live.current
         return Health(model=signature, provenance=predictor.model.provenance, stale=live.is_stale)
 
-    @app.get("/taxonomy")
+    @router.get("/taxonomy")
     def taxonomy() -> TaxonomyReply:
         """List the model's labels and paths."""
         return replies.listed(live.current.predictor.model.taxonomy)
 
-    @app.get("/metrics", response_class=PlainTextResponse)
+    @router.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> Response:
         """Give the counts and durations of all workers' requests, in Prometheus's text format."""
         return metrics.report()
+
+    return router

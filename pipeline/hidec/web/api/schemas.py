@@ -8,7 +8,7 @@ from hidec.predict.answers import MOST_ANSWERS
 
 LONGEST_PATH = 2_000
 LONGEST_EXPLAINED = 10_000
-"""In characters. An explanation scores the text once for each of its words."""
+"""The most characters of a text to explain, which is scored once for each of its words."""
 
 
 class Schema(BaseModel):
@@ -42,7 +42,7 @@ class Answer(Schema):
     predicted: list[str]
     """The text's paths, each written as A > B > C."""
     confidence: float
-    """The chance that the whole answer is right."""
+    """The probability that the paths are an exact match."""
 
 
 class PredictReply(Schema):
@@ -72,7 +72,7 @@ class Step(Schema):
     choice: Choice
     """What the answer takes."""
     runner_up: Choice | None
-    """The likeliest that was not taken."""
+    """The most probable choice that was not taken."""
     words: list[tuple[str, float]]
     """Each word with how far the choice's log-odds fall without it; the largest first."""
 
@@ -81,7 +81,7 @@ class Explanation(Schema):
     predicted: list[str]
     """The text's paths."""
     confidence: float
-    """The chance that the whole answer is right."""
+    """The probability that the paths are an exact match."""
     steps: list[Step]
     """Each step down the taxonomy, depth first."""
 
@@ -93,22 +93,17 @@ class Health(Schema):
     provenance: dict[str, Any]
     """The model's recipe and seed, the version that trained it and a hash of its data."""
     stale: bool
-    """Whether the folder now holds something else, which cannot be loaded."""
+    """Whether the folder now holds another model, which is not loaded yet or cannot be."""
 
 
 class Label(Schema):
     id: str
     name: str
     parents: list[str]
-    """Their ids. A top-level label has none."""
+    """The parents' ids. A top-level label has none."""
 
 
 class TaxonomyReply(Schema):
     labels: list[Label]
     paths: list[str]
     """Every path, level by level. A label with two parents has two."""
-
-
-class Refusal(Schema):
-    detail: str
-    """What is wrong with the request."""

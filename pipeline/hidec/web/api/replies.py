@@ -1,4 +1,4 @@
-"""What a model says to each request. Nothing here knows of HTTP."""
+"""Turns the results of `hidec.predict` into the bodies of replies."""
 
 from typing import Any
 
@@ -8,11 +8,11 @@ from hidec.core.texts import Texts
 from hidec.predict import explanation
 from hidec.predict.answers import Answerer
 from hidec.predict.predictor import Predictor
-from hidec.web.schemas import Choice, Explanation, Label, PredictRequest, Step, TaxonomyReply
+from hidec.web.api.schemas import Choice, Explanation, Label, PredictRequest, Step, TaxonomyReply
 
 
 def answers(predictor: Predictor, request: PredictRequest) -> dict[str, Any]:
-    """A `PredictReply` as a plain dict, which spares every row a validation."""
+    """A `PredictReply`, as a plain dict because validating each row would slow large batches."""
     reply = {"answers": predictor.answer(request.texts, **request.model_dump(exclude={"texts"}))}
     warning = Answerer(predictor.model, precision=request.precision).warning
     return {**reply, "warning": warning} if warning else reply

@@ -1,0 +1,1 @@
+"""The JSON API of `hidec serve`: a `Predictor` behind HTTP."""

@@ -2,8 +2,12 @@ import pytest
 from reviewing import APPLE, LINEAR, PEAR, jsonl
 
 from hidec.cli.review import prepared
+from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
+from hidec.core.texts import Texts
+from hidec.predict.mislabelled import suspects
+from hidec.predict.predictor import Predictor
 from samples import shop_rows
 
 
@@ -13,7 +17,7 @@ def review_of(tmp_path, rows):
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
-def test_wrong_labels_come_first_though_their_near_copies_agree(tmp_path, multi_label):
+def test_wrong_labels_come_first_though_their_near_duplicates_agree(tmp_path, multi_label):
     variants = [f"fruitapple alpha beta gamma delta epsilon zeta {size}" for size in "SML"]
     rows = [{"text": text, "labels": paths} for text, paths in shop_rows(200, multi_label)]
     rows += [{"text": text, "labels": [PEAR], "sku": "A1"} for text in variants]
@@ -24,6 +28,23 @@ def test_wrong_labels_come_first_though_their_near_copies_agree(tmp_path, multi_
     assert (first.present, first.guesses[0].paths) == ([PEAR], [APPLE])
     assert first.context == [("sku", "A1")]
     assert "toolssaw" not in [question.text for question in questions]
+
+
+def suspects_among(rows):
+    model = Predictor.load(LINEAR).model
+    texts, paths = Texts.of(text for text, _ in rows), [tuple(x.split(" > ")) for _, x in rows]
+    tree = model.taxonomy.extended(paths)
+    labels = tree.sets_of_paths([path] for path in paths)
+    corpus = Corpus.of(tree, map(str, range(len(rows))), texts, labels, [""] * len(rows))
+    answers = Predictor(model).predict([text for text, _ in rows])
+    predicted = tree.sets_of_paths([tuple(x.split(" > ")) for x in own] for own in answers)
+    return suspects(model, corpus, predicted)
+
+
+def test_a_label_is_more_suspect_the_less_likely_the_model_finds_it():
+    rows = [("fruitapple", APPLE), ("fruitapple fruitapple fruitpear", PEAR), ("fruitapple", "art")]
+    assert list(suspects_among(rows)) == [2, 1]  # the model has no label "art"
+    assert suspects_among(rows[:1]) == {}
 
 
 def test_too_few_rows_are_refused(tmp_path):

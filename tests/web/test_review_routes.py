@@ -10,11 +10,11 @@ from hidec.cli.review import prepared
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.ingest.plain import Row
+from hidec.predict.guesses import guesses_of, label_paths
 from hidec.predict.predictor import Predictor
+from hidec.train.out_of_fold import JUDGE
 from hidec.web.review import decisions, questions
 from hidec.web.review.decisions import key_of
-from hidec.web.review.guesses import guesses_of, label_paths
-from hidec.web.review.mislabelled import JUDGE
 from imports import PIPELINE
 from samples import DIAMOND, RELEASED, SHOP, command, shop_rows
 
@@ -97,8 +97,8 @@ def test_a_label_with_two_parents_is_offered_once():
     assert path.endswith("C > D")
 
 
-def test_a_long_table_is_reviewed_in_sittings(out, monkeypatch):
-    monkeypatch.setattr(questions, "MOST_OPEN", 2)
+def test_a_long_table_is_reviewed_in_batches(out, monkeypatch):
+    monkeypatch.setattr(questions, "MOST_UNDECIDED", 2)
     client = client_of(out, texts := ["fruitapple", "b", "c", "d"])
     assert [row["text"] for row in rows_of(client)] == texts[:2]
     client.post("/decisions", json=DECISION)
@@ -179,8 +179,6 @@ def test_a_bad_output_is_one_line(tmp_path, name, cause):
 
 @pytest.mark.slow
 def test_it_imports_no_torch():
-    code = (
-        "import sys, hidec.cli.review, hidec.web.review.mislabelled; print('torch' in sys.modules)"
-    )
+    code = "import sys, hidec.cli.review, hidec.train.out_of_fold; print('torch' in sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", code], cwd=PIPELINE, text=True)
     assert said == "False\n"

@@ -11,17 +11,19 @@ from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.corrections import CHOICES, FORMER
+from hidec.ingest.notation import Notation, attempt
 from hidec.ingest.plain import Labelled, check_readable, texts_of
 from hidec.io.cells import flattened
 from hidec.io.table import Table, title_key
 from hidec.models.base import Model
+from hidec.predict.guesses import MOST_GUESSES, Guess, guesses_of
 from hidec.web.review.decisions import Decisions, key_of
-from hidec.web.review.guesses import Guess, choices_first, guesses_of
 
-MOST_OPEN = 2_000
-"""The page gets all its rows at once, so that it never waits. Nobody decides more at a sitting."""
+MOST_UNDECIDED = 2_000
+"""The page loads all its rows at once, so that it never waits. This bounds that load."""
 LONGEST_CONTEXT = 300
-_ANSWER_TITLE = re.compile(r"((predicted|confidence)(_\w+)?|best_guess|correction)( \(\d+\))?")
+_ANSWER_COLUMN = re.compile(r"((predicted|confidence)(_\w+)?|best_guess|correction)( \(\d+\))?")
+"""The columns that `hidec predict` and `hidec suggest` add. The page shows new guesses instead."""
 
 T = TypeVar("T")
 
@@ -31,33 +33,34 @@ class Question:
     key: str
     text: str
     context: list[tuple[str, str]]
-    """The titles and cells of the row's other columns."""
+    """The name and the value of each of the row's other columns."""
     guesses: list[Guess]
     present: list[str]
-    """The paths that the row has now, where those are in doubt."""
+    """The paths that the row has now, if it is suspected of being mislabelled."""
 
 
 def in_order(model: Model, table: Table, columns: Layout, decisions: Decisions) -> list[Question]:
     texts = texts_of(table, columns)
     if not (filled := [row for row, text in enumerate(texts) if text.strip()]):
         raise DataError(f"{table.path} has no row with a text")
-    rows = _for_one_sitting(((texts[row], row) for row in filled), decisions)
+    rows = _next_batch(((texts[row], row) for row in filled), decisions)
     guesses = guesses_of(model, [texts[row] for row in rows.values()])
     if table.has(FORMER) and table.has(CHOICES):
         cells = table.strings(CHOICES)
         pairs = zip(rows.values(), guesses, strict=True)
-        guesses = [choices_first(model.taxonomy, cells[row], own) for row, own in pairs]
+        guesses = [_choices_first(model.taxonomy, cells[row], own) for row, own in pairs]
     return [
         Question(key, texts[row], _context(table, row, columns), own, [])
         for (key, row), own in zip(rows.items(), guesses, strict=True)
     ]
 
 
-def by_doubt(
+def most_suspect_first(
     tree: Taxonomy, labelled: Labelled, decisions: Decisions, report: Report
 ) -> list[Question]:
-    """Test rows are left alone: correcting just those that a model disputes would flatter it."""
-    from hidec.web.review.mislabelled import suspects  # it imports the training code
+    """Test rows are left out: correcting just those that a model disputes inflates its score."""
+    # Imported here, because only this kind of review needs the training code.
+    from hidec.train.out_of_fold import out_of_fold_suspects
 
     table, columns, rows = labelled
     check_readable(rows)
@@ -65,21 +68,35 @@ def by_doubt(
     if not numbers:
         raise DataError(f"{table.path} has no labelled row that is not marked test")
     judged = [rows[number] for number in numbers]
-    found = ((judged[suspect.row].text, suspect) for suspect in suspects(judged, tree, report))
+    found = ((judged[x.row].text, x) for x in out_of_fold_suspects(judged, tree, report))
     return [
         Question(key, judged[row].text, _context(table, numbers[row], columns), guesses, present)
-        for key, (row, _, present, guesses) in _for_one_sitting(found, decisions).items()
+        for key, (row, _, present, guesses) in _next_batch(found, decisions).items()
     ]
 
 
-def _for_one_sitting(items: Iterable[tuple[str, T]], decisions: Decisions) -> dict[str, T]:
-    """By key, the first item of each text. Decided ones stay, so that they can be undone."""
+def _choices_first(tree: Taxonomy, cell: str, guesses: list[Guess]) -> list[Guess]:
+    """For a row whose old label was split into the new ones in `cell`, offer those first.
+
+    They have no training rows yet, so the model may not guess them. They keep the cell's order, so
+    that each is on the same number key in every row.
+    """
+    paths = tree.names(filter(None, map(tree.find, attempt(Notation().paths, cell))))
+    chances = {tuple(guess.paths): guess.confidence for guess in guesses}
+    first = [Guess([path], chances.get((path,))) for path in paths]
+    return [*first, *(guess for guess in guesses if guess not in first)][:MOST_GUESSES]
+
+
+def _next_batch(items: Iterable[tuple[str, T]], decisions: Decisions) -> dict[str, T]:
+    """The first item of each distinct text, by key. Decided ones stay, so they can be undone."""
     chosen: dict[str, T] = {}
     undecided = 0
     for text, item in items:
         if (key := key_of(text)) not in chosen:
-            if (undecided := undecided + (not decisions.paths(key))) > MOST_OPEN:
-                log.info(f"the page holds the next {MOST_OPEN:,} rows; run this again for more")
+            if (undecided := undecided + (not decisions.paths(key))) > MOST_UNDECIDED:
+                log.info(
+                    f"the page holds the next {MOST_UNDECIDED:,} rows; run this again for more"
+                )
                 break
             chosen[key] = item
     return chosen
@@ -88,7 +105,7 @@ def _for_one_sitting(items: Iterable[tuple[str, T]], decisions: Decisions) -> di
 def _context(table: Table, row: int, columns: Layout) -> list[tuple[str, str]]:
     shown = set(map(title_key, columns.text + columns.labels + columns.levels))
     return [
-        (title, value if len(value) <= LONGEST_CONTEXT else f"{value[:LONGEST_CONTEXT]}…")
-        for title, value in zip(table.header, map(flattened, table.rows[row]), strict=True)
-        if value.strip() and title_key(title) not in shown and not _ANSWER_TITLE.fullmatch(title)
+        (name, value if len(value) <= LONGEST_CONTEXT else f"{value[:LONGEST_CONTEXT]}…")
+        for name, value in zip(table.header, map(flattened, table.rows[row]), strict=True)
+        if value.strip() and title_key(name) not in shown and not _ANSWER_COLUMN.fullmatch(name)
     ]

@@ -1,10 +1,9 @@
-"""The few answers that the page offers on number keys."""
+"""The few answers that a person is offered to choose from."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.notation import Notation, attempt
 from hidec.models.base import Model
 from hidec.predict.answers import Answerer
 
@@ -17,8 +16,8 @@ class Guess(NamedTuple):
 
 
 def guesses_of(model: Model, texts: Sequence[str]) -> list[list[Guess]]:
-    """For each text, the model's whole answer, each of its paths if it has several, and then the
-    next best paths."""
+    """For each text, the model's answer, then each of its paths alone if it has several, and then
+    the next best paths."""
     columns = Answerer(model, top_k=MOST_GUESSES, ids=True).columns(texts)
 
     def of_row(row: int) -> list[Guess]:
@@ -33,15 +32,6 @@ def guesses_of(model: Model, texts: Sequence[str]) -> list[list[Guess]]:
     return list(map(of_row, range(len(texts))))
 
 
-def choices_first(tree: Taxonomy, cell: str, guesses: list[Guess]) -> list[Guess]:
-    """The parts of a split node have no rows yet, so the model may not think of them. They keep
-    their order, so that each has the same key in every row."""
-    paths = tree.names(filter(None, map(tree.find, attempt(Notation().paths, cell))))
-    chances = {tuple(guess.paths): guess.confidence for guess in guesses}
-    first = [Guess([path], chances.get((path,))) for path in paths]
-    return [*first, *(guess for guess in guesses if guess not in first)][:MOST_GUESSES]
-
-
 def label_paths(tree: Taxonomy, ids: Sequence[str]) -> list[str]:
-    """One for each label. A label with several parents has more, but each implies the others."""
+    """One path for each label. If a label has several, any one of them implies the others."""
     return tree.names(tree.node_of_label[tree.label_index[key]] for key in ids)

@@ -76,7 +76,7 @@ def _request(text: str) -> bytes:
 
 @contextmanager
 def pinned_server(model: Path) -> Iterator[tuple[psutil.Process, int]]:
-    """With its port. It has one core, and this process keeps the others."""
+    """Yield the server and its port. The server gets one core, and this process the others."""
     core, *others = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [core])  # a child inherits it
     command = [sys.executable, "-m", "hidec", "serve", str(model), "--port", "0", "--token", ""]

@@ -55,6 +55,16 @@ def test_it_resumes(tmp_path, suffix):
     assert len(resumed) == len(decided_in(out)) == len(every)
 
 
+def test_it_resumes_a_table_from_the_last_release(tmp_path):
+    stored = "text,sku,labels,reviewed_at\nmug,A0,books | tools > saw,2027-01-02T14:14:44+00:00\n"
+    decisions = decisions_of(
+        jsonl(tmp_path, ["mug", "cup"]), out := file(tmp_path, "out.csv", stored)
+    )
+    assert decisions.paths(key_of("mug")) == ["books", "tools > saw"]
+    record(decisions, {"cup": [PEAR]})
+    assert out.read_text(encoding="utf-8-sig").startswith(stored)
+
+
 def test_it_resumes_texts_of_several_columns_and_of_tokens(tmp_path):
     data, out = jsonl(tmp_path, [{"title": ["a", "b"], "body": "- c"}]), tmp_path / "out.csv"
     record(decisions_of(data, out, ["title", "body"]), {"a b\n- c": [PEAR]})

@@ -43,22 +43,25 @@ def scratch_folder() -> Iterator[Path]:
 class Copies:
     source: Path
     scratch: Path
-    """Holds each copy under its signature, and the workers' notes to each other."""
+    """Holds each copy in a folder named by its signature, and the notes that workers share."""
 
     def lock(self) -> BaseFileLock:
-        """To be held for any use of the scratch folder."""
+        """Hold this while reading or writing the scratch folder."""
         return FileLock(self.scratch / "lock")
 
     def signature(self) -> str:
-        """It changes with any of the model's own files. `cp -p` can keep all but the ctime."""
-        marks = [
-            (name, about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns)
-            for name, about in self._files().items()
+        """A digest that changes when any of the model's files does.
+
+        It includes the ctime, because `cp -p` can leave the inode, size and mtime as they were.
+        """
+        stats = [
+            (name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            for name, stat in self._files().items()
         ]
-        return hashlib.sha256(repr(marks).encode()).hexdigest()[:12]
+        return hashlib.sha256(repr(stats).encode()).hexdigest()[:12]
 
     def fetch(self, signature: str) -> Path:
-        """The copy that has this signature. The first to ask for it makes it."""
+        """The folder of the copy with this signature. The first worker to ask for it makes it."""
         if not (copy := self.scratch / signature).exists():
             with new_folder(copy) as draft:
                 for name in self._files():
@@ -69,11 +72,11 @@ class Copies:
         return copy
 
     def remove(self, signature: str) -> None:
-        """A worker that has mapped its files keeps their contents."""
+        """This is safe while another worker uses the copy, as mapped files outlive their names."""
         shutil.rmtree(self.scratch / signature, ignore_errors=True)
 
     def note(self, name: str, signature: str) -> None:
-        """On a full disk the note is lost, and each worker then finds out for itself."""
+        """Tell the other workers. If the disk is full, each just finds out for itself."""
         with suppress(OSError):
             (self.scratch / name).write_text(signature)
 
@@ -81,7 +84,7 @@ class Copies:
         return (self.scratch / name).read_text() if (self.scratch / name).exists() else ""
 
     def _files(self) -> dict[Path, stat_result]:
-        """As many of the model's own as there are now. Loading their copy will tell what lacks."""
+        """Those of the model's files that exist now. Loading the copy reports any missing one."""
         try:
             listed = model_files(self.source)
         except (DataError, OSError):

@@ -12,10 +12,11 @@ from hidec.web.copies import Copies
 
 POLL_SECONDS = 0.5
 FIRST_TRIES, LATER_TRIES = (1, 4, 16, 64), 120
-"""The polls at which a new model is tried, and then how many pass between tries. What keeps it from
-loading, such as a full disk, may pass without any change to its files."""
+"""A changed folder is loaded at these polls, and then once in so many, until that succeeds. The
+cause of a failure, such as a full disk, may go away without any change to the model's files."""
 SERVED, REFUSED = "served", "refused"
-"""The workers' notes: the last signature that loaded, and the last one since then that did not."""
+"""Notes that the workers share: the last signature that loaded, and the last one since then that
+failed. With them, each event is logged once and not by every worker."""
 
 
 class Loaded(NamedTuple):
@@ -24,18 +25,18 @@ class Loaded(NamedTuple):
 
 
 class LiveModel:
-    """A request reads `current` once, so that one model gives all of its reply."""
+    """A request must read `current` only once, so that its whole reply comes from one model."""
 
     def __init__(self, copies: Copies) -> None:
-        """A worker that replaces a dead one starts from the others' copy, as the source may be
-        damaged by then."""
+        """Start from the copy that other workers serve, if there is one. A worker that replaces a
+        dead one may otherwise find the user's folder damaged."""
         self._copies = copies
         with copies.lock():
             self.current = self._load(copies.noted(SERVED) or copies.signature())
             copies.note(SERVED, self.current.signature)
         self._seen, self._polls = self.current.signature, 0
         self.is_stale = False
-        """Whether the folder holds something else, which cannot be loaded."""
+        """Whether the folder now holds other contents, which could not be loaded."""
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -61,19 +62,20 @@ class LiveModel:
         is_new = before == self._seen != self.current.signature
         self._polls = self._polls + 1 if is_new else 0
         if self._polls in FIRST_TRIES or self._polls % LATER_TRIES == 1:
-            with self._copies.lock():  # it also leaves all workers but one free to answer
-                self._take_up(self._seen)
+            with self._copies.lock():  # workers reload in turn, so the others keep answering
+                self._reload(self._seen)
         self.is_stale = before == self._seen != self.current.signature
 
-    def _take_up(self, signature: str) -> None:
+    def _reload(self, signature: str) -> None:
         copies, previous = self._copies, self.current.signature
         try:
             self.current = self._load(signature)
         except DataError as error:
             if signature != copies.noted(SERVED):
                 copies.remove(signature)
-            is_news = self._polls == 1 and signature != copies.noted(REFUSED)
-            if is_news and signature == copies.signature():  # or else the writer is still at work
+            is_unreported = self._polls == 1 and signature != copies.noted(REFUSED)
+            # If the signature has changed again, the folder is still being written.
+            if is_unreported and signature == copies.signature():
                 copies.note(REFUSED, signature)
                 log.warning(f"warning: {error}; still serving the model {previous}")
             return
@@ -86,8 +88,9 @@ class LiveModel:
     def _load(self, signature: str) -> Loaded:
         try:
             predictor = Predictor.load(self._copies.fetch(signature))
-            predictor.predict(["warm up"])  # or the first request would pay for all that is lazy
-        except Exception as error:  # however a new model fails, the old one must go on
+            predictor.predict(["warm up"])  # the first prediction is slow, so no request makes it
+        except Exception as error:  # whatever is wrong with a new model, the old one must go on
+            # The message should name the user's folder, and not the private copy.
             copy, source = self._copies.scratch / signature, self._copies.source
             raise DataError(str(error).replace(str(copy), str(source)) or repr(error)) from error
         return Loaded(predictor, signature)

@@ -93,7 +93,7 @@ class Health(Schema):
     provenance: dict[str, Any]
     """The model's recipe and seed, the version that trained it and a hash of its data."""
     stale: bool
-    """Whether the folder now holds another model, which is not loaded yet or cannot be."""
+    """Whether the folder now holds other contents, which could not be loaded."""
 
 
 class Label(Schema):

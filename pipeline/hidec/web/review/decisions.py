@@ -1,6 +1,7 @@
-"""The table that a review writes. It is the only record of the review, and so also resumes it.
+"""The table that a review writes. It is the review's only record, so a review resumes from it.
 
-A decision is about a text. All rows with that text get it, as `hidec train` could honour only one.
+A decision belongs to a text. Every row with that text gets it, because `hidec train` could follow
+only one decision for each text.
 """
 
 from collections import defaultdict
@@ -37,8 +38,8 @@ def key_of(text: str) -> str:
 
 @contextmanager
 def sole_use(path: Path, data: Path) -> Iterator[None]:
-    """The system drops the lock of a process that is killed."""
-    _outputs(path, data)  # no lock goes where the table may not
+    """Lock the table against other reviews. A killed process loses its lock, so none goes stale."""
+    _outputs(path, data)  # this refuses a bad path before a lock file is made beside it
     path = path.resolve()
     lock_file = path.with_name(f".{path.name}.lock")
     try:
@@ -49,32 +50,32 @@ def sole_use(path: Path, data: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            with suppress(OSError):  # Windows removes it only on release
+            with suppress(OSError):  # on Windows, only releasing the lock removes its file
                 lock_file.unlink()
 
 
 class Decisions:
     def __init__(self, path: Path, data: Table, columns: Layout) -> None:
-        """Reads what the file holds already. It is written only once there is a decision."""
+        """Read the decisions that the file already holds. A new file appears with its first one."""
         self.path, self._columns, self._stamp = path, columns, _stamp_of(path)
         self._outputs, self.escaped = _outputs(path, data.path), 0
-        self._titles: dict[str, str] = {}
-        self._written = self._by_text(_earlier(path, columns)) if self._stamp else {}
-        self._sources = self._by_text(_making_room(data)) | self._written
-        for title in (LABELS, REVIEWED_AT):  # these come last
-            self._titles[title] = self._titles.pop(title, title)
+        self._header: dict[str, str] = {}
+        self._written = self._by_text(_read_decisions(path, columns)) if self._stamp else {}
+        self._sources = self._by_text(_with_previous_columns(data)) | self._written
+        for name in (LABELS, REVIEWED_AT):  # these come last
+            self._header[name] = self._header.pop(name, name)
 
     def __len__(self) -> int:
-        """The rows in the file."""
+        """The number of rows in the file."""
         return sum(map(len, self._written.values()))
 
     def paths(self, key: str) -> list[str]:
-        """Empty while the text is undecided."""
+        """The paths that were chosen for a text, or none while it is undecided."""
         rows = self._written.get(key)
         return attempt(Notation().written, rows[-1][LABELS]) if rows else []
 
     def record(self, decided: Mapping[str, Sequence[str]]) -> None:
-        """By key. An empty list undoes one. All are on disk when it returns, or none."""
+        """Save each key's paths, for all keys or none. An empty list undoes a decision."""
         if _stamp_of(self.path) != self._stamp:
             raise DataError(f"another program has changed {self.path}; start the review again")
         written, now = dict(self._written), datetime.now(UTC).isoformat(timespec="seconds")
@@ -88,9 +89,9 @@ class Decisions:
         self._written, self._stamp = written, _stamp_of(self.path)
 
     def _write(self, rows: list[Cells]) -> None:
-        cells = [[row.get(key, ABSENT) for key in self._titles] for row in rows]
+        cells = [[row.get(key, ABSENT) for key in self._header] for row in rows]
         numbers = list(range(1, len(rows) + 1))
-        table = Table(self.path, list(self._titles.values()), cells, numbers, unit="row")
+        table = Table(self.path, list(self._header.values()), cells, numbers, unit="row")
         with self._outputs:
             if rows:
                 with self._outputs.file(self.path) as draft:
@@ -100,33 +101,37 @@ class Decisions:
                 self.escaped = 0
 
     def _by_text(self, table: Table) -> dict[str, list[Cells]]:
-        """Also notes the table's titles. Texts become strings, which every format keeps alike."""
-        titles = {title_key(title): title for title in distinct(table.header, title_key)}
-        self._titles |= {key: title for key, title in titles.items() if key not in self._titles}
+        """Group the rows by their text's key, and add the table's columns to the output's header.
+
+        Text cells become strings, so that they give the same key when any format is read back.
+        """
+        names = {title_key(name): name for name in distinct(table.header, title_key)}
+        self._header |= {key: name for key, name in names.items() if key not in self._header}
         strings = {title_key(x): table.strings(x, joins_tokens=True) for x in self._columns.text}
         found = defaultdict(list)
         for number, text in enumerate(texts_of(table, self._columns)):
-            cells = dict(zip(titles, table.rows[number], strict=True))
+            cells = dict(zip(names, table.rows[number], strict=True))
             found[key_of(text)].append(cells | {key: x[number] for key, x in strings.items()})
         return dict(found)
 
 
-def _making_room(data: Table) -> Table:
-    def moved(title: str) -> str:
-        return f"previous {title}" if title_key(title) in (LABELS, REVIEWED_AT) else title
+def _with_previous_columns(data: Table) -> Table:
+    """Rename the input's columns that have the same names as those that a review adds."""
+
+    def moved(name: str) -> str:
+        return f"previous {name}" if title_key(name) in (LABELS, REVIEWED_AT) else name
 
     return Table(data.path, list(map(moved, data.header)), data.rows, data.numbers, data.unit)
 
 
-def _earlier(path: Path, columns: Layout) -> Table:
-    """The decisions to resume from."""
+def _read_decisions(path: Path, columns: Layout) -> Table:
     table = read_table(path, Hints(named=(LABELS, REVIEWED_AT)))
     if not (table.has(LABELS) and table.has(REVIEWED_AT)):
         raise DataError(
             f"{path} exists and was not written by a review, as it lacks the column {LABELS!r} or"
             f" {REVIEWED_AT!r}; choose another name"
         )
-    if missing := [title for title in columns.text if not table.has(title)]:
+    if missing := [name for name in columns.text if not table.has(name)]:
         raise DataError(
             f"{path} is the review of a table without the text column"
             f" {listing(map(repr, missing))}; choose another name"
@@ -135,4 +140,5 @@ def _earlier(path: Path, columns: Layout) -> Table:
 
 
 def _stamp_of(path: Path) -> tuple[int, int] | None:
+    """It changes whenever the file is written, and is None if there is no file."""
     return ((about := path.stat()).st_mtime_ns, about.st_size) if path.exists() else None

@@ -1,6 +1,6 @@
 // Sends decisions in the background, one request at a time, until each is on disk.
 
-import { bodyOf, postJson } from "./shared.js";
+import { Refusal, request } from "./shared.js";
 
 const RETRY_MS = 1000;
 
@@ -14,7 +14,7 @@ export class Outbox {
     addEventListener("beforeunload", (event) => this.#unsaved.size && event.preventDefault());
   }
 
-  // It replaces an unsaved decision for the same row.
+  // A new decision replaces an unsaved one for the same row.
   send(key, paths) {
     const isIdle = !this.#unsaved.size;
     this.#unsaved.set(key, paths);
@@ -25,14 +25,13 @@ export class Outbox {
     while (this.#unsaved.size) {
       const batch = [...this.#unsaved];
       try {
-        await bodyOf(await postJson("decisions", Object.fromEntries(batch)));
+        await request("decisions", Object.fromEntries(batch));
         for (const [key, paths] of batch) {
           if (this.#unsaved.get(key) === paths) this.#unsaved.delete(key);
         }
         this.#report("");
       } catch (error) {
-        const isGone = error instanceof TypeError; // fetch's word for no reply at all
-        this.#report(isGone ? "hidec review has stopped; run the same command again" : error.message);
+        this.#report(error instanceof Refusal ? error.message : "hidec review has stopped; run the same command again");
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }
     }

@@ -1,6 +1,6 @@
 // Shows the answer to a text as it is typed.
 
-import { SEPARATOR, bodyOf, byId, chance, element, muted, path, percent, postJson } from "./shared.js";
+import { byId, chance, element, muted, namesOf, path, percent, request } from "./shared.js";
 
 const TOP_K = 5;
 const SHOWN_WORDS = 6;
@@ -14,7 +14,7 @@ function alternatives(answer) {
   return ranks
     .map((rank) => [answer[`predicted_${rank}`], answer[`confidence_${rank}`]])
     .filter(([, p]) => p >= LEAST_CHANCE)
-    .map(([names, p]) => element("li", {}, path(names.split(SEPARATOR)), chance(p)));
+    .map(([x, p]) => element("li", {}, path(namesOf(x)), chance(p)));
 }
 
 function step({ parent, choice, runner_up: next, words }) {
@@ -28,7 +28,7 @@ function step({ parent, choice, runner_up: next, words }) {
 }
 
 function show({ answers: [answer], warning = "" }, { steps }) {
-  const paths = answer.predicted.map((names) => element("li", {}, path(names.split(SEPARATOR))));
+  const paths = answer.predicted.map((x) => element("li", {}, path(namesOf(x))));
   byId("paths").replaceChildren(...paths);
   byId("confidence").replaceChildren("Confidence", chance(answer.confidence));
   byId("warning").textContent = warning && `Warning: ${warning}.`;
@@ -36,11 +36,9 @@ function show({ answers: [answer], warning = "" }, { steps }) {
   byId("steps").replaceChildren(...steps.map(step));
 }
 
-async function post(route, body) {
+function post(route, body) {
   const token = byId("token").value.trim();
-  const response = await postJson(route, body, token ? { Authorization: `Bearer ${token}` } : {});
-  if (response.status === 401) throw new Error("enter the server's token above");
-  return bodyOf(response);
+  return request(route, body, token ? { Authorization: `Bearer ${token}` } : {});
 }
 
 async function update(text) {
@@ -51,7 +49,7 @@ async function update(text) {
       show(...(await Promise.all(asked)));
     }
   } catch (error) {
-    problem = `No answer: ${error.message}.`;
+    problem = `No answer: ${error.status === 401 ? "enter the server's token above" : error.message}.`;
   }
   byId("error").textContent = problem;
   byId("result").hidden = !text || Boolean(problem);

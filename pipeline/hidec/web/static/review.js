@@ -1,16 +1,16 @@
-// The review page. A key acts at once on the row in view, and no reply ever changes that row, so
-// however fast the keys come, none can label another.
+// The review page. A key acts at once on the row in view, and no reply from the server changes
+// that row. So however fast someone types, a key cannot label the wrong row.
 
 import { Outbox } from "./outbox.js";
 import { searcher } from "./search.js";
-import { SEPARATOR, bodyOf, byId, chance, element, muted, path } from "./shared.js";
+import { byId, chance, element, muted, namesOf, path, request } from "./shared.js";
 import { Walk } from "./walk.js";
 
 const LONG_TEXT = 200;
 const MOST_OPTIONS = 6; // as many as fit a laptop's window
 const AND = "  +  ";
 
-const { rows, labels } = await bodyOf(await fetch("review"));
+const { rows, labels } = await request("review");
 const descriptions = new Map(labels.map((label) => [label.path, label.description]));
 const search = searcher(labels);
 const outbox = new Outbox((problem) => {
@@ -21,11 +21,11 @@ const query = byId("query");
 
 let options = []; // what the list shows: { paths, key?, confidence? }
 let cursor = -1; // the option that Enter takes
-let picked = []; // the paths so far, of a row that gets several
-let lastStep = [];
+let picked = []; // the paths chosen so far, when a row gets several
+let lastStep = []; // what the status line says about the last action
 
-const lastNames = (paths) => element("strong", {}, paths.map((x) => x.split(SEPARATOR).at(-1)).join(AND));
-const briefly = (paths) => (paths.length > 1 ? lastNames(paths) : path(paths[0].split(SEPARATOR)));
+const lastNames = (paths) => element("strong", {}, paths.map((x) => namesOf(x).at(-1)).join(AND));
+const briefly = (paths) => (paths.length > 1 ? lastNames(paths) : path(namesOf(paths[0])));
 const excerpt = (row) => element("q", {}, row.text.slice(0, LONG_TEXT));
 const areSame = (a, b) => a.length === b.length && a.every((x) => b.includes(x));
 const isPicked = ({ paths }) => paths.every((x) => picked.includes(x));
@@ -40,7 +40,7 @@ function guesses({ present, guesses }) {
 
 function optionItem(option, index) {
   const { paths, key, confidence } = option;
-  const above = paths.map((x) => x.split(SEPARATOR).slice(0, -1).join(" › ") || "Top level").join(AND);
+  const above = paths.map((x) => namesOf(x).slice(0, -1).join(" › ") || "Top level").join(AND);
   const about = (paths.length === 1 && descriptions.get(paths[0])) || "";
   const lines = [element("div", {}, lastNames(paths), muted(about)), element("div", { className: "muted" }, above)];
   const item = element(
@@ -75,7 +75,7 @@ function showOptions() {
 
 function showRow({ text, context }) {
   byId("text").textContent = text;
-  const cells = context.map(([title, value]) => element("span", {}, element("i", {}, title), ` ${value}`));
+  const cells = context.map(([name, value]) => element("span", {}, element("i", {}, name), ` ${value}`));
   byId("context").replaceChildren(...cells);
   byId("row").scrollTop = 0;
 }
@@ -111,7 +111,7 @@ function stepped(...said) {
   show();
 }
 
-// While saving fails, more decisions would only be more to lose.
+// No decision is taken while saving fails, because it could be lost.
 function decide(paths) {
   if (outbox.problem || !paths.length) return;
   const { row } = walk;
@@ -168,7 +168,7 @@ function actionOf({ key, code, shiftKey, ctrlKey, metaKey, altKey, target }) {
   if (ctrlKey || metaKey || altKey) return key === "z" && target !== query ? undo : null;
   if (key in always || target === query) return always[key];
   const own = { ArrowLeft: undo, ArrowRight: skip, "/": () => query.focus() };
-  // By the key's place, as Shift and some layouts make another character of it.
+  // Digits go by the physical key, because Shift and some layouts give another character.
   const digit = code.match(/^(?:Digit|Numpad)(\d)$/)?.[1];
   return own[key] ?? (digit && (() => choose(options.find((x) => x.key === digit), shiftKey)));
 }
@@ -181,16 +181,16 @@ document.addEventListener("keydown", (event) => {
     // A key that is held down would run through rows that nobody has read.
     if (!event.repeat || /Up|Down/.test(event.key)) action();
   } else if (/^\p{L}$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
-    query.focus(); // the letter then lands there
+    query.focus(); // the browser then types the letter into the search box
   }
 });
 query.oninput = () => (query.value ? showOptions() : endSearch());
 for (const [id, action] of Object.entries({ undo, skip, revisit, save: () => decide(picked) })) {
   byId(id).onclick = action;
-  byId(id).onmousedown = (event) => event.preventDefault(); // with the focus, it would take Enter
+  byId(id).onmousedown = (event) => event.preventDefault(); // a focused button would capture Enter
 }
 
-// One height for all rows, so that the guesses never move.
+// All rows get the same height, so that the guesses never move.
 const longOnes = rows.filter((row) => row.text.length > LONG_TEXT).length;
 document.body.classList.toggle("long-texts", longOnes > rows.length / 10);
 show();

@@ -1,16 +1,16 @@
 // Finds labels by words in any order, in their names, synonyms, ids and ancestors.
 
-import { SEPARATOR } from "./shared.js";
+import { namesOf } from "./shared.js";
 
 const MOST_RESULTS = 50;
 
-// Without case, accents or punctuation, and with a space before and after every word.
+// Drops case, accents and punctuation, and puts a space before and after every word.
 function folded(text) {
   const letters = text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f'’]/g, "");
   return ` ${letters.replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").trim()} `;
 }
 
-// A whole word counts most, with or without a plural's s. Then comes its start, then any part.
+// A whole word scores highest, with or without a plural s. A prefix is next, and any other part last.
 function fit({ word, stem }, text) {
   if (!text.includes(stem)) return 0;
   if (text.includes(` ${stem} `) || text.includes(` ${stem}s `)) return 3;
@@ -29,7 +29,7 @@ function score(words, { name, aliases, above }) {
 
 export function searcher(labels) {
   const entries = labels.map(({ path, id, synonyms }) => {
-    const names = path.split(SEPARATOR);
+    const names = namesOf(path);
     const [name, above] = [folded(names.pop()), folded(names.join(" "))];
     return { path, name, above, aliases: folded([id, ...synonyms].join(" ")), depth: names.length };
   });

@@ -1,6 +1,7 @@
 // What the pages share. Strings only ever become text nodes, never markup.
 
-export const SEPARATOR = " > ";
+// The server writes a path as "A > B > C".
+export const namesOf = (path) => path.split(" > ");
 
 export const byId = (id) => document.getElementById(id);
 
@@ -23,14 +24,20 @@ export function path(names) {
   return element("span", {}, ...above, element("strong", {}, names.at(-1)));
 }
 
-export function postJson(route, body, headers = {}) {
-  headers = { ...headers, "Content-Type": "application/json" };
-  return fetch(route, { method: "POST", headers, body: JSON.stringify(body) });
+// A request that the server refused. The message is its reason.
+export class Refusal extends Error {
+  constructor(status, detail) {
+    super(detail ?? `the server replied with status ${status}`);
+    this.status = status;
+  }
 }
 
-// A reply's body, or an error with the reason for the refusal.
-export async function bodyOf(response) {
+// Returns the reply's JSON. With a body the request is a POST, and without one a GET.
+// It throws a Refusal, or fetch's own TypeError if no reply comes.
+export async function request(route, body, headers = {}) {
+  const post = { method: "POST", body: JSON.stringify(body), headers: { ...headers, "Content-Type": "application/json" } };
+  const response = await fetch(route, body ? post : { headers });
   if (response.ok) return response.json();
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Error(detail ?? `the server replied with status ${response.status}`);
+  const { detail } = await response.json().catch(() => ({})); // a proxy's error page is not JSON
+  throw new Refusal(response.status, detail);
 }

@@ -1,9 +1,9 @@
-// The way through the rows: which is next, and what undo takes back. It knows nothing of the page.
+// The review's state, apart from the page: which row is next, and what undo takes back.
 
 export class Walk {
   skipped = new Set();
 
-  // A row is decided once it has paths. Those of an earlier sitting can be undone too.
+  // A row is decided once it has paths. Decisions from before a restart can be undone too.
   constructor(rows, save) {
     this.rows = rows;
     this.save = save;

@@ -65,7 +65,7 @@ def template(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def here(template, tmp_path, monkeypatch):
     def decide(server, _):
-        client = TestClient(server.config.app, "http://127.0.0.1")
+        client = TestClient(server.config.app(), "http://127.0.0.1")
         reply = client.post("/decisions", json={key_of("mug mug0"): ["Home > Tea"]})
         if reply.is_error:
             raise OSError(reply.json()["detail"])

@@ -70,7 +70,6 @@ def test_where_answers_go_wrong():
     assert found.first_errors() == {(3, other): 2, (2, few): 1, (2, many): 1, (1, other): 1}
     pairs = {(apple, pear): 2, ("books", "tools"): 1}
     assert found.confusions() == {(node(SHOP, a), node(SHOP, b)): n for (a, b), n in pairs.items()}
-    assert found.suspects().tolist() == [4, 3, 2, 1, 5]
     assert found.scores["auroc"] == 1
     assert found.labels[3] == [(apple, 4, 1, 1, 0.4), (pear, 0, 3, 0, 0)]
 

@@ -291,9 +291,8 @@ def serve(
     """
     with command_line():
         from hidec.cli.serve import run
-        from hidec.web.policy import Policy
 
-        run(model, host, port, workers, Policy(max_rows, max_bytes, token.strip()))
+        run(model, host, port, workers, token, max_rows, max_bytes)
 
 
 @app.command()

@@ -9,10 +9,12 @@ import numpy as np
 
 from hidec.evaluation.diagnosis import ERROR_KINDS, Diagnosis
 from hidec.io.cells import PATH_JOINER
+from hidec.predict.mislabelled import suspects
 from hidec.render.table import BLANK, Cell, ReportTable
 
 if TYPE_CHECKING:
     from hidec.core.corpus import Corpus
+    from hidec.models.base import Model
 
 TITLES = {
     "exact_match": "whole answer right",
@@ -95,8 +97,8 @@ def _confusions(found: Diagnosis) -> ReportTable:
     )
 
 
-def _suspects(found: Diagnosis, corpus: "Corpus") -> ReportTable:
-    chosen = found.suspects()[:MOST_SUSPECTS]
+def _suspects(found: Diagnosis, model: "Model", corpus: "Corpus") -> ReportTable:
+    chosen = np.array(list(suspects(model, corpus, found.prediction.sets))[:MOST_SUSPECTS], int)
     rows, sides = corpus.take(chosen), (found.gold, found.prediction.sets)
     columns = (
         rows.ids.to_pylist(),
@@ -159,7 +161,9 @@ def _curves(found: Diagnosis) -> bytes:
     return buffer.getvalue()
 
 
-def html(found: Diagnosis, corpus: "Corpus", title: str, warning: str | None) -> str:
+def html(
+    found: Diagnosis, model: "Model", corpus: "Corpus", title: str, warning: str | None
+) -> str:
     from hidec.render.templates import TEMPLATES
 
     return TEMPLATES.get_template("cli/diagnosis.html.jinja").render(
@@ -167,5 +171,10 @@ def html(found: Diagnosis, corpus: "Corpus", title: str, warning: str | None) ->
         warning=warning,
         overview=list(overview(found)),
         curves=base64.b64encode(_curves(found)).decode(),
-        details=[_first_errors(found), _confusions(found), _suspects(found, corpus), _nodes(found)],
+        details=[
+            _first_errors(found),
+            _confusions(found),
+            _suspects(found, model, corpus),
+            _nodes(found),
+        ],
     )

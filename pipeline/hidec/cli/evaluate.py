@@ -64,7 +64,7 @@ def run(
                 show()
             show_table(table.header, table.rows)
     if out:
-        html = page.html(found, corpus, f"{folder} on {data}", warning)
+        html = page.html(found, model, corpus, f"{folder} on {data}", warning)
         with outputs, outputs.file(out) as draft:
             draft.write_text(html, encoding="utf-8", newline="\n")
         log.info(f"wrote {out}")

@@ -2,10 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-
-import uvicorn
 
 from hidec.core.errors import DataError, counted
 from hidec.core.layout import Layout
@@ -18,10 +15,12 @@ from hidec.ingest.plain import announce, read_labelled
 from hidec.io.formats import read_table, report_escaped
 from hidec.models.base import Model
 from hidec.predict.predictor import Predictor
-from hidec.web.review.app import Review, create_app
+from hidec.web.app import create_app
+from hidec.web.guard import Policy
 from hidec.web.review.decisions import Decisions, sole_use
-from hidec.web.review.questions import by_doubt, in_order
-from hidec.web.workers import listen
+from hidec.web.review.questions import in_order, most_suspect_first
+from hidec.web.review.routes import Review, review_routes
+from hidec.web.workers import listen, serve, url_of
 
 HOST = "127.0.0.1"
 
@@ -35,11 +34,9 @@ def run(model: Path, data: Path, out: Path, columns: Layout, port: int, mislabel
         decided = sum(bool(review.decisions.paths(x.key)) for x in review.questions)
         log.info(
             f"{counted(len(review.questions), 'row')}, {decided:,} decided already; review them at"
-            f" http://{HOST}:{listener.getsockname()[1]} and stop with Ctrl+C"
+            f" {url_of(listener)} and stop with Ctrl+C"
         )
-        config = uvicorn.Config(create_app(review), ws="none", log_level="warning")
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        serve(listener, lambda: create_app(review_routes(review), policy=Policy()))
     report_escaped(review.decisions.escaped, out)
     if rows := len(review.decisions):
         log.info(f"{out} holds {counted(rows, 'row')}; to learn from them: {review.next_command}")
@@ -53,7 +50,7 @@ def prepared(folder: Path, data: Path, out: Path, given: Layout, mislabelled: bo
         labelled = read_labelled(data, given, model.taxonomy, earlier)
         decisions = Decisions(out, labelled.table, labelled.columns)
         with single_bar("looking for mislabelled rows") as report:
-            questions = by_doubt(model.taxonomy, labelled, decisions, report)
+            questions = most_suspect_first(model.taxonomy, labelled, decisions, report)
     else:
         table, corrected = still_open(read_table(data, hints_of(given, earlier)))
         if corrected and not table.rows:

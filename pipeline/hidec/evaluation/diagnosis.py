@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 from hidec.core.decoding import Prediction
-from hidec.core.taxonomy import Bools, Ints, NodeSets, Taxonomy, rows_of
+from hidec.core.taxonomy import Bools, NodeSets, Taxonomy, rows_of
 from hidec.evaluation.calibration import Calibration, Reliability, is_right
 from hidec.evaluation.metrics import Outcomes, all_scores, f1, f1_scores
 
@@ -120,11 +120,6 @@ class Diagnosis:
             for given in added
             if parent[gold] == parent[given]
         )
-
-    def suspects(self) -> Ints:
-        """The wrong rows, the most confident first: there the gold is likeliest to be at fault."""
-        wrong = np.flatnonzero(~self.right)
-        return wrong[np.argsort(-self.prediction.confidence[wrong], kind="stable")]
 
     def coverage(self, precision: float) -> Coverage:
         assert self.calibration

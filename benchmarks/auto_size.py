@@ -4,7 +4,9 @@ under 3,000 nodes or as many as are given, and the speed of `hidec predict`.
     python benchmarks/auto_size.py [NODES]
 """
 
+import contextlib
 import string
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,11 +14,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-from rakuten_size import peak_bytes, zipf
+import psutil
 
 TITLES, NEW_TITLES, NODES, ROOTS, DEPTH = 200_000, 50_000, 3_000, 20, 5
 WORDS, WORDS_OF_A_NODE, NOISE = 150_000, 12, 0.55
+
+
+def zipf(rng: np.random.Generator, choices: int, size: int | tuple[int, int]) -> np.ndarray:
+    weights = 1 / np.arange(1, choices + 1)
+    return rng.choice(choices, size, p=weights / weights.sum())
 
 
 def catalogue(nodes: int) -> pd.DataFrame:
@@ -41,6 +47,19 @@ def catalogue(nodes: int) -> pd.DataFrame:
         names = (f"{words[own[node, 0]]} {node}" for node in path)
         rows.append((" ".join(title) + number, " > ".join(names)))
     return pd.DataFrame(rows, columns=["text", "labels"])
+
+
+def peak_bytes(command: list[str], folder: str) -> int:
+    """The largest sum over the command's processes, sampled five times a second."""
+    process, peak = psutil.Popen(command, cwd=folder), 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.2)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak
 
 
 def main(nodes: int) -> None:

@@ -1,5 +1,5 @@
-"""What bf16 costs in accuracy: the experiment's seeds in both precisions, on the test rows.
-A processor without bf16 emulates it, slowly.
+"""What training in 16 bits costs in accuracy: the experiment's seeds in bf16 and in fp32, on the
+test rows. A processor without bf16 emulates it, slowly.
 
     python benchmarks/precision.py > reports/precision.csv
 

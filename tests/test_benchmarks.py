@@ -1,7 +1,6 @@
 """A speed-up counts only if both ways compute the same thing, and a score only if it is kept."""
 
 import json
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,6 @@ import compare
 import costs
 import gpu_checks
 import workbench
-from clock import Clock
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Taxonomy, rows_of
 from hidec.core.texts import Texts
@@ -67,11 +65,10 @@ def test_the_comparison_keeps_one_row_for_each_system(multi_label, tmp_path, mon
     monkeypatch.setattr(workbench, "cores", lambda: 1)
     shop_table(tmp_path, multi_label)
     results = tmp_path / "out/accuracy.csv"
-    for systems in (["numpy+scipy", "auto" if multi_label else "ranker"], ["svm", "numpy+scipy"]):
+    for systems in (["numpy+scipy", "auto"], ["svm", "numpy+scipy"]):
         compare.main(tmp_path, results, systems, tmp_path / "out")
     table = pd.read_csv(results, index_col="system")
-    ours = ["auto", "auto: answer"] if multi_label else ["ranker"]
-    assert table.index.tolist() == [*ours, "svm", "numpy+scipy"]
+    assert table.index.tolist() == ["auto", "auto: answer", "svm", "numpy+scipy"]
     assert table.micro_f1.min() > 0.9
     assert table.loc["svm"].drop("network_share").notna().all()
     assert table.start_mb.idxmin() == "numpy+scipy"
@@ -104,19 +101,3 @@ def test_the_balanced_rule_finds_a_rare_label_that_the_plain_one_misses(multi_la
     validation = Validation(val, scores, counts, multi_label)
     assert not validation.plain_rule().decide(scores, counts)[-1, 2]
     assert validation.worth(validation.balanced_rule()) == 1
-
-
-def test_the_clock_counts_the_work_of_child_processes():
-    busy = "import time\nwhile time.process_time() < 0.3: pass"
-    with (clock := Clock()).running():
-        subprocess.run([sys.executable, "-c", busy], check=True)
-    assert clock.cpu > 0.25
-
-
-@pytest.mark.parametrize("multi_label", [True, False])
-def test_both_solvers_reach_the_same_objective(multi_label, tmp_path):
-    script = runpy.run_path(Path(compare.__file__).parents[1] / "svm_solver.py")
-    script["main"]([shop_table(tmp_path, multi_label)], tmp_path / "solvers.csv")
-    ours, loose, default = pd.read_csv(tmp_path / "solvers.csv").itertuples()
-    assert loose.tolerance > default.tolerance
-    assert default.primal_objective <= ours.primal_objective < 1.2 * default.primal_objective

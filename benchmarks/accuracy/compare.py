@@ -1,4 +1,4 @@
-"""The recipes, their ingredients and their peers, on every table in a folder.
+"""The recipes and their peers, on every table in a folder.
 
     pip install --requirement benchmarks/accuracy/requirements.txt
     python benchmarks/accuracy/compare.py CORPORA reports/accuracy.csv [SYSTEM ...]

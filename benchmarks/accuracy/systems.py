@@ -80,10 +80,10 @@ def peer(name: str, run: Run) -> Iterator[Row]:
     )
 
 
-def recipe(name: str, changes: dict[str, Any], run: Run) -> Iterator[Row]:
+def recipe(name: str, run: Run) -> Iterator[Row]:
     """`Predictor.answer` is timed too, and a hybrid's two members are scored alone."""
     with (fit := Clock()).running():
-        save(model := _fitted(name, changes, run), run.folder)
+        save(model := _fitted(name, run), run.folder)
     row = run.answered(Predictor.load(run.folder).predict(run.test.texts))
     if isinstance(model, HybridModel):
         row["network_share"] = round(model.mean_weight, 2)
@@ -94,22 +94,15 @@ def recipe(name: str, changes: dict[str, Any], run: Run) -> Iterator[Row]:
             yield {"system": f"{run.system}: {title}"} | run.scores(_paths(member, run))
 
 
-def ablation(scorers: tuple[str, ...], run: Run, **changes: float) -> Iterator[Row]:
-    stack = {"model": "stack", "stack": {"base_scorers": scorers, **changes}}
-    yield run.answered(_paths(_fitted("auto", stack, run), run))
-
-
-def _fitted(name: str, changes: dict[str, Any], run: Run) -> Model:
+def _fitted(name: str, run: Run) -> Model:
     with single_bar("training") as report:
-        return recipe_spec(name, changes).fit(run.bench.task, 1, cluster.device(), report)
+        return recipe_spec(name, {}).fit(run.bench.task, 1, cluster.device(), report)
 
 
 def _paths(model: Model, run: Run) -> list[list[str]]:
     return run.test.taxonomy.paths_of(model.predict(run.test.texts).sets)
 
 
-# Each adds one ingredient to the one before. `auto` has the last only where rows are few.
-ADDED = ("label-name-match", "keyword-rules", "position-weighted-svm", "supervised-term-weights")
 SYSTEMS: dict[str, Callable[[Run], Iterator[Row]]] = {
     "numpy+scipy": imports,
     "svm": partial(peer, "svm:Svm"),
@@ -118,10 +111,7 @@ SYSTEMS: dict[str, Callable[[Run], Iterator[Row]]] = {
     "omikuji": partial(peer, "omikuji:Omikuji"),
     "hiclass": partial(peer, "hiclass:HiClass"),
     "fasttext": partial(peer, "fasttext:FastText"),
-    "auto": partial(recipe, "auto", {}),
-    "hybrid": partial(recipe, "hybrid", {}),
-    "pretrained": partial(recipe, "pretrained", {}),
-    "ranker": partial(ablation, ("svm",), macro_weight=0),
-    "+macro-weight": partial(ablation, ("svm",)),
-    **{f"+{x}": partial(ablation, ("svm", *ADDED[:count])) for count, x in enumerate(ADDED, 1)},
+    "auto": partial(recipe, "auto"),
+    "hybrid": partial(recipe, "hybrid"),
+    "pretrained": partial(recipe, "pretrained"),
 }

@@ -1,5 +1,5 @@
 """The loop of suggest, label and train, against labelling rows at random. The corpus's own labels
-stand in for the person. It also draws the curves, beside the results.
+stand in for the person.
 
     python benchmarks/few_labels/labelling_loop.py reports/labelling-loop.csv TABLE...
 """
@@ -7,22 +7,15 @@ stand in for the person. It also draws the curves, beside the results.
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-
-import matplotlib
-import pandas as pd
-from matplotlib.figure import Figure
 
 from hidec.core.texts import Texts
 from hidec.ingest.plain import Row
 from hidec.models.base import Model
 from hidec.predict.suggestions import suggested
-from hidec.render import charts
 from hidec.train.fit import Training
 from trials import DRAWS, Result, Trials, run
 
 BUDGETS = {"suggested": (100, 200, 400, 600, 800, 1000), "random": (100, 200, 400, 600, 1000, 1500)}
-COLOURS = {"suggested": "#1f5bbd", "random": "#8a6d3b"}
 POOL = 5_000
 """Each draw has its own sample of so many rows, from which both choose."""
 
@@ -53,27 +46,5 @@ def _suggested(model: Model, rows: list[Row], count: int) -> list[int]:
     return suggested(model, Texts.of(row.text for row in rows), count, seed=1).tolist()
 
 
-def plot(results: Path) -> None:
-    """Without the common start, which would dwarf the differences."""
-    corpora = pd.read_csv(results).query("rows > 0").groupby("corpus")
-    with matplotlib.rc_context(charts.STYLE):
-        figure = Figure((3 * len(corpora), 3.2), layout="constrained")
-        (row,) = figure.subplots(1, len(corpora), squeeze=False)
-        for axes, (corpus, own) in zip(row, corpora, strict=True):
-            for choice, colour in COLOURS.items():
-                curve = (
-                    own[own.choice == choice].groupby("rows").micro_f1.agg(["mean", "min", "max"])
-                )
-                axes.plot(curve["mean"], "o-", color=colour, markersize=3, label=choice)
-                axes.fill_between(
-                    curve.index, curve["min"], curve["max"], color=colour, alpha=0.2, linewidth=0
-                )
-            axes.axhline(curve["mean"].iloc[-1], color=colour, linestyle=":", linewidth=1)
-            axes.set(title=corpus, xlabel="labelled rows")
-        row[0].set_ylabel("Micro-F1 on the test rows")
-        row[0].legend(loc="lower right")
-        charts.save(figure, results)
-
-
 if __name__ == "__main__":
-    plot(run(measure, sys.argv[1:]))
+    run(measure, sys.argv[1:])

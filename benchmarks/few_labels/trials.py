@@ -27,22 +27,22 @@ class Trials:
     name: str
     taxonomy: Taxonomy
     pool: list[Row]
-    """The rows that are neither scored nor marked test, without their marks."""
+    """The rows that are not marked test, without their split."""
     test: Corpus
 
     @classmethod
-    def of(cls, table: Path, scored: str) -> Self:
+    def of(cls, table: Path) -> Self:
         rows = read_labelled(table).rows
         tree = Taxonomy.from_paths(path for row in rows for path in row.paths)
-        pool = [replace(row, split="") for row in rows if row.split not in ("test", scored)]
-        test = corpus_of([row for row in rows if row.split == scored], tree)
+        pool = [replace(row, split="") for row in rows if row.split != "test"]
+        test = corpus_of([row for row in rows if row.split == "test"], tree)
         return cls(table.name.partition(".")[0], tree, pool, test)
 
     def shuffled(self, draw: int) -> list[Row]:
         return [self.pool[n] for n in np.random.default_rng(draw).permutation(len(self.pool))]
 
     def for_each_path(self, size: int, draw: int) -> list[Row]:
-        """A row is taken while one of its paths has fewer. So with several, some get more."""
+        """About `size` rows for each path. A row is taken while one of its paths has too few."""
         sizes, taken = Counter[Steps](), []
         for row in self.shuffled(draw):
             if any(sizes[path] < size for path in row.paths):
@@ -63,14 +63,11 @@ class Trials:
         return scores | {"confidence": float(prediction.confidence.mean())}
 
 
-def run(
-    measure: Callable[[Trials], Iterable[Result]], files: Sequence[str], scored: str = "test"
-) -> Path:
-    """`files` are the results' and then the tables. The first keeps its lines for other corpora."""
+def run(measure: Callable[[Trials], Iterable[Result]], files: Sequence[str]) -> None:
+    """Measure the tables `files[1:]` into `files[0]`, which keeps other corpora's lines."""
     out, *tables = map(Path, files)
-    for trials in (Trials.of(table, scored) for table in tables):
+    for trials in map(Trials.of, tables):
         new = pd.DataFrame({"corpus": trials.name} | result for result in measure(trials))
         old = pd.read_csv(out) if out.exists() else new[:0]
         results = pd.concat([old[old.corpus != trials.name], new]).round(4)
         write_text(out, results.sort_values("corpus", kind="stable").to_csv(index=False))
-    return out

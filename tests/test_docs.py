@@ -1,22 +1,24 @@
 """The manual against the product."""
 
+import json
+import os
 import re
 import subprocess
+import sys
+from pathlib import Path
 
-import pandas as pd
 import pytest
 
+import tables
 from hidec.core.split import SplitSettings
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
-from hidec.study.plan.options import AnalysisSettings, ReportSettings
-from hidec.study.plan.params import Corpora, Params, Study, Tables
+from hidec.study.plan.params import Corpora, Study, Tables
 from hidec.study.runs.tuning import TuningSettings
 from hidec.text.cleaning import Cleaner
 from hidec.text.vocabulary import Vocabulary
 from hidec.train.network_choices import block_at
-from hidec.train.profiles import assignment
 from imports import ROOT
 from samples import random_context
 
@@ -61,27 +63,46 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / x for x in re.findall(r"\]\((docs/[^)#]*)", PAGES[ROOT / "README.md"])}
+    assert linked == set((ROOT / "docs").rglob("*.md"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_tables_of_figures_are_current(page):
+    assert PAGES[page] == tables.filled(PAGES[page]), "run python benchmarks/tables.py"
+
+
+def test_each_table_of_figures_stands_once():
+    shown = [name for page in PAGES.values() for name in tables.BLOCK.findall(page)]
+    assert sorted(shown) == sorted(tables.TABLES)
+
+
+def test_a_figure_that_was_typed_over_is_put_back():
+    readme = PAGES[ROOT / "README.md"]
+    edited = re.sub(r"\| \d\d\.\d ", "| 100 ", readme)
+    assert edited != readme == tables.filled(edited)
+
+
+PROFILE_BLOCKS = {
+    "corpora": Corpora,
+    "split": SplitSettings,
+    "tables": Tables,
+    "tuning": TuningSettings,
+}
+
+
 @pytest.mark.parametrize(
-    ("heading", "block", "blocks"),
+    ("heading", "plain_keys", "blocks"),
     [
-        ("The study", Params, {"analysis": AnalysisSettings, "report": ReportSettings}),
-        (
-            "A profile",
-            Study,
-            {
-                "corpora": Corpora,
-                "split": SplitSettings,
-                "tables": Tables,
-                "tuning": TuningSettings,
-            },
-        ),
-        ("A model", None, BLOCKS),
+        ("A model", {"model", "encoder", "head", "ensemble"}, BLOCKS),
+        ("A profile", {"extends", *Study.model_fields}, PROFILE_BLOCKS),
     ],
-    ids=["study", "profile", "model"],
+    ids=["model", "profile"],
 )
-def test_every_setting_has_its_row_and_every_row_is_a_setting(heading, block, blocks):
+def test_every_setting_has_its_row_and_every_row_is_a_setting(heading, plain_keys, blocks):
     """A block's keys may share one row, or point to another's with "as `flat`"."""
-    keys = {key for key in block.model_fields if key not in blocks} if block else set()
+    keys = {key for key in plain_keys if key not in blocks}
     keys |= {f"{name}.{key}" for name, own in blocks.items() for key in own.model_fields}
     rows = {key: meaning for first, meaning in rows_of(SETTINGS, heading) for key in code_in(first)}
 
@@ -90,128 +111,30 @@ def test_every_setting_has_its_row_and_every_row_is_a_setting(heading, block, bl
         meaning = rows.get(name, "").replace("as `flat`", rows.get("heads.flat", ""))
         return key in rows or last in code_in(meaning)
 
-    assert {key for key in keys if not is_explained(key)} <= {"profiles", "recipes"}
-    assert rows.keys() - keys - blocks.keys() <= {"extends", "stack.witnesses"}
-
-
-def test_the_listed_defaults_are_the_classes():
-    listed = {
-        f"{code_in(block)[0]}.{key}": value
-        for block, defaults in rows_of(SETTINGS, "Defaults")
-        for key, value in map(assignment, code_in(defaults))
-    }
-    assert listed == {
-        f"{name}.{key}": field.get_default(call_default_factory=True)
-        for name, block in BLOCKS.items()
-        for key, field in block.model_fields.items()
-        if not field.is_required()
-    }
-
-
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs the committed report")
-def test_the_readme_shows_the_committed_table_2():
-    command = ["git", "show", "HEAD:reports/paper-size/tables/table2.md"]  # a rerun may differ
-    table = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
-    measured = [line for line in table.splitlines() if "| measured on" in line]
-    assert len(measured) == 5
-    assert [line for line in measured if line not in PAGES[ROOT / "README.md"]] == []
+    assert {key for key in keys if not is_explained(key)} == set()
+    assert rows.keys() - keys - blocks.keys() == set()
 
 
 def test_the_example_encoder_runs():
-    example = {}
-    exec(
-        re.search(r"```python\n(.*?)```", PAGES[ROOT / "docs/how-to/compare-a-new-model.md"], re.S)[
-            1
-        ],
-        example,
-    )
+    page, example = PAGES[ROOT / "docs/how-to/compare-a-new-model.md"], {}
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], example)
     words = Words(WordSettings(max_tokens=9, dropout=0), Vocabulary(Cleaner("paper"), ["a"]), 4)
     encoder = example["Window"](example["WindowOptions"](), words)
     assert encoder(random_context([2, 5], 1).batch).shape == (7, encoder.width)
 
 
-def test_the_ablation_of_hidec_plus_is_the_benchmarks():
-    shown = rows_of(PAGES[ROOT / "docs/reference/hidec.md"], "hidec-plus")
-    measured = pd.read_csv(ROOT / "reports/hidec-plus.csv", index_col="variant")
-    assert [name for name, *_ in shown] == list(measured.index)
-    for name, *cells in shown:
-        points = [float(x) for x in re.findall(r"[-+]?[\d.]+", " ".join(cells))]
-        assert points == pytest.approx(list(100 * measured.loc[name].dropna()), abs=0.051)
-
-
-ACCURACY = PAGES[ROOT / "docs/reference/accuracy.md"]
-RESULTS = pd.read_csv(ROOT / "reports/accuracy.csv", index_col=["corpus", "system"])
-SCORE_TABLES = (
-    "Results",
-    "With thresholds for Macro-F1",
-    "What each ingredient adds",
-    "What a network adds",
-)
-SYSTEMS = {
-    "the ranker over svm": "ranker",
-    "+ per-label thresholds": "+macro-weight",
-    "their stack alone": "hybrid: stack",
-    "import numpy, scipy.sparse": "numpy+scipy",
-    **{f"{name}'s network alone": f"{name}: network" for name in ("hybrid", "pretrained")},
-}
-
-
-def system_of(title):
-    title = re.sub("[`*]", "", title)
-    return SYSTEMS.get(title, title.lower().replace(" ", ""))
-
-
-def benchmarked(corpus, title):
-    return RESULTS.T.get((corpus, system_of(title)))
-
-
-def test_the_accuracy_page_leaves_out_no_system_that_was_scored():
-    shown = {system_of(row[0]) for heading in SCORE_TABLES for row in rows_of(ACCURACY, heading)}
-    scored = {system for _, system in RESULTS.micro_f1.dropna().index}
-    assert shown == scored - {"pretrained: stack"}  # the same model as the hybrid's
-
-
-@pytest.mark.parametrize("heading", SCORE_TABLES)
-def test_the_accuracy_page_has_the_benchmarks_scores(heading):
-    for title, *cells in rows_of(ACCURACY, heading):
-        prefix = "balanced_" if "thresholds" in heading and "auto" not in title else ""
-        for corpus, cell in zip(("hpo", "flipkart", "wos-sample", "arxiv"), cells, strict=True):
-            if (row := benchmarked(corpus, title)) is None:
-                assert cell == "one path only"
-            else:
-                scores = row[[f"{prefix}micro_f1", f"{prefix}macro_f1_present"]]
-                assert cell == " / ".join(f"{100 * x:.1f}" for x in scores)
-
-
-@pytest.mark.parametrize(
-    ("heading", "corpus"), [("On titles", "flipkart"), ("On abstracts", "arxiv")]
-)
-def test_the_accuracy_page_has_the_benchmarks_costs(heading, corpus):
-    training = ["search_seconds", "fit_seconds"]
-    prediction = ["start_cpu_seconds", "start_mb", "rows_per_second", "row_ms", "disk_mb"]
-    for title, *cells in rows_of(ACCURACY, heading):
-        costs = benchmarked(corpus, title)[training + prediction]
-        assert cells == ["" if pd.isna(x) else f"{x:,g}" for x in costs]
-
-
-def mean_scores(name, *keys):
-    """As the pages print them."""
-    results = pd.read_csv(ROOT / f"reports/{name}.csv", dtype={"size": str})
-    return results.groupby(list(keys)).micro_f1.mean().map(lambda x: f"{100 * x:.1f}")
-
-
-def test_the_pages_on_few_labels_have_the_benchmarks_scores():
-    scores = mean_scores("cold-start", "corpus", "recipe", "size")
-    for corpus, recipe, *cells in rows_of(PAGES[ROOT / "docs/reference/semantic.md"], "Scores"):
-        own = scores[corpus.strip("`"), recipe.strip("`")]
-        assert cells == [
-            own.get(size, "") for size in ("none", "unlabelled", "1", "3", "10", "all")
-        ]
-    scores = mean_scores("labelling-loop", "corpus", "choice", "rows")
-    for corpus, *cells in rows_of(
-        PAGES[ROOT / "docs/how-to/label-the-right-rows.md"], "What it saves"
-    ):
-        columns = ("random", 1000), ("random", 1500), ("suggested", 1000)
-        assert cells == [scores[corpus.strip("`"), *column] for column in columns]
-    shown = rows_of(PAGES[ROOT / "docs/tutorials/start-without-labels.md"], "What to expect")
-    assert [row[2] for row in shown] == list(mean_scores("tutorial", "rows"))
+@pytest.mark.slow
+def test_the_readmes_example_prints_what_it_shows(tmp_path):
+    example = re.search(r"```console\n(.*?)```", PAGES[ROOT / "README.md"], re.S)[1].splitlines()
+    commands = [x[2:] for x in example if x.startswith("$ ") and "hidec serve" not in x]
+    (tmp_path / "benchmarks").symlink_to(ROOT / "benchmarks")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = subprocess.check_output(
+        ["bash", "-ec", "\n".join(commands)], cwd=tmp_path, env=os.environ | {"PATH": path}
+    )
+    row, answer = printed.decode().splitlines()
+    shown_row, shown_answer = (x for x in example if not x.startswith("$ "))
+    assert row == shown_row
+    expected = json.loads(shown_answer)  # another processor rounds differently
+    expected["confidence"] = pytest.approx(expected["confidence"], abs=0.05)
+    assert json.loads(answer) == expected

@@ -1,4 +1,4 @@
-# The settings of the study. docs/reference/settings.md explains the keys.
+# The settings of the study. docs/reference/settings.md explains the keys under `profiles`.
 # Change one for an experiment with, say, `dvc exp run -S encoder=textrcnn`.
 
 # quick (minutes, offline) | full (a day on two cores) | paper-size (20 minutes on an H100, offline)
@@ -48,15 +48,15 @@ sources:
   rakuten_test: data/own/rdc-catalog-gold.tsv  # used if it is there
 
 analysis:
-  resamples: 2000
+  resamples: 2000  # of the bootstrap
   document: null  # Figure 3's test document, by id; null picks one by a fixed rule
 
 report:
   self_attention: {layer: 1, head: 2}  # Figure 3b; layer -1 is the last
   text_attention: null  # Figure 3c, likewise; null shows every layer and head
-  clip: 0.3
+  clip: 0.3  # Figure 3 leaves smaller attention weights blank, but for each row's largest
   match_margin: 0.01  # "matches" means no more than this much F1 behind
-  credits:  # for tables in data/own/
+  credits:  # the source that the report gives for a table in data/own/
     wos-6k: A sample of 6,017 abstracts from WOS-46985 (Kowsari et al., 2017; CC BY 4.0).
     flipkart: Titles of Flipkart products (PromptCloud, CC BY-SA 4.0).
 
@@ -173,7 +173,7 @@ profiles:
           rare: {class_size: 20}
           train: {learning_rate: about 0.0025, epochs: 8}
 
-  # The largest study that two cores finish in about a day. docs/how-to/run-the-full-study.md runs it in pieces.
+  # The largest study that two cores finish in about a day. docs/how-to/train-at-scale.md runs it in pieces.
   full:
     extends: quick
     reports: reports/full

@@ -20,8 +20,6 @@ from samples import RELEASED, workbook
 PIP = f"{sys.executable} -m pip --disable-pip-version-check"
 OFFLINE = "--no-deps --no-index --no-build-isolation"
 pytestmark = pytest.mark.slow
-PAGES = ["tutorials/your-own-taxonomy"]
-PAGES += ["how-to/shape-the-answers", "how-to/use-from-python", "how-to/choose-a-recipe"]
 KINDS = {"mug": "Home > Kitchen > Mugs", "pan": "Home > Kitchen > Pans", "saw": "Tools > Saws"}
 
 
@@ -68,8 +66,10 @@ def check_is_installed(user, tmp_path):
 def test_the_manuals_commands_run_from_a_wheel(user, tmp_path):
     user(f"{PIP} wheel {OFFLINE} ./source; {PIP} install {OFFLINE} --target site hidec-*.whl")
     check_is_installed(user, tmp_path)
-    page = "".join((ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in PAGES)
-    shell, python = ("".join(re.findall(f"```{x}\n(.*?)```", page, re.S)) for x in ("sh", "python"))
+    tutorial = (ROOT / "docs/tutorials/your-own-taxonomy.md").read_text(encoding="utf-8")
+    serving = (ROOT / "docs/how-to/serve-a-model.md").read_text(encoding="utf-8")
+    shell = "".join(re.findall("```sh\n(.*?)```", tutorial, re.S))
+    python = "".join(re.findall("```python\n(.*?)```", tutorial + serving, re.S))
     assert user(shell).count('"predicted": ["Home > Kitchen > Mugs"]') == 3
     labelled = pd.read_excel(tmp_path / "labelled.xlsx", dtype=str)
     assert labelled[["SKU", "predicted"]].values.tolist() == [["0000", x] for x in KINDS.values()]

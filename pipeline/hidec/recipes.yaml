@@ -1,6 +1,6 @@
 # The recipes of `hidec train --recipe NAME` and `hidec.Classifier`. The study in params.yaml does
-# not affect them. docs/reference/settings.md explains each key, and gives the default of those that
-# are left out here. A recipe also sizes the parts that it does not use, for `--set encoder=gru`.
+# not affect them. docs/reference/settings.md explains each key.
+# A recipe also sizes the parts that it does not use, for `--set encoder=gru`.
 
 auto:
   model: stack

@@ -76,7 +76,8 @@ def test_reproduce_experiment_and_compare(project):
     assert other["test_gain_low"] < other["test_gain"] < other["test_gain_high"]
     live = project.read("data/live/experiment/experiment/seed-1/plots/metrics/val_micro_f1.tsv")
     assert [line.split()[0] for line in live.splitlines()] == ["step", "1", "2"]
-    (show,) = re.findall(r"^dvc exp show [^#\n]*", (ROOT / "README.md").read_text(), re.M)
+    tutorial = (ROOT / "docs/tutorials/check-the-papers.md").read_text()
+    (show,) = re.findall(r"^dvc exp show [^#\n]*", tutorial, re.M)
     header, *rows = project.run(f"{show} --csv").strip().splitlines()
     assert {"val_micro_f1", "encoder"} < set(re.split("[,:]", header))
     assert len(header) < 100

@@ -153,7 +153,7 @@ def test_the_docs_predict_a_folder_of_parquet_files_with_ray_data(tmp_path):
     (tmp_path / "products").mkdir()
     for name, part in (("a", rows[:30]), ("b", rows[30:])):  # the second has no answer
         part.to_parquet(tmp_path / f"products/{name}.parquet")
-    page = (ROOT / "docs/how-to/use-a-cluster.md").read_text()
+    page = (ROOT / "docs/how-to/train-at-scale.md").read_text()
     (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
     start_ray = (
         "import ray\nfrom hidec.study.executors.ray_pool import without_api_server\n"

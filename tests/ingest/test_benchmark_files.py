@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections import defaultdict
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from hidec.io.fetch import fetch
 from hidec.io.formats import read_table
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
-from imports import ROOT
 from reading import read_labelled
 from samples import command, file
 
@@ -88,24 +86,26 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_pages_commands_run(here):
-    page = (ROOT / "docs/how-to/read-benchmark-files.md").read_text(encoding="utf-8")
-    extra = {"train": ["--set", "model=linear"], "evaluate": ["--json"]}
-    lines, scores = "".join(re.findall(r"```sh\n(.*?)```", page, re.S)).splitlines(), []
-    for _, verb, *rest in map(shlex.split, lines):
-        result = command(verb, *rest, *extra.get(verb, []))
-        assert result.exit_code == 0, result.stderr
-        if verb == "train":
-            assert "6 labels, one path a text" in result.stderr
-            assert "of 6 validation rows" in result.stderr
-        if verb == "evaluate":
-            scores.append(json.loads(result.stdout)["micro_f1"])
-    assert scores == [1] * len(FILES)
-    answers = read_table(here / "answers.jsonl")
-    assert answers.column("predicted") == [[" > ".join(path)] for path in TOPICS.values()]
-    assert answers.column("token")[0] == ["profit", "rose", "sharply", "test0"]
-    tokens = command("predict", "hpt", "rcv1_test.hierar.json", "--ids")
-    assert json.loads(tokens.stdout.splitlines()[0])["predicted_id"] == ["3"]
+@pytest.mark.parametrize(
+    ("form", "flags"),
+    [
+        (hiagm, "--taxonomy rcv1.taxonomy"),
+        (neuralclassifier, ""),
+        (hpt, "--label-names value_dict.pt --taxonomy slot.pt"),
+        (libmultilabel, "--taxonomy rcv1.taxonomy"),
+        (fasttext, "--level-column labels"),
+    ],
+)
+def test_each_tools_files_train_a_model_that_reads_its_test_file(here, form, flags):
+    train, val, test = FILES[form].split()
+    options = "--set", "model=linear", "--out", "model"
+    said = command("train", train, "--val", val, *flags.split(), *options).stderr
+    assert "6 labels, one path a text" in said
+    assert "of 6 validation rows" in said
+    assert json.loads(command("evaluate", "model", test, "--json").stdout)["micro_f1"] == 1
+    first = json.loads(command("predict", "model", test, "--ids").stdout.splitlines()[0])
+    assert first["predicted"] == ["CCAT > C15 > C151"]
+    assert (first["predicted_id"] == ["3"]) == (form is hpt)
 
 
 def in_pipeline(name, **table):

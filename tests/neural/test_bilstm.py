@@ -126,7 +126,7 @@ def test_a_missed_class_weighs_more_in_the_next_epoch():
     weights, classes = ClassWeights(2, 2), np.array([0, 0, 0, 1])
     nll = -torch.tensor([1, 1, 1, 0.25]).log()
     assert torch.equal(weights(classes, nll), nll)
-    weights.finish_batch()
+    weights.tally += weights.tally_of([(classes, nll)])
     weights.finish_epoch()
     expected = torch.tensor([1, 1, 1, 1 + 2 * 0.75])
     torch.testing.assert_close(weights(classes, torch.ones(4)), expected / expected.mean())

@@ -4,17 +4,16 @@ import pickle
 import subprocess
 import sys
 import weakref
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from hidec import Classifier, Predictor
+from hidec.core.devices import choose_device
 from hidec.core.errors import DeviceError
 from hidec.core.progress import silent
-from hidec.models import cluster, folder
-from hidec.models.base import FitContext
+from hidec.models import folder
 from hidec.neural import devices
 from hidec.neural.gpu_memory import enough_memory
 from hidec.neural.heads import HEADS, groups
@@ -41,20 +40,20 @@ def model(tmp_path_factory):
 
 def test_a_name_and_then_the_variable_choose_the_device(two_gpus, monkeypatch):
     names = "auto", "cuda", "cuda:0", "cpu"
-    assert list(map(cluster.device, names)) == ["cuda:1", "cuda:1", "cuda:0", "cpu"]
+    assert list(map(choose_device, names)) == ["cuda:1", "cuda:1", "cuda:0", "cpu"]
     monkeypatch.setenv("HIDEC_DEVICE", "cpu")
-    assert (cluster.device(), pool.device_kind(), cluster.device("cuda")) == (
+    assert (choose_device(), pool.device_kind(), choose_device("cuda")) == (
         "cpu",
         "cpu",
         "cuda:1",
     )
     with pytest.raises(DeviceError, match="cuda:2, but torch can use 2 GPUs"):
-        cluster.device("cuda:2")
+        choose_device("cuda:2")
 
 
 def test_apples_gpu_is_used_when_asked_for(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    assert (cluster.device(), cluster.device("mps")) == ("cpu", "mps")
+    assert (choose_device(), choose_device("mps")) == ("cpu", "mps")
     monkeypatch.setenv("HIDEC_DEVICE", "mps")
     assert pool.devices(1) == ["mps"]
 
@@ -98,13 +97,13 @@ def test_a_gpu_older_than_torchs_code_is_left_out(two_gpus, monkeypatch):
     ages = {"cuda:0": (8, 6), "cuda:1": (6, 1)}
     monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_100a", "compute_120"])
     monkeypatch.setattr(torch.cuda, "get_device_capability", ages.get)
-    assert (pool.devices(1), cluster.device()) == (["cuda:0"], "cuda:0")
+    assert (pool.devices(1), choose_device()) == (["cuda:0"], "cuda:0")
     ages["cuda:0"] = 7, 0
-    assert cluster.device() == "cpu"
+    assert choose_device() == "cpu"
 
 
 def room_for(documents, monkeypatch):
-    """The failure comes from the loss, when earlier parts may have left their gradients."""
+    """The failure comes from the loss, when earlier micro-batches may have left their gradients."""
     real, calls = HiDEC.read, []
 
     def read(head, context):
@@ -117,7 +116,7 @@ def room_for(documents, monkeypatch):
     return calls
 
 
-def test_a_batch_that_does_not_fit_gives_the_same_update_in_parts(monkeypatch):
+def test_a_batch_that_does_not_fit_gives_the_same_update_in_micro_batches(monkeypatch):
     one_update = {"train": {"batch_size": 200, "micro_batch": 200, "optimiser": "nt-asgd"}}
     spec = tiny_spec(**ONE_EPOCH, **{"rare.class_weighting": 1}).changed(one_update)
     whole = spec.fit(shop_task(True), 1, "cpu", silent)
@@ -142,11 +141,11 @@ def test_a_failed_attempt_frees_its_tensors_though_its_error_lives_on():
     assert failure.value.__context__ and held[0]() is None
 
 
-def test_texts_that_do_not_fit_are_scored_in_parts(model, monkeypatch):
+def test_texts_that_do_not_fit_are_scored_in_micro_batches(model, monkeypatch):
     loaded, texts = folder.load(model), shop_task(True).val.texts
     expected, calls = loaded.probabilities(texts), room_for(12, monkeypatch)
     np.testing.assert_allclose(loaded.probabilities(texts), expected, atol=1e-6)
-    assert calls == [40, 20, 10, 10, 20, 10, 10]
+    assert calls == [40, 20, 10, 10, 10, 10]
 
 
 @pytest.mark.parametrize("inputs", [5, 22])
@@ -187,20 +186,6 @@ def test_a_step_has_one_upload_for_its_texts_and_one_for_its_labels(head, monkey
     monkeypatch.setattr(devices, "_with_tensors", counted)
     learner.train(np.arange(16))
     assert len(uploads) == 2
-
-
-def test_only_a_cpu_is_seeded_at_every_update(monkeypatch):
-    seeded = []
-    monkeypatch.setattr(loop, "_seed_torch", lambda fitting, _: seeded.append(fitting.device))
-    for device in ("cpu", "meta"):
-        objective = torch.nn.Linear(1, 1)
-        objective.size, objective.backward = 1, lambda _: torch.zeros(())
-        settings = tiny_spec(**{"train.token_budget": None}).options["train"]
-        trainer = loop.Trainer(objective, loop.TrainSettings.parse(settings), FitContext(1, device))
-        trainer.optimiser = SimpleNamespace(step=lambda rate: None)
-        for _ in range(2):
-            trainer.step([0])
-    assert seeded == ["cpu", "cpu", "meta"]
 
 
 @pytest.mark.slow

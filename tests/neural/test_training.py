@@ -123,7 +123,7 @@ def test_sgds_decay_is_the_l2_penalty():
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "nt-asgd"])
-def test_a_lazy_table_moves_the_batchs_rows_as_a_dense_one_and_no_others(optimiser):
+def test_a_sparse_table_moves_the_batchs_rows_as_a_dense_one_and_no_others(optimiser):
     tables, read = [], torch.tensor([1, 4, 4])
     for dense_rows in (None, 5):
         torch.manual_seed(0)
@@ -135,9 +135,9 @@ def test_a_lazy_table_moves_the_batchs_rows_as_a_dense_one_and_no_others(optimis
             network(read).square().sum().backward()
             rule.step(0.1)
         tables.append(network[0].weight.detach())
-    dense, lazy = tables
-    torch.testing.assert_close(lazy[read], dense[read], atol=1e-4, rtol=0)
-    assert (lazy == before).all(dim=1).tolist() == [True, False, True, True, False, True]
+    dense, sparse = tables
+    torch.testing.assert_close(sparse[read], dense[read], atol=1e-4, rtol=0)
+    assert (sparse == before).all(dim=1).tolist() == [True, False, True, True, False, True]
 
 
 def test_the_rate_warms_up_and_then_falls_in_a_line():
@@ -167,7 +167,7 @@ def test_a_small_corpus_gets_more_epochs():
 @pytest.mark.parametrize("head", HEADS)
 @pytest.mark.parametrize("multi_label", [True, False])
 @pytest.mark.slow
-def test_a_batch_in_pieces_has_the_gradient_of_the_whole(head, multi_label, monkeypatch):
+def test_a_batch_in_micro_batches_has_the_gradient_of_the_whole(head, multi_label, monkeypatch):
     gradients = []
 
     def record(optimiser, _):
@@ -214,11 +214,13 @@ def test_an_epoch_has_each_row_once_in_new_company():
 def test_adversarial_training_adds_the_gradient_one_step_uphill():
     table = torch.tensor([[3.0, 0], [0, 4], [1, 0]], requires_grad=True)
     batch = Batch(np.arange(3), np.array([2, 1]))
-    loss = adversarial.backward(
-        lambda _: table * 1, batch, lambda x: x.vectors[:, 0].square().sum(), 0.1
-    )
-    assert loss == 10
-    # The documents' lengths are 5 and 1, so their first numbers move by 0.5 and 0.1.
+
+    def one_pass(batch):
+        (loss := batch.vectors[:, 0].square().sum()).backward()
+        return loss
+
+    assert adversarial.backward(lambda _: table * 1, batch, one_pass, 0.1) == 10
+    # The documents' norms are 5 and 1, so their first numbers move by 0.5 and 0.1.
     expected = torch.tensor([[2 * 3 + 2 * 3.5, 0], [0, 0], [2 * 1 + 2 * 1.1, 0]])
     torch.testing.assert_close(table.grad, expected)
 

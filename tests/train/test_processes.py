@@ -17,8 +17,8 @@ from safetensors.torch import load_file
 
 from hidec.core.progress import silent
 from hidec.core.texts import Texts
-from hidec.models import cluster
 from hidec.models.task import Task
+from hidec.neural.training import distributed
 from hidec.neural.training.loop import Trainer
 from hidec.train import identity
 from imports import PIPELINE, ROOT, needed_by
@@ -74,6 +74,14 @@ class Command:
     def run(self, *arguments, code=0, **options):
         return finish(self.start(*arguments, **options), code)
 
+    def start_pair(self, out, *changes):
+        """Two processes as torchrun would start them, each with its own settings."""
+        shared = meeting()
+        return [
+            self.start(out, own, environment=shared | {"RANK": str(rank)})
+            for rank, own in enumerate(changes)
+        ]
+
     def checkpoint(self, out, process, after=None):
         """Wait until there is a new one, and give its bytes."""
         while process.poll() is None:
@@ -102,6 +110,10 @@ def heed_ctrl_c():
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def meeting():
+    return {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
 
 
 @pytest.fixture
@@ -156,9 +168,7 @@ def test_two_processes_under_torchrun_make_one_processs_updates(command):
 
 def test_a_dead_peer_is_named_and_the_pair_resumes(command):
     def start_pair(out):
-        meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
-        ranks = (meeting | {"RANK": rank} for rank in "01")
-        return [command.start(out, WITH_STATE, environment=rank) for rank in ranks]
+        return command.start_pair(out, WITH_STATE, WITH_STATE)
 
     first, second = start_pair("model")
     command.checkpoint("model", first)
@@ -168,6 +178,14 @@ def test_a_dead_peer_is_named_and_the_pair_resumes(command):
     assert "resuming" in "".join(map(finish, start_pair("model")))
     list(map(finish, start_pair("unbroken")))
     assert command.files("model") == command.files("unbroken")
+
+
+@pytest.mark.parametrize("model", ["neural", "hybrid"])
+def test_processes_that_differ_refuse_to_train(model, command):
+    changes = {"model": model}
+    for process in command.start_pair("model", changes, changes | {"train.learning_rate": 0.03}):
+        assert "differ in their settings, data or code" in finish(process, 1)
+    assert not command.files("model")
 
 
 def test_only_the_same_run_has_the_same_key(monkeypatch):
@@ -216,5 +234,13 @@ def test_a_damaged_checkpoint_is_passed_over(tmp_path, messages):
 def test_a_callers_own_process_group_is_left_alone(monkeypatch):
     monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
     monkeypatch.setenv("WORLD_SIZE", "4")
-    with cluster.joined():
-        assert cluster.gather("ours") == ["ours"]
+    with distributed.process_group() as is_first:
+        assert (is_first, distributed.all_gather("ours")) == (True, ["ours"])
+
+
+def test_only_the_command_joins_torchruns_processes(monkeypatch):
+    """A user's own script under torchrun may fit a different model in each process."""
+    for name, value in (meeting() | {"RANK": "1"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delattr(torch.distributed, "init_process_group")
+    assert tiny_spec(**ONE_EPOCH).fit(shop_task(True), 1, "cpu", silent).curve

@@ -1,5 +1,4 @@
-"""The one checkpoint of a run, replaced atomically. Only the first process reads and writes it, so
-several machines need no shared disk."""
+"""The one checkpoint of a run, replaced atomically."""
 
 import os
 import time
@@ -12,31 +11,29 @@ from safetensors import SafetensorError
 from hidec.core.errors import SettingsError, TrainingError
 from hidec.core.logs import log
 from hidec.io.atomic import replacing
-from hidec.models import cluster
 
 SECONDS = "HIDEC_CHECKPOINT_SECONDS"
 WORK_PER_SAVE = 20
-"""Unless the user sets the interval, saving takes at most one part in so many of the time."""
+"""Unless the user sets the interval, it is at least this many times as long as a save takes."""
 
 
 class Checkpoint:
-    """Of named arrays."""
+    """It holds named arrays. Without a folder, it saves nothing and is never due."""
 
     name = "checkpoint.safetensors"
     damage: tuple[type[Exception], ...] = (OSError, SafetensorError)
 
     def __init__(self, folder: Path | None) -> None:
-        self.path = folder / self.name if folder and cluster.rank() == 0 else None
+        self.path = folder / self.name if folder else None
         self.due_at = time.monotonic() + _interval(0)
 
     def load(self) -> dict[str, Any] | None:
-        state = None
         if self.path and self.path.exists():
             try:
-                state = self._read(self.path)
+                return self._read(self.path)
             except self.damage:
                 log.warning(f"note: {self.path} is damaged, so this run starts again")
-        return cluster.gather(state)[0]
+        return None
 
     def is_due(self) -> bool:
         return self.path is not None and time.monotonic() >= self.due_at
@@ -45,7 +42,7 @@ class Checkpoint:
         if self.path is None:
             return
         started = time.monotonic()
-        data = self._bytes(state)  # through memory: the libraries' writers hide why a write failed
+        data = self._bytes(state)  # the libraries' own writers would hide why a write failed
         try:
             with replacing(self.path) as draft:
                 draft.write_bytes(data)

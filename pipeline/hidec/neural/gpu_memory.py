@@ -1,5 +1,5 @@
 """Fitting the work to a GPU's free memory. No formula covers every encoder, head and taxonomy, so
-the limit is found by running into it, which costs one failed attempt."""
+a batch is simply tried, and halved if it does not fit."""
 
 import math
 import traceback
@@ -7,47 +7,36 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from hidec.core import batches
 from hidec.core.errors import OutOfMemory
-from hidec.core.taxonomy import Ints
 
 Result = TypeVar("Result")
-_SIGNS = ("out of memory", "ALLOC_FAILED", "can't allocate memory")
-"""From torch on a GPU, from cuBLAS and cuDNN, and from torch on a CPU under a limit. Only the first
-has a class of error for it."""
+_MESSAGES = ("out of memory", "ALLOC_FAILED", "can't allocate memory")
+"""What torch says on a GPU, what cuBLAS and cuDNN say, and what torch says on a CPU. Only the first
+has an exception class of its own."""
 
 
 @contextmanager
 def enough_memory(doing: str) -> Iterator[None]:
+    """Raise `OutOfMemory` in place of the libraries' various errors."""
     try:
         yield
     except RuntimeError as error:
-        if not any(sign in str(error) for sign in _SIGNS):
+        if not any(message in str(error) for message in _MESSAGES):
             raise
-        # From Python 3.12, a cycle keeps the failed attempt's tensors, and the next would fail too.
+        # From Python 3.12, a reference cycle would keep the failed attempt's tensors alive.
         traceback.clear_frames(error.__traceback__)
         raise OutOfMemory(
             f"the network ran out of memory while {doing}; free some, or choose another device"
         ) from None
 
 
-class MicroBatches:
-    """Cuts batches into parts that fit."""
-
-    def __init__(self, most_documents: int | None) -> None:
-        self.most_documents = most_documents
-        self.most_tokens = math.inf
-        """With their padding. It falls whenever the memory runs out."""
-
-    def run(self, work: Callable[[list[Ints]], Result], rows: Ints, longest: int) -> Result:
-        """`work` takes all the parts, and must be able to begin again."""
-        while True:
-            size = max(1, int(min(len(rows), self.most_tokens / longest)))
-            size = min(size, self.most_documents or size)
-            try:
-                with enough_memory("training"):
-                    return work(batches.chunks(rows, size))
-            except OutOfMemory:
-                if size == 1:
-                    raise
-                self.most_tokens = math.ceil(size / 2) * longest
+def halving_to_fit(work: Callable[[int], Result], size: int) -> tuple[Result, int]:
+    """Call `work(size)`, with half the size each time that it raises `OutOfMemory`. Return its
+    result, and the size that fitted."""
+    while True:
+        try:
+            return work(size), size
+        except OutOfMemory:
+            if size == 1:
+                raise
+            size = math.ceil(size / 2)

@@ -1,6 +1,7 @@
 """A network as a model: how it is fitted, scored and stored."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -9,14 +10,13 @@ import safetensors.torch
 import torch
 
 from hidec.core.decoding import Scores
-from hidec.core.errors import OutOfMemory
+from hidec.core.devices import choose_device
 from hidec.core.taxonomy import Ints
 from hidec.core.texts import Texts
-from hidec.models import cluster
 from hidec.models.base import FitContext, Model
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Reader
-from hidec.neural.gpu_memory import enough_memory
+from hidec.neural.gpu_memory import enough_memory, halving_to_fit
 from hidec.neural.memory import reusing_memory
 from hidec.neural.network import Network, NeuralOptions
 from hidec.neural.objective import Likelihood
@@ -79,22 +79,20 @@ class NeuralModel(Model):
             return self.head.scores(self.network.context(tokens, np.arange(len(texts))))
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
-        for rows, part in self._alike(texts):
-            yield from self._in_memory(rows, part)
+        """A batch that does not fit in memory is scored in smaller ones."""
+        for rows, _ in self._alike(texts):
+            size = len(rows)
+            while len(rows):
+                score = partial(self._score_first, texts, rows)
+                scores, size = halving_to_fit(score, min(size, len(rows)))
+                yield rows[:size], scores
+                rows = rows[size:]
+
+    def _score_first(self, texts: Texts, rows: Ints, size: int) -> Scores:
+        return self.score(texts.take(rows[:size]))
 
     def unseen_batches(self, texts: Texts, chosen: Ints) -> Iterator[tuple[Ints, Scores]]:
         return self.batches(texts.take(chosen))
-
-    def _in_memory(self, rows: Ints, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
-        """A batch, or its halves if the GPU cannot hold it."""
-        try:
-            yield rows, self.score(texts)
-            return
-        except OutOfMemory:
-            if len(rows) == 1:
-                raise
-        for half in np.array_split(np.arange(len(rows)), 2):
-            yield from self._in_memory(rows[half], texts.take(half))
 
     def parameter_count(self) -> int:
         return sum(weights.numel() for weights in self.network.parameters())
@@ -112,4 +110,4 @@ class NeuralModel(Model):
             self.build(encoder.saved_reader(encoder_options, words, width, folder))
         self.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
         with enough_memory("loading the model"):
-            return self.to(cluster.device(device))
+            return self.to(choose_device(device))

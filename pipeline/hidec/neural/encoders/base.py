@@ -35,9 +35,7 @@ class Batch:
         subwords: Tokens | None = None,
     ) -> None:
         self.vectors: Tensor | None = None
-        """[N, ...]: if set, what the reader gives for the tokens."""
-        self.is_perturbed = False
-        """Whether adversarial training has moved those vectors."""
+        """[N, ...]: if set, the reader returns these. Adversarial training perturbs them."""
         self.subwords = subwords
         """On the host: for each id, the vectors that add up to its own."""
         real = np.arange(lengths.max()) < lengths[:, None]

@@ -57,9 +57,7 @@ class StepwiseHead(Head):
 
     def loss_terms(self, gold: NodeSets) -> int:
         _, parents = self._gold_parents(gold)
-        if not self.multi_label:
-            return len(parents)
-        return int(self.taxonomy.child_count[parents].sum() + (parents != ROOT).sum())
+        return len(self.taxonomy.candidates(parents).nodes if self.multi_label else parents)
 
     def scores(self, context: Context) -> TopDownScores:
         memory, device = self.read(context), context.states.device

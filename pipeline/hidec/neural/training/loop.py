@@ -1,8 +1,12 @@
 """The training loop. It keeps the weights that are best on validation.
 
-An epoch's batches follow from the seed and the epoch's number and, on a CPU, an update's dropout
-from the seed and the update's number. So a checkpoint needs no random state, and a run that resumes
-in the middle of an epoch ends with the weights of an unbroken one. A GPU never repeats itself.
+An epoch's batches are drawn from the seed and the epoch's number. On a CPU, an update's dropout is
+drawn from the seed and the update's number. So a checkpoint needs no random state, and a run that
+resumes in the middle of an epoch ends with the weights of an unbroken one. A GPU sums in no fixed
+order, so its runs are never exactly repeatable.
+
+Under `torchrun`, every process runs this loop: see distributed.py. Only the first has a folder for
+checkpoints, so several machines need no shared disk.
 """
 
 import copy
@@ -16,11 +20,11 @@ from torch import Tensor, nn
 
 from hidec.core import batches
 from hidec.core.curve import Curve, best_epoch, is_non_monotone, summary
-from hidec.core.errors import Diverged
+from hidec.core.errors import Diverged, TrainingError
 from hidec.core.logs import log
 from hidec.core.taxonomy import Ints
-from hidec.models import cluster
 from hidec.models.base import FitContext
+from hidec.neural.training import distributed
 from hidec.neural.training.checkpoint import TorchCheckpoint
 from hidec.neural.training.optimisers import Optimiser, rate_factor
 from hidec.neural.training.settings import TrainSettings
@@ -31,20 +35,20 @@ class Objective(nn.Module, ABC):
 
     size: int
     """The number of examples in an epoch."""
-    tokens_read: int
-    """About how many tokens they hold."""
+    tokens_per_epoch: int
+    """An estimate, for `train.token_budget`."""
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Ints:
-        """Make an epoch's examples, and give their lengths."""
+        """Make an epoch's examples, and return their lengths."""
 
     @abstractmethod
     def backward(self, examples: Ints) -> Tensor:
-        """Add the gradient of this process's share of a batch, and give that share of the loss."""
+        """Compute the gradient of this process's shard of a batch, and return its loss."""
 
     @abstractmethod
     def finish_epoch(self) -> dict[str, float]:
-        """The validation scores."""
+        """Return the validation scores."""
 
 
 class Trainer:
@@ -55,7 +59,8 @@ class Trainer:
         self.per_epoch = math.ceil(objective.size / settings.batch_size)
         self.epochs = max(settings.epochs, math.ceil(settings.min_updates / self.per_epoch))
         if settings.token_budget and fitting.device == "cpu":
-            self.epochs = min(self.epochs, max(1, settings.token_budget // objective.tokens_read))
+            affordable = settings.token_budget // objective.tokens_per_epoch
+            self.epochs = min(self.epochs, max(1, affordable))
         self.update, self.is_seeded = 0, False
         self.loss = torch.zeros((), device=fitting.device)
         """The sum over this epoch's updates so far."""
@@ -63,7 +68,9 @@ class Trainer:
         self.best: dict[str, Tensor] = {}
 
     def run(self) -> Curve:
-        """Leave the objective with its best weights."""
+        """Train, and leave the objective with its best weights."""
+        if len(set(distributed.all_gather(self.fitting.key))) > 1:
+            raise TrainingError("the training processes differ in their settings, data or code")
         self._resume()
         while not self._is_finished():
             self._train_epoch()
@@ -80,8 +87,7 @@ class Trainer:
             _seed_torch(self.fitting, self.update)
             self.is_seeded = True
         loss = self.objective.backward(examples)
-        if cluster.size() > 1:
-            self.optimiser.pool_gradients(loss)
+        distributed.sum_gradients(loss, self.optimiser.dense, self.optimiser.sparse)
         factor = rate_factor(self.settings, self.update, self.epochs * self.per_epoch)
         self.optimiser.step(self.settings.learning_rate * factor)
         self.loss += loss
@@ -121,7 +127,7 @@ class Trainer:
             self.optimiser.start_averaging()
 
     def _check_finite(self) -> None:
-        """Not at every update, because reading a value makes a GPU wait."""
+        """This is not done at every update, because reading a value makes a GPU wait."""
         if not all(x.isfinite().all() for x in (self.loss, *self.optimiser.weights)):
             raise Diverged(
                 f"the loss or the weights became NaN or infinite in epoch {len(self.curve) + 1};"
@@ -139,18 +145,18 @@ class Trainer:
         }
 
     def _resume(self) -> None:
-        if not (state := self.checkpoint.load()):
+        if not (state := distributed.all_gather(self.checkpoint.load())[0]):
             return
         self.curve, self.best = state["curve"], state["best"]
         if not self._is_finished():
             self.update, self.loss = state["update"], state["loss"].to(self.fitting.device)
             self.objective.load_state_dict(state["objective"])
             self.optimiser.load_state_dict(state["optimiser"])
-            if cluster.rank() == 0:
+            if distributed.rank() == 0:
                 log.info(f"resuming in epoch {len(self.curve) + 1}, after update {self.update:,}")
 
 
 def _seed_torch(fitting: FitContext, update: int) -> None:
-    seed = np.random.SeedSequence([fitting.seed, update, cluster.rank()]).generate_state(1)[0]
+    seed = np.random.SeedSequence([fitting.seed, update, distributed.rank()]).generate_state(1)[0]
     # torch.manual_seed visits every kind of device, which is too slow for each update.
     (torch.default_generator if fitting.device == "cpu" else torch).manual_seed(int(seed))

@@ -1,10 +1,9 @@
-"""How gradients become updates: Adam or SGD, their schedule, and NT-ASGD's mean of the weights.
+"""How gradients become updates: AdamW or SGD, their schedule, and NT-ASGD's mean of the weights.
 
-The updates are torch's fused kernels, without the classes of `torch.optim`. Those take two seconds
-to import what they need, and longer over a small model's step than the kernels do.
+AdamW is the function in `torch.optim`, and not the class. The function can update just some rows of
+a table, and the class imports `torch._dynamo`, which costs every worker a second.
 """
 
-import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -13,14 +12,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
-from hidec.models import cluster
 from hidec.neural.training.settings import TrainSettings
 
 Moments = list[Tensor]
-"""Adam's count of steps, mean gradient and mean squared gradient."""
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
-_ADAM |= {"amsgrad": False, "maximize": False}
+"""Adam's count of steps, mean gradient and mean squared gradient. Under SGD the list is empty."""
 
 
 def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
@@ -32,11 +29,11 @@ def rate_factor(settings: TrainSettings, update: int, updates: int) -> float:
 
 
 class Optimiser:
-    """On a CPU, large embedding tables are *lazy*: their gradients are sparse, and only the rows
-    that a batch has read decay and move. Otherwise a step would take longer with every label. A GPU
-    sweeps a table quickly, and would have to wait to find the rows.
+    """On a CPU, large embedding tables get sparse gradients, and only the rows that a batch has
+    read are decayed and updated, as in lazy Adam. Otherwise a step would take longer with every
+    label. A GPU updates whole tables: it does so quickly, and would have to wait to find the rows.
 
-    A module with a `learning_rate` of its own peaks at that rate."""
+    A module with a `learning_rate` attribute peaks at that rate, in place of the settings' one."""
 
     def __init__(self, network: nn.Module, settings: TrainSettings) -> None:
         self.weights: list[Tensor] = [x for x in network.parameters() if x.requires_grad]
@@ -52,34 +49,26 @@ class Optimiser:
         for table in tables:
             large = table.num_embeddings > (settings.dense_rows or math.inf)
             table.sparse = large and table.weight.is_cpu and table.weight.requires_grad
-        self.lazy = [table.weight for table in tables if table.sparse]
-        self.dense = [x for x in self.weights if not any(x is table for table in self.lazy)]
+        self.sparse = [table.weight for table in tables if table.sparse]
+        self.dense = [x for x in self.weights if not any(x is table for table in self.sparse)]
         self.moments = {x: _new_moments(x) for x in self.weights if settings.optimiser == "adam"}
         self.means: list[Tensor] = []
-        """Of the weights after each update since averaging began."""
+        """NT-ASGD's running mean of each weight. It is empty until averaging starts."""
         self.averaged = 0
-
-    def pool_gradients(self, loss: Tensor) -> None:
-        """Sum them, and the loss, over the processes. One with an empty share has none yet."""
-        for weights in self.dense:
-            weights.grad = torch.zeros_like(weights) if weights.grad is None else weights.grad
-        cluster.add_up([loss, *_gradients(self.dense)])
-        for table in self.lazy:
-            shares = cluster.gather([x.coalesce() for x in _gradients([table])])
-            table.grad = functools.reduce(torch.add, itertools.chain(*shares))
+        """The number of updates in that mean."""
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        """Use up the gradients."""
-        sparse = [rows.coalesce() for rows in _gradients(self.lazy)]
+        """Clip the gradients, apply them and clear them."""
+        sparse = [rows.coalesce() for rows in _gradients(self.sparse)]
         gradients = _gradients(self.dense) + [rows.values() for rows in sparse]
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        norm = nn.utils.get_total_norm(gradients)
         torch._foreach_mul_(gradients, (self.settings.max_gradient_norm / norm).clamp(max=1))
         for ratio in set(self.ratios.values()):
             if group := [x for x in self.dense if x.grad is not None and self.ratios[x] == ratio]:
                 moments = [self.moments.get(x, []) for x in group]
                 self._update(group, _gradients(group), moments, rate * ratio)
-        for table, rows in zip(self.lazy, sparse, strict=True):
+        for table, rows in zip(self.sparse, sparse, strict=True):
             self._update_rows(table, rows.indices()[0], rows.values(), rate * self.ratios[table])
         for weights in self.weights:
             weights.grad = None
@@ -97,26 +86,39 @@ class Optimiser:
             torch._foreach_add_(weights, gradients, alpha=-rate)
             return
         steps, means, squares = map(list, zip(*moments, strict=True))
-        torch._foreach_add_(steps, 1)
-        torch._fused_adamw_(
-            weights, gradients, means, squares, [], steps, lr=rate, weight_decay=decay, **_ADAM
+        adamw(
+            weights,
+            gradients,
+            means,
+            squares,
+            max_exp_avg_sqs=[],
+            state_steps=steps,
+            fused=True,
+            lr=rate,
+            weight_decay=decay,
+            beta1=0.9,
+            beta2=0.999,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
         )
 
     def _update_rows(self, table: Tensor, rows: Tensor, gradient: Tensor, rate: float) -> None:
-        """On a copy of them, which is two to four times as fast as torch's SparseAdam."""
+        """Update a dense copy of the rows, which is two to four times as fast as SparseAdam."""
         moments = self.moments.get(table, [])
-        wholes = [table, *moments[1:]]
-        parts = [whole.index_select(0, rows) for whole in wholes]
-        self._update(parts[:1], [gradient], [moments[:1] + parts[1:]], rate)
-        for whole, part in zip(wholes, parts, strict=True):
-            whole.index_copy_(0, rows, part)
+        tables = [table, *moments[1:]]
+        copies = [x.index_select(0, rows) for x in tables]
+        self._update(copies[:1], [gradient], [moments[:1] + copies[1:]], rate)
+        for whole, copy in zip(tables, copies, strict=True):
+            whole.index_copy_(0, rows, copy)
 
     def start_averaging(self) -> None:
         self.means = [weights.detach().clone() for weights in self.weights]
 
     @contextmanager
     def mean_weights(self) -> Iterator[None]:
-        """Lend the network the means, if there are any. SGD goes on from its own weights."""
+        """Inside, the network has the averaged weights, if there are any. Then it gets its own
+        back, because SGD goes on from those."""
         self._swap()
         yield
         self._swap()

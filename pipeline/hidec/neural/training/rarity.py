@@ -1,8 +1,10 @@
 """What the BiLSTM paper does about rare classes and rare words (its Sections 2.1 and 6).
 
-A *class* is a whole answer: a path or, where documents have several, a set of paths. All of this
-is drawn afresh for each epoch, and only ever sees training rows.
+A *class* is a document's whole label set: one path, or several. The copies and the dropped words
+are drawn afresh for each epoch, from the training rows alone.
 """
+
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -12,7 +14,6 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
 from hidec.core.texts import Tokens
-from hidec.models import cluster
 from hidec.neural.devices import upload
 from hidec.text.vocabulary import UNKNOWN
 
@@ -76,27 +77,19 @@ class ClassWeights(nn.Module):
         self.strength = strength
         self.register_buffer("weights", torch.ones(classes))
         self.register_buffer("tally", torch.zeros(2, classes))
-        self._batch: list[tuple[Tensor, Tensor]] = []
 
-    def forward(self, classes: Ints, nll: Tensor, is_counted: bool = True) -> Tensor:
-        """Weigh each example's negative log-likelihood, and count it towards the miss rates."""
-        if not self.strength:
-            return nll
-        index = upload(classes, nll.device)
-        if is_counted:
-            self._batch.append((index, -nll.detach().neg().expm1()))
-        return nll * self.weights[index]
+    def forward(self, classes: Ints, nll: Tensor) -> Tensor:
+        """Weigh each example's negative log-likelihood."""
+        return nll * self.weights[upload(classes, nll.device)] if self.strength else nll
 
-    def start_batch(self) -> None:
-        self._batch.clear()
-
-    def finish_batch(self) -> None:
-        if self.strength:
-            news = torch.zeros_like(self.tally)
-            for index, misses in self._batch:
-                news.index_add_(1, index, torch.stack([misses, torch.ones_like(misses)]))
-            cluster.add_up([news])
-            self.tally += news
+    def tally_of(self, micro_batches: Iterable[tuple[Ints, Tensor]]) -> Tensor:
+        """What to add to `tally`, for examples with these classes and negative log-likelihoods."""
+        tally = torch.zeros_like(self.tally)
+        for classes, nll in micro_batches:
+            misses = -nll.neg().expm1()
+            counts = torch.stack([misses, torch.ones_like(misses)])
+            tally.index_add_(1, upload(classes, nll.device), counts)
+        return tally
 
     def finish_epoch(self) -> None:
         if self.strength:

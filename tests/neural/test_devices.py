@@ -129,6 +129,15 @@ def test_a_batch_that_does_not_fit_gives_the_same_update_in_micro_batches(monkey
         spec.fit(shop_task(True), 1, "cpu", silent)
 
 
+def test_later_batches_start_from_the_size_that_fitted(monkeypatch):
+    sizes = {"train.batch_size": 100, "train.micro_batch": 100, "words.max_tokens": 2}
+    spec = tiny_spec(**ONE_EPOCH, **sizes)
+    calls = room_for(30, monkeypatch)
+    spec.fit(shop_task(True), 1, "cpu", silent)
+    assert calls[:4] == [100, 50, 25, 25]  # `room_for` also fails the fourth call
+    assert calls[4:20] == ([13] * 7 + [9]) * 2
+
+
 def test_a_failed_attempt_frees_its_tensors_though_its_error_lives_on():
     def attempt():
         states = torch.ones(3)

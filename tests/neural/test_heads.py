@@ -24,7 +24,7 @@ def make_head(name, tree, multi_label, **changes):
 @both_tasks
 def test_gradients_reach_every_parameter(name, multi_label):
     head, gold = make_head(name, SHOP, multi_label), sets(SHOP, ["food > fruit"], ["tools > saw"])
-    head.start_from(gold)
+    head.init_from_labels(gold)
     loss_of(head, random_context([3, 5], WIDTH), gold).backward()
     assert [key for key, weights in head.named_parameters() if not weights.grad.any()] == []
 
@@ -76,7 +76,7 @@ def test_the_penalty_is_half_the_squared_distance_to_each_parent(tree):
 
 def test_hiagm_starts_from_the_share_of_each_child():
     head = make_head("hiagm", SHOP, True)
-    head.start_from(
+    head.init_from_labels(
         sets(SHOP, ["tools > saw"], ["tools > saw"], ["tools > saw"], ["tools > other"])
     )
     children = [SHOP.labels[label].id for label in head.edges[:, 1]]

@@ -165,9 +165,9 @@ def test_path_decoding_is_that_of_scoring_every_path(data, threshold):
     odds = rng.random((3, len(tree), len(tree) + 1))
 
     def children(documents, parents):
-        options = tree.candidates(parents)
-        p = odds[documents[options.owner], parents[options.owner], options.nodes]
-        return p if threshold else p / np.add.reduceat(p, options.starts)[options.owner]
+        candidates = tree.candidates(parents)
+        p = odds[documents[candidates.owner], parents[candidates.owner], candidates.nodes]
+        return p if threshold else p / np.add.reduceat(p, candidates.starts)[candidates.owner]
 
     scores = PathScores(tree, 3, threshold, children)
     plain = FlatScores(tree, 3, threshold, scores.flat(0))

@@ -24,7 +24,7 @@ def test_the_network_gets_the_weight_that_it_earns(multi_label):
     rng, rows = np.random.default_rng(0), []
     for first, second in itertools.islice(itertools.cycle(["ab", "ba"]), 400):
         gaps = [" ".join(["x"] * n) for n in rng.integers([1, 1], [60, 3])]
-        text = f"{gaps[0]} {first} {gaps[1]} {second} x {rng.integers(10**9)}"  # no near copy
+        text = f"{gaps[0]} {first} {gaps[1]} {second} x {rng.integers(10**9)}"  # all distinct
         rows.append((text, f"{first} | c" if multi_label else first))
     weights = []
     for rate in (0.02, 1e-9):

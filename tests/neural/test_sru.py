@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 
-from hidec.neural.encoders import cpu_kernels, onednn, recurrence
+from hidec.neural.encoders import recurrence
 from hidec.neural.encoders.base import Batch
 from hidec.neural.encoders.sru import SRULayer
-from hidec.neural.kernels import attention
+from hidec.neural.kernels import attention, cpu_recurrence, onednn
 from hidec.neural.kernels.triton_check import TOLERANCE
 from imports import PIPELINE
 
@@ -64,7 +64,7 @@ def test_a_layer_is_the_packages_cell_under_a_projection():
 
 def test_the_rational_sigmoid_is_within_a_millionth():
     x = np.r_[np.linspace(-40, 40, 4001), -1e30, 1e30].astype(np.float32)
-    found = [cpu_kernels.sigmoid(value) for value in x]
+    found = [cpu_recurrence.sigmoid(value) for value in x]
     np.testing.assert_allclose(found, torch.tensor(x).double().sigmoid(), rtol=0, atol=1e-6)
 
 
@@ -72,7 +72,7 @@ def test_the_rational_sigmoid_is_within_a_millionth():
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_the_cpu_kernels_agree_with_the_equations(dtype, threads, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
-    error = recurrence.disagreement(cpu_kernels, torch.device("cpu"), dtype, 37)
+    error = recurrence.disagreement(cpu_recurrence, torch.device("cpu"), dtype, 37)
     assert error < TOLERANCE[dtype]
 
 
@@ -80,9 +80,9 @@ def test_the_cpu_kernels_agree_with_the_equations(dtype, threads, monkeypatch):
 @both_precisions
 @pytest.mark.parametrize("width", [3, 130])
 def test_the_triton_kernels_agree_with_the_equations(dtype, width):
-    from hidec.neural.encoders import gpu_kernels
+    from hidec.neural.kernels import gpu_recurrence
 
-    assert recurrence.checked_gpu_kernels.__wrapped__(DEVICE, dtype, width) is gpu_kernels
+    assert recurrence.checked_gpu_kernels.__wrapped__(DEVICE, dtype, width) is gpu_recurrence
 
 
 @needs_triton
@@ -96,14 +96,14 @@ def test_the_triton_attention_agrees_with_plain_torch(shape):
 @needs_triton
 @pytest.mark.parametrize(("fault", "message"), [("wrong", "is off by"), ("broken", "cannot run")])
 def test_a_faulty_triton_kernel_is_refused_with_a_warning(fault, message, monkeypatch):
-    from hidec.neural.encoders import gpu_kernels
+    from hidec.neural.kernels import gpu_recurrence
 
     def backward(*tensors):
         right(*tensors)
         tensors[-1].mul_(1.01 if fault == "wrong" else None)
 
-    right = gpu_kernels.backward
-    monkeypatch.setattr(gpu_kernels, "backward", backward)
+    right = gpu_recurrence.backward
+    monkeypatch.setattr(gpu_recurrence, "backward", backward)
     with pytest.warns(UserWarning, match=message), torch.no_grad():
         assert recurrence.checked_gpu_kernels.__wrapped__(DEVICE, torch.float32, 3) is None
 
@@ -114,7 +114,7 @@ def test_the_triton_kernels_compile_for_an_h100(tmp_path):
     code = """
 import triton
 from triton.backends.compiler import GPUTarget
-from hidec.neural.encoders import gpu_kernels as sru
+from hidec.neural.kernels import gpu_recurrence as sru
 from hidec.neural.kernels import gpu_attention
 
 for module, sizes in (

@@ -14,11 +14,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
 ALIGNMENT = {"cuda": 32}
-"""By kind of device. At a width such as the paper's 300, cuBLAS falls back to old, slow kernels."""
+"""The multiple that widths are padded to. At the paper's 300, cuBLAS falls back to slow kernels."""
 
 
 def aligned(x: Tensor, *dims: int) -> Tensor:
-    """With zeros at the end of these dimensions, up to a size that the tensor cores take."""
+    """Pad these dimensions with zeros, up to a size that suits the device's tensor cores."""
     multiple, ends = ALIGNMENT.get(x.device.type, 1), [0] * (2 * x.ndim)
     for dim in dims:
         ends[-1 - 2 * (dim % x.ndim)] = -x.shape[dim] % multiple
@@ -30,8 +30,8 @@ def upload(array: np.ndarray, device: torch.device | str) -> Tensor:
 
 
 def upload_together(record: Record, device: torch.device | str) -> Record:
-    """A tuple, perhaps named or nested, with its tensors on a device. They go in one copy from
-    pinned memory, because a plain copy to a GPU would wait for all the work queued there."""
+    """Move the tensors of a tuple, which may be named or nested, to a device. A GPU gets them in
+    one copy from pinned memory, because a plain copy would wait for all the work queued there."""
     device, tensors = torch.device(device), list(_tensors_in(record))
     if device.type == "cuda":
         return _with_tensors(record, iter(in_one_copy(tensors, device)))
@@ -39,9 +39,9 @@ def upload_together(record: Record, device: torch.device | str) -> Record:
 
 
 def in_one_copy(tensors: list[Tensor], device: torch.device) -> list[Tensor]:
-    """Each starts at a multiple of 16 bytes, or Triton would compile its kernels again for it."""
-    rooms = [x.nbytes + -x.nbytes % 16 for x in tensors]
-    starts = [0, *itertools.accumulate(rooms)]
+    """Each tensor starts at a multiple of 16 bytes, or Triton would recompile its kernels."""
+    sizes = [x.nbytes + -x.nbytes % 16 for x in tensors]
+    starts = [0, *itertools.accumulate(sizes)]
     staged = torch.empty(starts[-1], dtype=torch.uint8, pin_memory=device.type == "cuda")
     for x, start in zip(tensors, starts, strict=False):
         staged.numpy()[start : start + x.nbytes] = x.numpy().ravel().view(np.uint8)
@@ -65,7 +65,7 @@ def _with_tensors(value: Any, tensors: Iterator[Tensor]) -> Any:
 
 
 class Embedding(nn.Embedding):
-    """On a GPU, torch's own sorts the ids for its gradient, which takes a dozen kernels."""
+    """On a GPU, `nn.Embedding` sorts the ids in its backward pass, which takes a dozen kernels."""
 
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cuda:
@@ -82,7 +82,7 @@ def without_cudnn_attention() -> AbstractContextManager[None]:
 
 @functools.cache
 def has_bf16(device: torch.device) -> bool:
-    """In hardware. Emulated, it is slower than 32 bits."""
+    """Whether the hardware has bf16. Emulated bf16 is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     flags = torch.cpu.get_capabilities()

@@ -1,4 +1,4 @@
-"""The stack and a network, their logits mixed in the proportions that suit the validation rows."""
+"""The stack and a network, whose logits are mixed with weights fitted on the validation rows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,16 +21,16 @@ from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 
 L2_PENALTY = 5.0
-"""On the network's weights in the mix, which keeps them low where validation rows are few."""
+"""It keeps the network's weights in the mix low where there are few validation rows."""
 ENOUGH_VALIDATION = 500
 """With fewer independent rows, the calibration also takes the stack's other held-out rows."""
 
 
 class Mixing(NamedTuple):
     min_probability: float = 0.02
-    """The network is not asked what lies below a node that is less probable."""
+    """The network does not score the children of a node that is less probable than this."""
     skip_below: float = 1 / 3
-    """Nor about a text where its weight and the stack's uncertainty add up to less."""
+    """The network skips a text if its weight and the stack's uncertainty add up to less."""
     floor: float = 0.001
     """Added to both members' probabilities, so that neither has a veto."""
 
@@ -45,14 +45,14 @@ class HybridModel(Model):
     neural: NeuralModel
     mixing = Mixing()
     weights: Floats
-    """The network's, for each label."""
+    """The network's weight in the mix, for each label. The stack gets the rest."""
     new_to_network: Ints
-    """The task's rows that have no near copy among its training rows. They are not saved."""
+    """The task's rows that have no near-duplicate among its training rows. They are not saved."""
 
     @classmethod
     def fit(cls, options: HybridOptions, task: Task, fitting: FitContext) -> Self:
         model = cls(options, task.train.taxonomy, task.multi_label)
-        # The stack is the quicker, so rows or settings that it refuses cost no long training.
+        # The stack is quicker, so it goes first: input that it refuses then costs no long training.
         model.stack = StackModel.fit(options, task, fitting.part(0, 2))
         model.neural = NeuralModel.fit(options, task, fitting.part(1, 2))
         model.new_to_network = task.new_val
@@ -62,12 +62,12 @@ class HybridModel(Model):
 
     @property
     def mean_weight(self) -> float:
-        """The network's, for the label of an average training text."""
+        """The network's weight, averaged over the labels of the training texts."""
         return float(np.average(self.weights, weights=self.stack.space.endings))
 
     def _fit_weights(self, task: Task) -> Floats:
-        """By maximum likelihood, apart for labels of under 10 texts, of under 100, and so on. A
-        network that is good at common labels may know nothing of rare ones."""
+        """Fit one weight by maximum likelihood for labels with under 10 texts, one for those with
+        under 100, and so on. A network that is good at common labels may fail on rare ones."""
         space, held_out = self.stack.space, self.stack.held_out.labels
         bands = np.log10(space.gold(task.train.labels).sum(axis=0).clip(min=1)).astype(int)
         if not len(task.new_val):
@@ -91,18 +91,18 @@ class HybridModel(Model):
         return best.x.round(2)[bands]
 
     def _logit_gap(self, texts: Texts, stack: Floats) -> Floats:
-        """The network's logits less the stack's."""
+        """The network's logits minus the stack's."""
         network = self.neural.score(texts).flat(self.mixing.min_probability)
         floor = self.mixing.floor
         if self.multi_label:
             odds = [(p + floor) / (1 - p + floor) for p in (network, stack)]
             return np.log(odds[0] / odds[1])
-        # What the network leaves open, the stack shares out.
+        # The probability of the branches that the network skipped is divided as the stack's is.
         network += (1 - network.sum(axis=1, keepdims=True)).clip(min=0) * stack
         return np.log((network + floor) / (stack + floor))
 
     def _pooled(self, stack: Floats, shift: Floats) -> Floats:
-        """The stack's probabilities, with this added to their logits."""
+        """The stack's probabilities, with `shift` added to their logits."""
         shifted = stack * np.exp(shift)
         total = shifted + (1 - stack) if self.multi_label else shifted.sum(axis=1, keepdims=True)
         return shifted / total

@@ -1,5 +1,5 @@
-"""Keeping freed memory for the next batch. glibc hands every large tensor back to the system, which
-then has to map and clear its pages again. That took a fifth of the time of training."""
+"""Keeping freed memory for the next batch. By default glibc returns every large tensor to the
+system, which then has to map and clear its pages again. That slows training by over a tenth."""
 
 import ctypes
 import platform
@@ -9,10 +9,10 @@ from contextlib import contextmanager
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
 _KEEP = {_TRIM_THRESHOLD: -1, _MMAP_MAX: 0}
 _USUAL = {_TRIM_THRESHOLD: 64 * 2**20, _MMAP_THRESHOLD: 32 * 2**20, _MMAP_MAX: 65536}
-"""The settings cannot be read. These are what glibc comes to by itself under large tensors."""
+"""glibc's settings cannot be read. These are the values that it adapts to, given large tensors."""
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _users: list[None] = []
-"""An entry for each thread or caller that is inside. Unlike a counter, a list needs no lock."""
+"""One entry for each call in progress. Unlike a counter, a list needs no lock."""
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from hidec.neural.seeding import repeatable
 from hidec.neural.training.loop import Trainer
 
 GPU_BATCH = 2048
-"""Texts to score at once, if they fit. With fewer, the GPU waits for the host."""
+"""How many texts a GPU scores at once, if they fit. With fewer, it waits for the host."""
 
 
 class NeuralModel(Model):
@@ -50,13 +50,15 @@ class NeuralModel(Model):
     def fit_as(
         cls, options: NeuralOptions, task: Task, fitting: FitContext, multi_label: bool
     ) -> Self:
-        """Fit as single- or multi-label, whatever these rows happen to be."""
+        """Fit as single- or multi-label, even if these rows alone would suggest the other."""
         fitting.report(0, "")
         memory = enough_memory("training")
         with repeatable(fitting.seed, options.train.threads), memory, reusing_memory():
             model = cls.untrained(options, task, multi_label).to(fitting.device)
             objective = Likelihood(model.network, task, model.predict)
-            model.head.start_near(lambda: prototypes(model.network, task.train, fitting.seed))
+            model.head.init_from_prototypes(
+                lambda: prototypes(model.network, task.train, fitting.seed)
+            )
             model.curve = Trainer(objective, options.train, fitting).run()
         return model
 
@@ -65,7 +67,7 @@ class NeuralModel(Model):
         encoder, encoder_options = options.chosen_encoder()
         words = encoder.new_reader(encoder_options, options.words, task.lexicon)
         model = cls(options, task.train.taxonomy, multi_label).build(words)
-        model.head.start_from(task.train.labels)
+        model.head.init_from_labels(task.train.labels)
         return model
 
     def score(self, texts: Texts) -> Scores:

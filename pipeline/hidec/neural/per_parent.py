@@ -25,9 +25,9 @@ class PerParentModel(Model):
     batch_size = 8192
     vocabulary: Vocabulary
     networks: dict[int, NeuralModel]
-    """By parent. Each one's labels are the parent's candidates, in order."""
+    """Each parent's network, whose labels are that parent's candidates in order."""
     constants: dict[int, list[float]]
-    """For the parents with nothing to learn: every training document takes the same step."""
+    """The probabilities under each parent whose training documents all take the same step."""
 
     @classmethod
     def fit(cls, options: NeuralOptions, task: Task, fitting: FitContext) -> Self:

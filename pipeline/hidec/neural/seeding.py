@@ -11,8 +11,8 @@ from hidec.core.threads import cores
 
 @contextmanager
 def repeatable(seed: int, threads: int) -> Iterator[None]:
-    """Fix all that the weights depend on, and leave the caller's torch as it was. BLAS serves only
-    the GRU's small products, and its threads would compete with torch's."""
+    """Fix the seed and the number of threads, and restore the caller's afterwards. BLAS gets one
+    thread: it computes only the GRU's small products, and more would compete with torch's."""
     before = torch.get_num_threads()
     torch.set_num_threads(min(threads, cores()))
     try:

@@ -37,7 +37,7 @@ class Batch:
         self.vectors: Tensor | None = None
         """[N, ...]: if set, the reader returns these. Adversarial training perturbs them."""
         self.subwords = subwords
-        """On the host: for each id, the vectors that add up to its own."""
+        """On the host: for each id, the rows of its word and character n-grams in the table."""
         real = np.arange(lengths.max()) < lengths[:, None]
         self.lengths = lengths
         """[B], at least 1 each, on the host."""
@@ -96,7 +96,7 @@ class Reader(nn.Module, ABC):
     max_tokens: int
     unknown: int = UNKNOWN
     pretrained_rate: float | None = None
-    """The learning rate of weights that come trained."""
+    """The learning rate of its weights, if they are pretrained."""
 
     def __call__(self, batch: Batch) -> Tensor:
         return super().__call__(batch) if batch.vectors is None else batch.vectors
@@ -111,11 +111,11 @@ class Reader(nn.Module, ABC):
 
     @abstractmethod
     def spell(self, text: str) -> list[str]:
-        """A text's tokens, for people."""
+        """A text's tokens as strings, for display."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:
-        """All but the weights."""
+        """Save everything but the weights, which are saved with the network's."""
 
 
 class Words(Reader):
@@ -143,8 +143,8 @@ class Words(Reader):
         return x + self.positions.index_select(0, upload(places, x.device))
 
     def _composed(self, subwords: Tokens) -> Tensor:
-        """Each word's own vector plus its n-grams', scaled so that long words do not dominate.
-        The table is read once for each row, which keeps a sparse gradient small."""
+        """Each word's own vector plus its character n-grams', scaled so that long words do not
+        dominate. Each row of the table is read only once, which keeps a sparse gradient small."""
         rows, places = np.unique(subwords.ids.astype(np.int64), return_inverse=True)
         weights = np.repeat(subwords.lengths**-0.5, subwords.lengths).astype(np.float32)
         weights[subwords.offsets[:-1]] = 1
@@ -180,7 +180,7 @@ class Encoder(nn.Module, ABC):
 
     @classmethod
     def new_reader(cls, options: Any, settings: WordSettings, lexicon: Lexicon | None) -> Reader:
-        """With the weights that training starts from."""
+        """A reader with the weights that training starts from."""
         assert lexicon is not None
         words = Words(settings, lexicon.vocabulary, lexicon.vectors.shape[1])
         words.vectors.load_state_dict({"weight": torch.tensor(lexicon.vectors)})
@@ -188,7 +188,7 @@ class Encoder(nn.Module, ABC):
 
     @classmethod
     def saved_reader(cls, options: Any, settings: WordSettings, width: int, folder: Path) -> Reader:
-        """Ready to take its weights."""
+        """The reader of a model folder, before its weights are loaded."""
         return Words(settings, Vocabulary.load(folder), width)
 
     @property

@@ -1,7 +1,7 @@
 """The multi-layer bidirectional LSTM of Gao and Oates (2018), Section 3.
 
-Each direction of each layer is a one-way `nn.LSTM` over texts with their padding last. So both
-cuDNN and oneDNN run it: the latter takes no packed sequences.
+Each direction of each layer is a one-way `nn.LSTM` over texts with their padding last. That way
+both cuDNN and oneDNN can run it, though oneDNN takes no packed sequences.
 """
 
 import torch

@@ -18,8 +18,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hidec.neural.encoders.base import Batch
-from hidec.neural.encoders.cpu_kernels import sigmoid
 from hidec.neural.kernels.base import apply_to, arrays, kernel
+from hidec.neural.kernels.cpu_recurrence import sigmoid
 from hidec.neural.kernels.dropout import dropout
 
 _ONE, _TWO = float32(1), float32(2)
@@ -68,7 +68,7 @@ def _forward(
     gates: ndarray,
     states: ndarray,
 ) -> None:
-    """`gates` gets r, z, n and h_n. One output a loop, or LLVM will not vectorise."""
+    """`gates` gets r, z, n and h_n. Each loop writes one output, or LLVM will not vectorise it."""
     width, start = states.shape[1], 0
     products = np.empty((len(firsts), 3 * width), float32)
     h = products.reshape(-1, 3, width)

@@ -10,7 +10,7 @@ result    [N, direction, W]                   h
 
 A module of kernels has two functions that fill tensors in place. `forward` writes the result, and
 the cell that each token starts from. `backward` writes the gradients: those of `peephole` and
-`bias` for each document apart, so that no two threads add to the same number.
+`bias` separately for each document, so that no two threads add to the same number.
 """
 
 import functools
@@ -46,9 +46,9 @@ def plain(gates: Tensor, peephole: Tensor, bias: Tensor, batch: Batch) -> Tensor
 def fused(gates: Tensor, peephole: Tensor, bias: Tensor, batch: Batch) -> Tensor:
     """One compiled pass over the packed tokens."""
     if gates.is_cpu:
-        from hidec.neural.encoders import cpu_kernels
+        from hidec.neural.kernels import cpu_recurrence
 
-        return Fused.apply(gates, peephole, bias, batch, cpu_kernels)
+        return Fused.apply(gates, peephole, bias, batch, cpu_recurrence)
     if gates.is_cuda and (kernels := checked_gpu_kernels(gates.device, gates.dtype, bias.shape[2])):
         return Fused.apply(gates, peephole, bias, batch, kernels)
     return plain(gates, peephole, bias, batch)
@@ -77,13 +77,13 @@ class Fused(torch.autograd.Function):
 @functools.cache
 def checked_gpu_kernels(device: torch.device, dtype: torch.dtype, width: int) -> ModuleType | None:
     error_of = functools.partial(disagreement, device=device, dtype=dtype, width=width)
-    return checked("hidec.neural.encoders.gpu_kernels", error_of, dtype)
+    return checked("hidec.neural.kernels.gpu_recurrence", error_of, dtype)
 
 
 def disagreement(
     kernels: ModuleType, device: torch.device, dtype: torch.dtype, width: int
 ) -> float:
-    """With `plain`, on three documents."""
+    """How far these kernels are from `plain`, on three random documents."""
     rng, lengths = np.random.default_rng(0), np.array([5, 1, 9])
     batch = Batch(np.zeros(lengths.sum(), int), lengths, device)
 
@@ -123,7 +123,7 @@ def package_has_gpu_kernel() -> bool:
 
 @functools.cache
 def _package() -> tuple[Any, list[str]]:
-    """Its operations, and its warnings, none of which matters on a CPU."""
+    """The `sru` package's operations, and its warnings on import, which matter only on a GPU."""
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             from sru import ops

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Settings, Share
 from hidec.neural.devices import aligned
 from hidec.neural.encoders.base import Batch, Encoder, Words
-from hidec.neural.encoders.onednn import linear
 from hidec.neural.encoders.recurrence import BACKENDS
 from hidec.neural.kernels.dropout import Dropout
+from hidec.neural.kernels.onednn import linear
 
 
 class SRUOptions(Settings):

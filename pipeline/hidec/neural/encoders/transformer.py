@@ -35,7 +35,7 @@ class TransformerOptions(Settings):
 
 
 class Pretrained(Reader):
-    """A tokenizer with its network, which gives each word piece a vector in its context."""
+    """A tokenizer with its network, which gives each subword token a vector in its context."""
 
     def __init__(
         self, options: TransformerOptions, settings: WordSettings, tokenizer: Any, network: Any
@@ -48,7 +48,7 @@ class Pretrained(Reader):
         positions = getattr(self.config, "max_position_embeddings", 0) - RESERVED_POSITIONS
         limits = settings.max_tokens, tokenizer.model_max_length, positions
         self.max_tokens = min(limit for limit in limits if limit > 0)
-        # Half of a small model's weights, of which a small corpus would move only a few.
+        # The embeddings are half of a small model's weights, and a small corpus moves few of them.
         self.network.get_input_embeddings().requires_grad_(False)
         if pooler := getattr(self.network, "pooler", None):  # the head reads the tokens' states
             pooler.requires_grad_(False)
@@ -117,7 +117,7 @@ class Transformer(Encoder):
                     f"{NAME}: cannot load {options.name!r}, which must be a"
                     f" model on the Hugging Face hub or a folder with one: {error}"
                 ) from None
-        # The library has put its own class of the same `model_type` in that code's place.
+        # For such a model, the library has silently used its own class of the same `model_type`.
         if code := getattr(network.config, "auto_map", {}).get("AutoModel"):
             raise SettingsError(
                 f"{NAME}: {options.name!r} is meant to run with its authors' own code ({code}),"
@@ -153,7 +153,7 @@ _NETWORK = _SAFE | {"dtype": torch.float32}
 
 @contextmanager
 def _transformers() -> Iterator[Any]:
-    """The optional package, without the bars and load reports that would break into ours."""
+    """The optional package, with its progress bars and load reports off, as they garble ours."""
     try:
         import transformers
     except ImportError:

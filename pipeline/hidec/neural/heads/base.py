@@ -24,11 +24,11 @@ class Head(nn.Module, ABC):
         self.taxonomy, self.multi_label = taxonomy, multi_label
         self.threshold: float | None = options.threshold if multi_label else None
 
-    def start_from(self, labels: NodeSets) -> None:
+    def init_from_labels(self, labels: NodeSets) -> None:
         """Set any weights that begin as statistics of the training labels."""
 
-    def start_near(self, prototypes: Callable[[], Tensor]) -> None:
-        """Set any weights that begin as the encoder's view of each label: [labels, W], if asked."""
+    def init_from_prototypes(self, prototypes: Callable[[], Tensor]) -> None:
+        """Set any weights that begin as label prototypes. The call gives [labels, W]."""
 
     @abstractmethod
     def nll(self, context: Context, gold: NodeSets) -> Tensor:
@@ -39,11 +39,12 @@ class Head(nn.Module, ABC):
         """How many decisions `nll` is a sum of. The loss is the mean over them."""
 
     def penalty(self) -> Tensor | float:
-        """What the loss adds for the weights themselves."""
+        """A regularisation term, which is added to the loss once for each batch."""
         return 0
 
     @abstractmethod
-    def scores(self, context: Context) -> Scores: ...
+    def scores(self, context: Context) -> Scores:
+        """The batch's probabilities, ready to be decoded."""
 
     @abstractmethod
     def class_vectors(self) -> Tensor:

@@ -12,9 +12,9 @@ from hidec.core.decoding import FlatScores
 from hidec.core.settings import Settings, Share
 from hidec.core.taxonomy import NodeSets, Taxonomy, last_nodes
 from hidec.neural.encoders.base import Context
-from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.base import Head
 from hidec.neural.kernels.dropout import Dropout
+from hidec.neural.kernels.onednn import Linear
 
 Pooling = Literal["max", "last"]
 """Over time: each feature's maximum, or the last token's state."""
@@ -97,7 +97,7 @@ class FlatHead(GlobalHead):
     def penalty(self) -> Tensor | float:
         if not self.options.parent_penalty:
             return 0
-        # Parent minus child, without a copy of each: HiAGM's class vectors are wide.
+        # Parent minus child. Indexing would copy both, and HiAGM's class vectors are wide.
         gaps = functional.embedding_bag(
             self.edges, self.class_vectors(), mode="sum", per_sample_weights=self.signs
         )

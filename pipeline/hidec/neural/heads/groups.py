@@ -1,7 +1,7 @@
 """How HiDEC's groups attend to their ancestors' groups and to their document's text. hidec.py says
 what a group is.
 
-Shapes: G groups, M those of the document with most, L levels, Q queries of a group.
+Shapes: G groups in all, at most M in one document, and Q queries in a group.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from hidec.neural.kernels import base as kernels
 from hidec.neural.kernels.attention import KeySets, packed_attention
 
 SHORT = 48
-"""Up to so many tokens a document, it is quicker to make keys and values for each of them."""
+"""Up to this mean length, it is quicker to project a text's tokens than to project the queries."""
 
 
 class Grid(NamedTuple):
@@ -36,8 +36,9 @@ class Groups(NamedTuple):
     levels: Tensor
     """[G, 1]"""
     path: KeySets
-    """The tokens of each one's own group and of its ancestors' groups."""
+    """What each group attends to in the hierarchy: its own tokens, and its ancestors' groups'."""
     text: KeySets | Grid
+    """Where each group finds its document's text."""
 
 
 class Memory:
@@ -58,7 +59,7 @@ class Memory:
         self._rows: dict[object, Tensor] = {}
 
     def add(self, tree: Taxonomy, keys: Ints, tokens: Ints) -> Groups:
-        """The keys are new, and sorted. The result is still on the host."""
+        """Register new groups, whose keys must be sorted. The indices are still on the host."""
         self.keys = np.concatenate([self.keys, keys])
         owners, nodes = np.divmod(keys, len(tree))
         offsets = np.searchsorted(owners, np.arange(len(self.batch.lengths) + 1))
@@ -74,15 +75,16 @@ class Memory:
         if self.is_short:
             ends = np.r_[0, np.cumsum(self.batch.lengths)]
             return KeySets.of(offsets, ends[owners], ends[owners + 1], np.arange(ends[-1]))
-        most, rank = int(np.diff(offsets).max()), np.arange(len(owners)) - offsets[owners]
-        return Grid(torch.as_tensor(owners * most + rank), len(self.batch.lengths) * most)
+        most, column = int(np.diff(offsets).max()), np.arange(len(owners)) - offsets[owners]
+        return Grid(torch.as_tensor(owners * most + column), len(self.batch.lengths) * most)
 
     def find(self, keys: Ints) -> Ints:
+        """These groups' places among all that have been added."""
         order = np.argsort(self.keys, kind="stable")  # quick on keys that are nearly sorted
         return order[np.searchsorted(self.keys[order], keys)]
 
     def extend(self, name: object, rows: Tensor) -> Tensor:
-        """Add the new groups' rows to those kept under a name, and give them all."""
+        """Add the new groups' rows to those kept under a name, and return them all."""
         self._rows[name] = torch.cat([self._rows[name], rows]) if name in self._rows else rows
         return self._rows[name]
 
@@ -90,7 +92,7 @@ class Memory:
         return self._rows[name]
 
     def mix_text(self, attention: Attention, queries: Tensor, groups: Groups, depth: int) -> Tensor:
-        """The queries and the result are [G, Q, W]."""
+        """Attend to the text (Eq. 8). The queries and the result are [G, Q, W]."""
         text, places = self.text[depth], groups.text
         if isinstance(places, KeySets):
             return packed_attention(queries, text, places, attention.heads)

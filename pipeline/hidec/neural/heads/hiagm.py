@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Share
 from hidec.core.taxonomy import NodeSets, Taxonomy
 from hidec.neural.encoders.base import Context
-from hidec.neural.encoders.onednn import Linear
 from hidec.neural.heads.flat import FlatHead, FlatOptions
 from hidec.neural.kernels import base as kernels
 from hidec.neural.kernels.dropout import Dropout
 from hidec.neural.kernels.graph import GraphLayer
+from hidec.neural.kernels.onednn import Linear
 
 
 class HiAGMOptions(FlatOptions):
@@ -42,7 +42,7 @@ class HiAGM(FlatHead):
         self.gate_bias = nn.Parameter(torch.zeros(labels, 3))
 
     @torch.no_grad()
-    def start_from(self, labels: NodeSets) -> None:
+    def init_from_labels(self, labels: NodeSets) -> None:
         """A downward edge starts at the child's share among its parent's children in training."""
         parents, children = self.edges.T
         counts = torch.as_tensor(self.taxonomy.label_sets(labels).sum(axis=0)).to(self.downward)
@@ -62,7 +62,7 @@ class HiAGM(FlatHead):
 def graph_layer(
     nodes: Tensor, gates: Tensor, weights: Tensor, bias: Tensor, edges: Tensor
 ) -> Tensor:
-    """kernels/graph.py has the shapes."""
+    """The layer in plain torch. kernels/graph.py has the shapes, and a faster form for a CPU."""
     total = nodes * gates[..., 2:]
     for way in range(2):
         sent = nodes.index_select(1, edges[:, 1 - way]) * weights[way, :, None]

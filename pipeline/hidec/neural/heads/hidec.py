@@ -110,7 +110,7 @@ class Question(NamedTuple):
     """The indices with which the candidates of some parents are scored."""
 
     groups: Groups | None
-    """Those on the parents' paths that the memory lacks."""
+    """The groups on the parents' paths that are not yet in the memory."""
     parents: Tensor
     """For each candidate, its parent's place in the memory."""
     tokens: Tensor
@@ -135,7 +135,7 @@ class HiDEC(StepwiseHead):
         self.norm = nn.LayerNorm(options.width)
 
     @torch.no_grad()
-    def start_near(self, prototypes: Callable[[], Tensor]) -> None:
+    def init_from_prototypes(self, prototypes: Callable[[], Tensor]) -> None:
         """Each label's embedding is what sets it apart from its parent. The layers begin by adding
         nothing to a parent's embedding but the text's mean state, in the same space."""
         if not self.options.prototypes:
@@ -145,7 +145,7 @@ class HiDEC(StepwiseHead):
         apart = means - above[tree.label[tree.parent[tree.node_of_label]]]
         projection = nn.init.orthogonal_(torch.empty(width, means.shape[1]))
         self.tokens.weight[FIRST_LABEL_TOKEN:] = 0.6 * functional.normalize(apart @ projection.T)
-        self.tokens.weight[:FIRST_LABEL_TOKEN] *= 0.1  # all of these shorter than the text's part
+        self.tokens.weight[:FIRST_LABEL_TOKEN] *= 0.1  # so that the text outweighs the embeddings
         if self.levels:
             self.levels.weight *= 0.1
         for layer in self.layers:
@@ -162,7 +162,9 @@ class HiDEC(StepwiseHead):
     def read(self, context: Context) -> Memory:
         return Memory(context, [layer.text_attention for layer in self.layers])
 
-    def ask(self, memory: Memory, documents: Ints, parents: Ints, options: Candidates) -> Question:
+    def ask(
+        self, memory: Memory, documents: Ints, parents: Ints, candidates: Candidates
+    ) -> Question:
         tree, groups = self.taxonomy, None
         paths = documents[:, None] * len(tree) + tree.lineage[parents]
         # Sorting is quicker here than the hash table of `np.unique`.
@@ -172,7 +174,10 @@ class HiDEC(StepwiseHead):
             if self.options.self_attention:  # without it, nothing ever reads a bracket
                 tokens = np.hstack([tokens, np.tile([OPEN_TOKEN, CLOSE_TOKEN], (len(new), 1))])
             groups = memory.add(tree, new, tokens)
-        places, tokens = memory.find(paths[:, -1])[options.owner], self.token_of[options.nodes]
+        places, tokens = (
+            memory.find(paths[:, -1])[candidates.owner],
+            self.token_of[candidates.nodes],
+        )
         return Question(groups, torch.as_tensor(places), torch.as_tensor(tokens))
 
     def logits(self, memory: Memory, question: Question) -> Tensor:

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from hidec.neural.encoders.onednn import Linear
 from hidec.neural.kernels.dropout import Dropout
+from hidec.neural.kernels.onednn import Linear
 
 
 class Attention(nn.Module):
@@ -23,15 +23,15 @@ class Attention(nn.Module):
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
     def as_states(self, queries: Tensor) -> Tensor:
-        """[..., W] to [..., heads, source width]: what to multiply the source's states by to get
-        the scores. A text has far more tokens than queries, so the projections of keys and values
-        move to the queries' side. The keys' bias adds the same to every score, and drops out."""
+        """[..., W] to [..., heads, source width]: queries that score the source's states directly.
+        A text has far more tokens than queries, so it is cheaper to apply the key projection to
+        the queries. The keys' bias adds the same to every score, so the softmax cancels it."""
         keys = self.key_value.weight.chunk(2)[0].unflatten(0, (self.heads, -1))
         scaled = queries.unflatten(-1, keys.shape[:2]) * keys.shape[1] ** -0.5
         return torch.einsum("...hs,hsw->...hw", scaled, keys)
 
     def as_values(self, states: Tensor) -> Tensor:
-        """[..., heads, source width] to [..., W], for each head's weighted mean of the states."""
+        """[..., heads, source width] to [..., W]: project each head's weighted mean of states."""
         values = self.key_value.weight.chunk(2)[1].unflatten(0, (self.heads, -1))
         mixed = torch.einsum("...hw,hsw->...hs", states, values).flatten(-2)
         return mixed + self.key_value.bias.chunk(2)[1]

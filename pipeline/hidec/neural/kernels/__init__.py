@@ -1,1 +1,1 @@
-"""Numba kernels that stand in for chains of small torch operations on a CPU."""
+"""Faster stand-ins for torch operations: Numba and oneDNN on a CPU, and Triton on a GPU."""

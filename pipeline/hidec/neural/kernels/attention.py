@@ -32,11 +32,12 @@ class KeySets(NamedTuple):
     stops: Tensor
     rows: Tensor
     largest: int
+    """The size of the largest set."""
 
     @classmethod
     def of(cls, offsets: Ints, starts: Ints, stops: Ints, rows: Ints) -> "KeySets":
-        a, b, c, d = map(torch.as_tensor, (offsets, starts, stops, rows))
-        return cls(a, b, c, d, int((stops - starts).max()))
+        tensors = map(torch.as_tensor, (offsets, starts, stops, rows))
+        return cls._make([*tensors, int((stops - starts).max())])
 
 
 def packed_attention(queries: Tensor, keys_values: Tensor, sets: KeySets, heads: int) -> Tensor:
@@ -55,7 +56,7 @@ def kernels_for(x: Tensor, *shape: int) -> ModuleType | None:
 
 
 def plain(queries: Tensor, pairs: Tensor, sets: KeySets) -> Tensor:
-    """On any device, with every set padded to the largest."""
+    """The same attention in plain torch, for any device. Every set is padded to the largest."""
     places = sets.starts[:, None] + torch.arange(sets.largest, device=queries.device)
     last = sets.stops[:, None] - 1
     keys, values = pairs[sets.rows[places.minimum(last)]].unbind(2)
@@ -90,7 +91,7 @@ def checked_gpu_kernels(device: torch.device, *shape: int) -> ModuleType | None:
 
 
 def disagreement(kernels: ModuleType, device: torch.device, shape: tuple[int, ...]) -> float:
-    """With `plain`, on three groups of one document whose sets overlap."""
+    """How far these kernels are from `plain`, on three groups whose sets of keys overlap."""
     given = map(np.array, ([0, 3], [0, 1, 4], [1, 4, 9], [0, 0, 1, 2, 4, 3, 2, 1, 0]))
     sets, rng = upload_together(KeySets.of(*given), device), np.random.default_rng(0)
     inputs = [

@@ -19,22 +19,23 @@ from torch import Tensor
 from hidec.core.jit import jit
 from hidec.core.taxonomy import Ints
 
-# Everything but "no NaN or infinity": a diverged run must still show as one.
+# Fast maths, but without assuming that numbers are finite: a diverged run must still give NaN.
 _OPTIONS = {"fastmath": {"contract", "reassoc", "arcp", "nsz"}, "error_model": "numpy"}
 kernel = jit(**_OPTIONS)
 inlined = jit(inline="always", **_OPTIONS)
-"""For a loop that kernels share. Compiled apart, it would round in one way when it is new, and in
-another when it comes from Numba's cache."""
+"""For a function that kernels share. Without inlining, it would round in one way when freshly
+compiled, and in another when loaded from Numba's cache."""
 _are_on = ContextVar("kernels", default=True)
 
 
 def apply_to(x: Tensor) -> bool:
+    """Whether the Numba kernels can take this tensor."""
     return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16) and _are_on.get()
 
 
 @contextmanager
 def plain_torch() -> Iterator[None]:
-    """Switch off the kernels of this folder, to test them or to count operations."""
+    """Switch off the kernels that ask `apply_to`, to test them or to count operations."""
     token = _are_on.set(False)
     try:
         yield
@@ -65,11 +66,11 @@ _helpers = functools.cache(ThreadPoolExecutor)
 
 
 def read(value: Any) -> Any:
-    """A stored number in 32 bits. Only compiled code calls this and the next."""
+    """Convert an array's element to fp32. Only compiled code can call this and `stored`."""
 
 
 def stored(value: Any, array: ndarray) -> Any:
-    """A number as this array holds it."""
+    """Convert an fp32 number to the type of this array's elements."""
 
 
 @overload(read)

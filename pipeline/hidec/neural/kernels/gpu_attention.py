@@ -34,7 +34,7 @@ def _places(
     tall: tl.constexpr,
     wide: tl.constexpr,
 ) -> tuple[tl.tensor, ...]:
-    """Of this program's queries, and of its head within a key, each with its mask."""
+    """The offsets of this program's queries, and of its head within a key, each with a mask."""
     q, i = tl.arange(0, tall)[:, None], tl.arange(0, wide)[None, :]
     head = tl.program_id(1) * size + i
     own = (tl.program_id(0).to(tl.int64) * count + q) * heads * size + head

@@ -17,7 +17,7 @@ TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 2e-2}
 def checked(
     module: str, error_of: Callable[[ModuleType], float], dtype: torch.dtype
 ) -> ModuleType | None:
-    """A module of kernels, if here they build and are right."""
+    """Import a module of kernels. If they fail or are wrong on this GPU, warn and return None."""
     with enough_memory("checking its kernels"), torch.inference_mode(False), torch.enable_grad():
         try:
             kernels = importlib.import_module(module)
@@ -33,7 +33,7 @@ def checked(
 
 
 def largest_difference(found: Tensor, exact: Tensor, inputs: Sequence[Tensor]) -> float:
-    """Relative, over two results and their gradients."""
+    """The largest relative difference between two results, or between their gradients."""
     weights = torch.randn(exact.shape, generator=torch.Generator().manual_seed(0)).to(found)
     ours, theirs = (
         (result, *torch.autograd.grad(result, inputs, weights.to(result.dtype)))

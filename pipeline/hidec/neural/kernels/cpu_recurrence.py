@@ -1,4 +1,4 @@
-"""Numba kernels for the recurrence in recurrence.py, which has the equations and the shapes.
+"""Numba kernels for the SRU's recurrence. encoders/recurrence.py has the equations and shapes.
 
 All arithmetic is in 32 bits. The backward pass recomputes the gates, which is cheaper than storing
 them.
@@ -77,7 +77,7 @@ def _backward(
     d_bias: ndarray,
 ) -> None:
     width = gates.shape[3]
-    # Arrays of its own: LLVM will not vectorise a loop whose outputs might overlap.
+    # These are separate arrays, because LLVM will not vectorise a loop whose outputs may overlap.
     d_cell, d_x = np.empty(width, float32), np.empty(width, float32)
     d_u, d_f, d_r = np.empty(width, float32), np.empty(width, float32), np.empty(width, float32)
     for document in range(first, last):

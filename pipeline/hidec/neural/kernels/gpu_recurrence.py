@@ -1,4 +1,4 @@
-"""Triton kernels for the recurrence in recurrence.py, which has the equations and the shapes.
+"""Triton kernels for the SRU's recurrence. encoders/recurrence.py has the equations and shapes.
 
 A program walks one direction of one document, for one block of the width, with the cell in
 registers. All arithmetic is in 32 bits, whatever the tensors hold.
@@ -12,7 +12,7 @@ import triton.language as tl
 from torch import Tensor
 
 BLOCK, WARPS, STAGES = 128, 1, 4
-"""A token's loads start so many stages before its arithmetic."""
+"""STAGES is the depth of software pipelining: a token's loads start ahead of its arithmetic."""
 
 
 def forward(*tensors: Tensor) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 from scipy import sparse
 
 from hidec.core.corpus import SPLITS, Corpus
+from hidec.core.devices import choose_device
 from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.taxonomy import NodeSets
 from hidec.evaluation.metrics import Outcomes
 from hidec.evaluation.significance import DIGITS, replicates
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
-from hidec.models import cluster
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.seeding import repeatable
@@ -128,7 +128,7 @@ def untrained(run: Run) -> NeuralModel:
 
 def accuracy_by_path(run: Run) -> dict[str, list[int]]:
     train = run.split("train")
-    fitted = run.load(cluster.device()).predict(train.texts).sets
+    fitted = run.load(choose_device()).predict(train.texts).sets
     return by_path({"train": (train, fitted), "test": (run.split("test"), decoded(run))})
 
 

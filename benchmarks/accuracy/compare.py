@@ -18,6 +18,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
+from hidec.core.devices import choose_device
 from hidec.core.errors import DataError
 from hidec.core.logs import command_line, log
 from hidec.core.settings import check_choice
@@ -26,7 +27,6 @@ from hidec.core.threads import cores
 from hidec.ingest.plain import read_corpus
 from hidec.io.files import write_text
 from hidec.io.formats import FORMATS, suffix_of
-from hidec.models import cluster
 from hidec.models.task import Task
 from hidec.neural.devices import has_bf16
 from systems import SCORES, SYSTEMS, Row, Run
@@ -43,7 +43,7 @@ COLUMNS = (
 
 def hardware() -> str:
     if torch.cuda.is_available():
-        return torch.cuda.get_device_name(cluster.device())
+        return torch.cuda.get_device_name(choose_device())
     bf16 = " with bf16" if has_bf16(torch.device("cpu")) else ""
     return f"{cores()} cores of {torch.backends.cpu.get_cpu_capability()}{bf16}"
 

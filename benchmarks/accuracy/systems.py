@@ -12,10 +12,10 @@ from clock import Clock
 from costs import megabytes, serving_costs
 from hidec import Predictor
 from hidec.core.corpus import Corpus
+from hidec.core.devices import choose_device
 from hidec.core.progress import single_bar
 from hidec.evaluation.metrics import all_scores
 from hidec.io.files import write_text
-from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.folder import save
 from hidec.neural.hybrid import HybridModel
@@ -101,7 +101,7 @@ def ablation(scorers: tuple[str, ...], run: Run, **changes: float) -> Iterator[R
 
 def _fitted(name: str, changes: dict[str, Any], run: Run) -> Model:
     with single_bar("training") as report:
-        return recipe_spec(name, changes).fit(run.bench.task, 1, cluster.device(), report)
+        return recipe_spec(name, changes).fit(run.bench.task, 1, choose_device(), report)
 
 
 def _paths(model: Model, run: Run) -> list[list[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from hidec.neural.devices import has_bf16
-from hidec.neural.encoders.onednn import Linear
+from hidec.neural.kernels.onednn import Linear
 from workload import seconds
 
 SIZE = 3072

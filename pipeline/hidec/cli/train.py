@@ -7,7 +7,7 @@ from hidec.cli import undecided
 from hidec.core.errors import DataError, SettingsError, counted
 from hidec.core.layout import Layout
 from hidec.core.logs import log
-from hidec.core.progress import silent, single_bar
+from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Taxonomy
 from hidec.evaluation.calibration import FEWEST_ROWS, Calibration
 from hidec.ingest.later_tables import read_texts
@@ -16,8 +16,8 @@ from hidec.ingest.relabelling import read_relabelling
 from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
-from hidec.models import cluster
 from hidec.models.folder import Summary
+from hidec.neural.training.distributed import process_group
 from hidec.train import identity, succession
 from hidec.train.fit import Training
 
@@ -59,23 +59,22 @@ def run(
     held = holding_out.table_of(gathered, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
     with outputs:
-        with cluster.joined(), single_bar("training") as report:
+        with process_group() as is_first, single_bar("training") as report:
+            if not is_first:  # under torchrun, the other processes train but write nothing
+                training.fit(rows, taxonomy, unlabelled=texts, check=check)
+                return
             # The tables come first, so that one that cannot be written costs no training.
-            if (leads := cluster.rank() == 0) and hold_out and held:
+            if hold_out and held:
                 outputs.table(hold_out, [held])
-            if leads and to_decide:
+            if to_decide:
                 undecided.write(outputs, gathered.undecided, to_decide)
             try:
-                model = training.fit(
-                    rows, taxonomy, report if leads else silent, workspace, texts, check
-                )
+                model = training.fit(rows, taxonomy, report, workspace, texts, check)
             except KeyboardInterrupt:
                 log.info(
                     f"{out} is unchanged; run the same command to go on from the last checkpoint"
                 )
                 raise
-        if not leads:
-            return
         check(succession.summary_of(model))  # only now is its accuracy known
         model.columns = gathered.columns.model_dump(exclude_defaults=True)
         files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}

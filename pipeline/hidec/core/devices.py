@@ -44,3 +44,12 @@ def accelerators(name: str = "auto") -> list[str]:
     if name != "auto" and not allowed:
         raise DeviceError(f"the device is {name}, but torch can use {counted(len(gpus), 'GPU')}")
     return allowed
+
+
+def choose_device(name: str = "auto") -> str:
+    """The one device to use. Of several GPUs, that is torch's current one."""
+    import torch
+
+    allowed = accelerators(name) or ["cpu"]
+    current = f"cuda:{torch.cuda.current_device()}" if len(allowed) > 1 else ""
+    return current if current in allowed else allowed[0]

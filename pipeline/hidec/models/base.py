@@ -40,6 +40,8 @@ class FitContext:
     """A folder that only this fit, with these settings and data, ever uses."""
     on_epoch: Callable[[Curve, int], None] = ignore_epoch
     """Hears the curve so far and the planned epochs after each validation. It may raise to stop."""
+    key: str = ""
+    """A hash of the run's settings, seed, data and code."""
 
     def part(self, index: int, parts: int) -> "FitContext":
         """For one of the models that a model is made of. Its curve is not the whole's."""
@@ -49,7 +51,7 @@ class FitContext:
                 self.report((index + share) / parts, f"model {index + 1}/{parts} {note}")
 
         folder = self.checkpoints / str(index) if self.checkpoints else None
-        return FitContext(self.seed, self.device, report, folder)
+        return FitContext(self.seed, self.device, report, folder, key=self.key)
 
 
 class Model(ABC):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hidec.core.corpus import Corpus
+from hidec.core.devices import choose_device
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.groups import holds_a_whole_label, some_of_each, splittable
 from hidec.core.near_duplicates import NearDuplicateIndex
@@ -16,7 +17,6 @@ from hidec.core.split import SplitSettings, split, text_key
 from hidec.core.taxonomy import Ints, Taxonomy
 from hidec.core.texts import Texts
 from hidec.ingest.plain import Row, check_not_all_test, corpus_of, usable
-from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.corrections import corrections_of
 from hidec.models.folder import Summary
@@ -85,7 +85,7 @@ class Training:
     def _finished(
         self, spec: Spec, task: Task, summary: Summary, report: Report, workspace: Path | None
     ) -> Model:
-        device = cluster.device(self.device) if spec.has_network else "cpu"
+        device = choose_device(self.device) if spec.has_network else "cpu"
         model = spec.fit(task, self.seed, device, report, workspace)
         model.provenance |= {"recipe": self.recipe, "rows": summary.rows}
         model.has_rows = summary.has_rows

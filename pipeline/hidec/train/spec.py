@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hidec import __version__
 from hidec.core.curve import Curve
-from hidec.core.errors import TrainingError, full_install
+from hidec.core.errors import full_install
 from hidec.core.progress import Report
 from hidec.core.settings import Settings, check_choice, flatten, override
-from hidec.models import cluster
 from hidec.models.base import FitContext, Model, ignore_epoch
 from hidec.models.pretrained import version_of
 from hidec.models.registry import MODELS, model_class
@@ -102,10 +101,8 @@ class Spec(Settings):
         report(0, "learning the words")
         task = self.with_lexicon(task)
         key = self.key(task, seed, device)
-        if len(set(cluster.gather(key))) > 1:
-            raise TrainingError("the training processes differ in their settings, data or code")
         kind = model_class(self.kind)
-        fitting = FitContext(seed, device, report, workspace and workspace / key, on_epoch)
+        fitting = FitContext(seed, device, report, workspace and workspace / key, on_epoch, key)
         model = kind.fit(kind.Options.parse(self.options), task, fitting)
         model.calibrate(task)
         data = data_key(task.train, task.val)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hidec.core.errors import DataError
-from hidec.io.atomic import Batch, WriteError, check_writable, new_folder
+from hidec.io.atomic import Batch, WriteError, check_writable, new_folder, temporary_folder
 from hidec.io.files import write_text
 from imports import PIPELINE
 from samples import tree_of
@@ -106,3 +106,12 @@ def test_an_unwritable_place_is_named(tmp_path):
         check_writable(tmp_path)
     with pytest.raises(WriteError, match="model cannot be written"):
         check_writable(tmp_path / "file/model")
+
+
+def test_a_temporary_folder_removes_an_abandoned_one_and_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (killed := tmp_path / "hidec-job-0123456789ab/new/corpus").mkdir(parents=True)
+    (strangers := tmp_path / "hidec-job-notes/new").mkdir(parents=True)
+    with temporary_folder("job") as first, temporary_folder("job") as second:
+        assert [x.exists() for x in (killed, first, second)] == [False, True, True]
+    assert list(tmp_path.iterdir()) == [strangers.parent]

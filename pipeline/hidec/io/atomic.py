@@ -8,21 +8,22 @@ import errno
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from hidec.core.errors import DataError, HidecError
 
 PREFIX = ".partial-"
-_SCRATCH = PREFIX + "[0-9a-f]" * 12
+_TOKEN = "[0-9a-f]" * 12
 _NEW, _OLD, _LOCK = "new", "old", "lock"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class WriteError(HidecError, OSError):
-    """It names the file that the user asked for, and not its draft."""
+    """A failed write, under the name that the user asked for and not under that of its draft."""
 
     def __str__(self) -> str:
         return f"{self.filename} cannot be written: {self.strerror}"
@@ -34,7 +35,7 @@ class _Move(NamedTuple):
     target: Path
     old: Path
     draft: Path | None
-    """None if the target is only to go."""
+    """None if the target is to be removed."""
 
     def do(self) -> None:
         if self.target.exists():
@@ -46,7 +47,7 @@ class _Move(NamedTuple):
             self.draft.replace(self.target)
 
     def undo(self) -> None:
-        """As far as it was done."""
+        """Reverse `do`, however far it got."""
         if self.draft and not self.draft.exists():
             self.target.rename(self.draft)
         if self.old.exists() and not self.target.exists():
@@ -126,19 +127,19 @@ def new_folder(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch(parent: Path) -> Iterator[Path]:
-    """Yield an empty, hidden folder within `parent`. If this process is killed, the next one that
-    writes there removes it. A `parent` that was made for it, and stays empty, goes too."""
+def scratch(parent: Path, prefix: str = PREFIX) -> Iterator[Path]:
+    """Yield an empty folder within `parent`. If this process is killed, the next one that writes
+    there removes it. A `parent` that was made for it, and stays empty, is removed too."""
     from filelock import FileLock
 
-    sweep(parent)
-    own = parent / f"{PREFIX}{secrets.token_hex(6)}"
+    sweep(parent, prefix)
+    own = parent / f"{prefix}{secrets.token_hex(6)}"
     made = [folder for folder in own.parents if not folder.exists()]
     try:
         # On Windows this mode would pass to the draft, and shut out everyone else for good.
         own.mkdir(0o700 if os.name == "posix" else 0o777, parents=True)
         with FileLock(own / _LOCK):
-            for name in (_NEW, _OLD):  # only now, as a folder with one of these may be cleared
+            for name in (_NEW, _OLD):  # after the lock, as `sweep` removes a folder with these
                 (own / name).mkdir()
             yield own / _NEW
     finally:
@@ -148,19 +149,26 @@ def scratch(parent: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def sweep(parent: Path) -> None:
+def temporary_folder(purpose: str) -> AbstractContextManager[Path]:
+    """A `scratch` folder under `hidec-PURPOSE-*` in the system's temporary folder."""
+    return scratch(Path(tempfile.gettempdir()), f"hidec-{purpose}-")
+
+
+def sweep(parent: Path, prefix: str = PREFIX) -> None:
     """Remove what killed writers have left in a folder."""
     from filelock import FileLock
 
-    for other in parent.glob(_SCRATCH):
+    for other in parent.glob(prefix + _TOKEN):
         with suppress(OSError):  # it is another user's, or its writer is alive
-            if (parts := set(os.listdir(other)) - {_LOCK}) and parts <= {_NEW, _OLD}:
+            parts = set(os.listdir(other)) - {_LOCK}
+            if parts and parts <= {_NEW, _OLD} and not other.is_symlink():
                 FileLock(other / _LOCK).acquire(blocking=False).lock.release()
                 _clear(other)
 
 
 def _clear(own: Path) -> None:
-    """A writer that stopped between its two renames has left the only complete folder here."""
+    """Remove a scratch folder. If its writer stopped between its two renames, the target is
+    missing, so the old version is put back first."""
     for old in own.glob(f"{_OLD}/*"):
         if any(own.glob(f"{_NEW}/*")) and not (own.parent / old.name).exists():
             old.rename(own.parent / old.name)
@@ -168,7 +176,7 @@ def _clear(own: Path) -> None:
 
 
 def check_writable(target: Path, as_folder: bool = False) -> None:
-    """To be called before any long work for it."""
+    """Call this before any long work, so that a bad output path fails early."""
     if target.is_dir() and not (as_folder and os.access(target, os.W_OK)):
         raise DataError(f"{target} cannot be written: it is a {'read-only ' * as_folder}folder")
     if target.exists() and not (target.is_dir() or target.is_file()):
@@ -181,11 +189,11 @@ def check_writable(target: Path, as_folder: bool = False) -> None:
 def is_set_aside(target: Path) -> bool:
     """Whether a folder has been moved away to make room for its successor."""
     target = Path(os.path.realpath(target))  # `resolve` crashes on a loop of links
-    return any((x / _OLD / target.name).exists() for x in target.parent.glob(_SCRATCH))
+    return any((x / _OLD / target.name).exists() for x in target.parent.glob(PREFIX + _TOKEN))
 
 
 def link(source: Path | str, target: Path | str) -> None:
-    """It takes no room, and a program that has the file open, as a log, goes on writing it."""
+    """A hard link takes no room, and a program that has the file open can go on writing to it."""
     try:
         os.link(source, target, follow_symlinks=False)
     except (OSError, NotImplementedError):  # the file system has no hard links
@@ -203,8 +211,8 @@ def _naming(target: Path, only: tuple[int, ...] = ()) -> Iterator[None]:
 
 
 def _flush(draft: Path) -> None:
-    """Or a power cut after the rename could leave the new name without its contents."""
-    draft.lstat()  # it must have been made
+    """Without this, a power cut after the rename could leave the new name without its contents."""
+    draft.lstat()  # raises if the caller wrote nothing
     for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
         if os.access(file, os.W_OK) and not file.is_symlink():  # a user's own may be read-only
             with file.open("r+b") as opened:

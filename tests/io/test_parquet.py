@@ -9,7 +9,8 @@ import pytest
 from pyarrow import parquet
 
 from hidec.core.errors import DataError
-from hidec.io.formats import TableFile, read_table, write_back
+from hidec.io.formats import TableFile, is_table, read_table, write_back
+from hidec.io.outputs import Outputs
 from hidec.io.table import Hints
 
 LONG = ["a" * 20_000] * 200
@@ -80,3 +81,80 @@ def test_a_column_comes_back_as_it_was(tmp_path, kind, rows):
     before, after = (parquet.read_table(path)["x"].combine_chunks() for path in (source, out))
     assert len(after) == rows
     assert after.equals(before)
+
+
+def test_a_time_of_day_keeps_its_nanoseconds(tmp_path):
+    source, out = tmp_path / "a.parquet", tmp_path / "b.parquet"
+    times = pa.array([45_296_000_000_789, 1000, None], pa.time64("ns"))
+    parquet.write_table(pa.table({"x": times}), source)
+    table = read_table(source)
+    assert table.column("x") == ["12:34:56.000000789", datetime.time(microsecond=1), None]
+    write_back(iter([table]), out)
+    assert parquet.read_table(out)["x"].combine_chunks() == times
+
+
+def spark_folder(folder, parts):
+    for name, columns in parts.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        parquet.write_table(pa.table(columns), path)
+        path.with_name(f".{path.name}.crc").write_bytes(b"crc")
+    (folder / "_SUCCESS").touch()
+    return folder
+
+
+@pytest.mark.parametrize("name", ["rows", "rows.parquet", "rows.v2"])
+def test_a_folder_of_parts_is_one_table(tmp_path, name):
+    parts = {
+        "part-00000-a.snappy.parquet": {"text": ["mug"], "n": [None]},
+        "part-00001-a.snappy.parquet": {"text": pa.array([], pa.string())},
+        "part-00002-a.snappy.parquet": {"n": pa.array([7], pa.int8()), "text": ["saw"]},
+        "_temporary/part-00003-a.snappy.parquet": {"text": ["unfinished"]},
+    }
+    table = read_table(folder := spark_folder(tmp_path / name, parts))
+    assert is_table(folder)
+    assert [table.header, *table.rows] == [["text", "n"], ["mug", None], ["saw", 7]]
+    write_back(TableFile(folder, Hints()).chunks(1), tmp_path / "out.parquet")
+    assert parquet.read_table(tmp_path / "out.parquet")["n"].type == pa.int8()
+
+
+def test_partitions_become_columns_of_text(tmp_path):
+    parts = {
+        "split=test/code=01/part-0.parquet": {"text": ["mug"]},
+        "split=train/code=A %3E B%2FC/part-0.parquet": {"text": ["saw"]},
+        "split=train/code=__HIVE_DEFAULT_PARTITION__/part-0.parquet": {"text": ["pan"]},
+    }
+    table = read_table(spark_folder(tmp_path / "rows", parts))
+    write_back(iter([table]), tmp_path / "out.parquet")
+    assert table.header == ["text", "split", "code"]
+    rows = [["mug", "test", "01"], ["saw", "train", "A > B/C"], ["pan", "train", None]]
+    assert table.rows == read_table(tmp_path / "out.parquet").rows == rows
+
+
+def test_a_folder_that_is_not_one_table_is_refused(tmp_path):
+    for name in ("train", "test"):
+        parquet.write_table(pa.table({"text": ["mug"]}), tmp_path / f"{name}.parquet")
+    assert not is_table(tmp_path)
+    mixed = {"part-0.parquet": {"x": [1]}, "part-1.parquet": {"x": [["a"]]}}
+    delta = {"part-0.parquet": {"x": [1]}, "_delta_log/0.checkpoint.parquet": {"x": [1]}}
+    for folder, cause in [
+        (tmp_path, "a folder without Parquet parts"),
+        (spark_folder(tmp_path / "mixed", mixed), "parts have different columns"),
+        (spark_folder(tmp_path / "delta", delta), "a Delta table"),
+    ]:
+        with pytest.raises(DataError, match=cause):
+            read_table(folder)
+
+
+def test_the_size_limit_holds_for_all_parts_together(tmp_path, monkeypatch):
+    monkeypatch.setattr("hidec.io.files.FREE_BYTES", 1_000_000)
+    parts = {f"part-{n}.parquet": {"x": pa.nulls(10_000)} for n in range(3)}
+    assert read_table(spark_folder(tmp_path, parts) / "part-0.parquet").rows
+    with pytest.raises(DataError, match="unpacks to over"):
+        read_table(tmp_path)
+
+
+@pytest.mark.parametrize("out", ["", "part-0.parquet", "new.parquet", "a=b/new.csv"])
+def test_nothing_is_written_into_a_folder_that_is_read(tmp_path, out):
+    folder = spark_folder(tmp_path / "rows.parquet", {"part-0.parquet": {"text": ["mug"]}})
+    with pytest.raises(DataError, match="input"):
+        Outputs("predict", reads=[folder], tables=[folder / out])

@@ -2,7 +2,9 @@
 
 import datetime
 import gzip
+import tracemalloc
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -12,7 +14,7 @@ from pyarrow import parquet
 from hidec.core.errors import DataError
 from hidec.io import objects
 from hidec.io.cells import spreadsheet_cell
-from hidec.io.formats import FORMATS, read_table, write_table
+from hidec.io.formats import FORMATS, TableFile, read_table, write_table
 from hidec.io.outputs import Outputs
 from hidec.io.table import Hints, Table
 from samples import file, workbook
@@ -30,7 +32,9 @@ def test_no_cell_becomes_a_formula(text):
     assert spreadsheet_cell(text) == spreadsheet_cell([text]) == f"'{text}"
 
 
-@pytest.mark.parametrize("text", ["=1+1", "'=1+1", "''-x", "'tis", "-5", "'-5", "' @a", "'"])
+@pytest.mark.parametrize(
+    "text", ["=1+1", "'=1+1", "''-x", "'tis", "-5", "'-5", "' @a", "'", '="01"']
+)
 def test_a_text_comes_back_from_csv_as_it_was(text, tmp_path):
     write_table([Table(tmp_path, ["text"]).holding([(1, [text])])], tmp_path / "a.csv")
     assert read_table(tmp_path / "a.csv").rows == [[text]]
@@ -237,3 +241,32 @@ def test_json_has_no_nan_or_infinity(tmp_path, name):
     written = '{"text": "NaN", "a": null, "b": "Infinity", "c": [{"d": null}, "-Infinity"]}'
     assert written in (tmp_path / name).read_text()
     assert read_table(tmp_path / "b.csv").rows[0][:3] == ["NaN", "", "Infinity"]
+
+
+@pytest.mark.parametrize("name", [*(f"a{suffix}" for suffix in FORMATS if suffix != ".parquet")])
+def test_a_file_is_opened_once(tmp_path, monkeypatch, name):
+    write_table([Table(tmp_path, ["text", "n"], [["mug", "1"]], [1])], tmp_path / name)
+    opened, real = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda *x, **y: opened.append(x[0]) or real(*x, **y))
+    assert read_table(tmp_path / name).rows == [["mug", "1"]]
+    assert opened.count(tmp_path / name) == 1
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.jsonl"])
+def test_a_large_file_is_streamed(tmp_path, monkeypatch, name):
+    rows = [["mug " * 250, str(n)] for n in range(10_000)]
+    write_table([Table(tmp_path, ["text", "n"]).holding([*enumerate(rows)])], tmp_path / name)
+    read_table(file(tmp_path, "imports.csv", "text\nmug"))
+    monkeypatch.setattr("hidec.io.text_file.DETECTED_BYTES", 1000)
+    tracemalloc.start()
+    try:
+        count = sum(len(x.rows) for x in TableFile(tmp_path / name, Hints()).chunks(100))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert count == len(rows) and peak < (tmp_path / name).stat().st_size / 3
+
+
+def test_a_faulty_row_is_named_before_the_first_chunk(tmp_path):
+    with pytest.raises(DataError, match="line 5002: 3 cells under 2 columns"):
+        TableFile(file(tmp_path, "a.csv", "text,n\n" + "mug,1\n" * 5000 + "a,b,c\n"), Hints())

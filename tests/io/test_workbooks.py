@@ -9,6 +9,7 @@ import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
 from openpyxl.styles import Font
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 from openpyxl.worksheet.table import Table as ListObject
 from openpyxl.xml.constants import SHARED_STRINGS
 from python_calamine import CalamineWorkbook
@@ -300,3 +301,20 @@ def test_a_filled_form_is_read_from_its_visible_sheet(form):
     book.move_sheet(book.active, 1)
     table = read_table(saved(book, form.parent), Hints("category".__eq__))
     assert table.strings("labels") == ["01.10", "A > B | C"]
+
+
+def test_formatted_runs_are_one_text_without_their_readings(tmp_path):
+    path = with_shared_strings(tmp_path, ["X"], [0])
+    runs = "<r><t>東</t></r><r><rPr><b/></rPr><t>京</t></r><rPh><t>トウキョウ</t></rPh>"
+    assert read_table(rewritten(path, ("<t>X</t>", runs))).rows == [["東京"]]
+
+
+@pytest.mark.parametrize("epoch", [MAC_EPOCH, WINDOWS_EPOCH])
+def test_each_kind_of_value_is_read(tmp_path, epoch):
+    times = [datetime.datetime(2024, 2, 1, 9), datetime.time(9, 30), datetime.timedelta(hours=30)]
+    values = [-7, 2.5, 1e-20, True, False, "#N/A", *times]
+    book, _ = book_of(["text"], *([value] for value in values))
+    book.epoch = epoch
+    book.create_chartsheet("chart", 0).add_chart(BarChart())
+    found = read_table(saved(book, tmp_path)).column("text")
+    assert [(x, type(x)) for x in found] == [(x, type(x)) for x in values]

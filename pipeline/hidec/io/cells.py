@@ -10,6 +10,7 @@ PATH_JOINER = " | "
 ABSENT = object()
 """The cell of a JSON row that lacks the key."""
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]*([eE][-+]?\d+)?%?")
+_TEXT_FORMULA = re.compile('="((?:[^"]|"")*)"')
 
 
 class Formatted(NamedTuple):
@@ -38,7 +39,7 @@ def _padded(cell: Formatted) -> str | None:
 
 
 def as_text(value: Any) -> str:
-    """A column of ids with a gap holds 7.0 where the user typed 7."""
+    """7.0 gives "7", because pandas turns a column of ids into floats if one is missing."""
     if isinstance(value, str):
         # JSON can spell half of a surrogate pair, which no encoding can hold.
         return value if value.isascii() else value.encode(errors="replace").decode()
@@ -52,7 +53,7 @@ def as_text(value: Any) -> str:
 
 
 def as_json(value: Any) -> str:
-    """JSON has no such numbers, so NaN becomes null, and an infinity becomes its name."""
+    """JSON has only finite numbers, so NaN becomes null, and an infinity becomes its name."""
     text = json.dumps(value, ensure_ascii=False, default=as_text)
     if "NaN" not in text and "Infinity" not in text:
         return text
@@ -61,7 +62,7 @@ def as_json(value: Any) -> str:
 
 
 def flattened(cell: Any) -> str:
-    """For the formats whose cells hold no lists."""
+    """A cell as one string, for the formats whose cells hold no lists."""
     if isinstance(value := value_of(cell), list) and all(isinstance(item, str) for item in value):
         return PATH_JOINER.join(value)
     if isinstance(value, bool | float):
@@ -78,5 +79,8 @@ def spreadsheet_cell(cell: Any) -> str:
 
 
 def unguarded(text: str) -> str:
-    """Without the apostrophe that `spreadsheet_cell` gave it."""
+    """The text of a CSV cell that is protected from spreadsheets: by the apostrophe that
+    `spreadsheet_cell` adds, or as `="01"`, with which exports keep leading zeros."""
+    if text.startswith('="') and (formula := _TEXT_FORMULA.fullmatch(text)):
+        return formula[1].replace('""', '"')
     return text[1:] if text.startswith("'") and spreadsheet_cell(text[1:]) == text else text

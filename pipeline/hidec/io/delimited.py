@@ -10,38 +10,36 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import IO, NamedTuple
+from pathlib import Path
+from typing import IO
 
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, counted
+from hidec.io import fasttext, headerless
 from hidec.io.cells import flattened, spreadsheet_cell, unguarded
-from hidec.io.table import HEADER_ROWS, Hints, Opened, Record, Table, find_header
+from hidec.io.dialect import QUOTED, Dialect, sniff
+from hidec.io.table import FENCE, Hints, Opened, Record, Table
 from hidec.io.text_file import TextFile
 
-_QUOTED = re.compile('"(?:[^"]++|"")*+"')
-_DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t|\s]*', re.IGNORECASE)
-"""Excel's way to name the delimiter, on the first line."""
-_AS_COMMAS = str.maketrans(";\t|", ",,,")
-_TALLEST_ROW = 2000
-"""In lines, while the header is looked for."""
+SAMPLE_CELLS = 3000
+"""So many are enough to tell a header from a first row."""
 
 
-class Dialect(NamedTuple):
-    delimiter: str
-    skipped: int
-    """Lines above the header."""
-    known_titles: int
-    is_spaced: bool
-    """Whether it is typed as `text, labels`."""
-    is_declared: bool
+def read_csv(file: TextFile, hints: Hints) -> Opened:
+    return _read(file, hints, sniff(file, hints, prefers_tabs=False))
 
 
-def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
+def read_tsv(file: TextFile, hints: Hints) -> Opened:
+    if fasttext.is_fasttext(file, hints):
+        return fasttext.read(file)
+    return _read(file, hints, sniff(file, hints, prefers_tabs=True))
+
+
+def read_txt(file: TextFile, hints: Hints) -> Opened:
     """Excel's "Unicode text" has tabs. With neither those nor a header, each line is a text."""
-    dialect = _dialect(file, hints, tabs=True)
-    tabbed = ["\t" in "".join(row) for row in _first_rows(file)]
-    has_header = dialect.is_declared or dialect.known_titles > bool(dialect.skipped)
-    if has_header or 2 * sum(tabbed) > len(tabbed):
-        return read(file, hints, tabs=True)
+    if fasttext.is_fasttext(file, hints):
+        return fasttext.read(file)
+    if (dialect := sniff(file, hints, prefers_tabs=True)).is_plainly_a_table:
+        return _read(file, hints, dialect)
 
     def records() -> Iterator[Record]:
         return ((n, [line.rstrip("\r\n")]) for n, line in enumerate(file.lines(), 1))
@@ -49,109 +47,127 @@ def read_table_or_list(file: TextFile, hints: Hints) -> Opened:
     return Table(file.path, ["text"], origin="one text a line"), records
 
 
-def read(file: TextFile, hints: Hints, tabs: bool) -> Opened:
-    dialect = _dialect(file, hints, tabs)
-    delimiter, skipped = dialect.delimiter, dialect.skipped
-    is_bare = delimiter == "\t" and _is_one_row_a_line(file, skipped)
-    rows = partial(_bare_rows, file, skipped) if is_bare else partial(_rows, file, dialect)
-    _, header = next(rows())
-    width = len(header)
-
-    def records() -> Iterator[Record]:
-        gap: list[Record] = []
-        for line, row in itertools.islice(rows(), 1, None):
-            if any(cell.strip() for cell in row[width:]):
-                raise DataError(
-                    f"{file.path}, line {line}: {len(row)} cells under {width} columns;"
-                    f" put quotes around a cell that holds {delimiter!r}"
-                )
-            if row:
-                yield from gap
-                gap.clear()
-                yield line, [*map(unguarded, row), *[""] * width][:width]
-            elif width == 1:  # an empty line is then an empty cell, unless it ends the file
-                gap.append((line, [""]))
-
-    origin = f"header on line {skipped + 1}" if skipped else ""
-    return Table(file.path, header, origin=origin, delimiter=delimiter), records
-
-
-def first_lines(file: TextFile) -> list[str]:
-    lines = list(itertools.islice(file.lines(), HEADER_ROWS))
-    if not any(map(str.strip, lines)):
+def _read(file: TextFile, hints: Hints, dialect: Dialect) -> Opened:
+    rows = partial(_rows, file, dialect)
+    top = (row for _, row in rows() if row)
+    if not (first := next(top, None)):
         raise DataError(f"{file.path} is empty")
-    return lines
+    sample = [first, *itertools.islice(top, SAMPLE_CELLS // len(first))]
+    if hints.may_lack_header and (header := headerless.made_up_header(sample, hints)):
+        is_spaced = dialect.delimiter == "\t" and headerless.has_spaced_labels(header, sample)
+        origin = "no header" + ", and spaces between the labels" * is_spaced
+        table = Table(
+            file.path, header, origin=origin, delimiter=dialect.delimiter, lists_labels=is_spaced
+        )
+        return table, lambda: _without_header(table, rows(skipped=dialect.above_rows))
+    origin = f"header on line {dialect.skipped + 1}" if dialect.skipped else ""
+    table = Table(file.path, [*map(unguarded, first)], origin=origin, delimiter=dialect.delimiter)
+    return table, lambda: _below_header(table, itertools.islice(rows(), 1, None))
 
 
-def _first_rows(file: TextFile) -> Iterator[list[str]]:
-    """Each as its lines, for a quoted cell may hold line breaks. The delimiter is not known yet,
-    so any may border such a cell. A line with a stray quote is a row of its own."""
-    lines = file.lines()
-    for _ in range(HEADER_ROWS):
-        lines, ahead = itertools.tee(lines)
-        alike = (line.translate(_AS_COMMAS) for line in itertools.islice(ahead, _TALLEST_ROW))
-        reader = csv.reader(alike, skipinitialspace=True, strict=True)
-        try:
-            next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            yield [next(lines)]
-        else:
-            yield list(itertools.islice(lines, reader.line_num))
+def _below_header(table: Table, rows: Iterator[Record]) -> Iterator[Record]:
+    width, gap = len(table.header), list[Record]()
+    for line, row in rows:
+        if any(cell.strip() for cell in row[width:]):
+            raise DataError(
+                f"{table.path}, line {line}: {len(row)} cells under {counted(width, 'column')};"
+                f" put quotes around a cell that holds {table.delimiter!r}"
+            )
+        if row:
+            yield from gap
+            gap.clear()
+            yield line, [*map(unguarded, row), *[""] * width][:width]
+        elif width == 1:  # an empty line is then an empty cell, unless it ends the file
+            gap.append((line, [""]))
 
 
-def _dialect(file: TextFile, hints: Hints, tabs: bool) -> Dialect:
-    """With the delimiter that shows the most known titles, and then the most rows of one width."""
-    csv.field_size_limit(2**31 - 1)
-    declared = _DECLARATION.fullmatch(first_lines(file)[0])
-    top, merits = list(_first_rows(file))[bool(declared) :], {}
-    if not any(row[0].strip() for row in top):
-        raise DataError(f"{file.path} is empty")
-    for delimiter in declared[1] if declared else "\t,;|" if tabs else ",;\t|":
-        rows = [next(csv.reader(x, delimiter=delimiter, skipinitialspace=True)) for x in top]
-        place, known_titles = find_header(rows, hints)
-        width = len(rows[place])
-        even = sum(len(row) == width > 1 for row in rows[place:])
-        skipped = bool(declared) + sum(map(len, top[:place]))
-        is_spaced = f"{delimiter} " in _QUOTED.sub("", "".join(top[place]))
-        dialect = Dialect(delimiter, skipped, known_titles, is_spaced, bool(declared))
-        merits[dialect] = known_titles, even, width
-    return max(merits, key=merits.__getitem__)
+def _without_header(table: Table, rows: Iterator[Record]) -> Iterator[Record]:
+    """A short row is an error, as nothing tells which of its cells is missing."""
+    for line, row in rows:
+        if not "".join(row).strip():
+            continue
+        if len(row) != len(table.header):
+            raise DataError(
+                f"{table.path}, line {line}: {counted(len(row), 'cell')}, but the first line has"
+                f" {len(table.header)} ({', '.join(table.header)}); put quotes around a cell that"
+                f" holds {table.delimiter!r}"
+            )
+        cells = [*map(unguarded, row)]
+        yield line, [*cells[:-2], cells[-2].split(), cells[-1]] if table.lists_labels else cells
 
 
-def _is_one_row_a_line(file: TextFile, skipped: int) -> bool:
-    """Many programs write TSV without quoting, so a cell may well start with a quote."""
+def _rows(file: TextFile, dialect: Dialect, skipped: int | None = None) -> Iterator[Record]:
+    """From the header on. In a Markdown code block, they end at its closing fence."""
+    skipped = dialect.skipped if skipped is None else skipped
     lines = itertools.islice(file.lines(), skipped, None)
-    tabs = {line.count("\t") for line in lines if line.strip()}
-    return len(tabs) == 1 and 0 not in tabs
+    if dialect.is_unquoted:
+        rows: Iterator[Record] = enumerate(map(_tabbed_cells, lines), skipped + 1)
+    else:
+        rows = _quoted_rows(file.path, lines, skipped + 1, dialect)
+    yield from _within_fence(file.path, rows) if dialect.is_fenced else rows
 
 
-def _bare_rows(file: TextFile, skipped: int) -> Iterator[Record]:
-    for number, line in itertools.islice(enumerate(file.lines(), 1), skipped, None):
-        yield number, tabbed_cells(line)
+def _within_fence(path: Path, rows: Iterator[Record]) -> Iterator[Record]:
+    def is_fence(record: Record) -> bool:
+        return bool(FENCE.fullmatch("".join(record[1])))
+
+    yield from itertools.takewhile(lambda record: not is_fence(record), rows)
+    if second := next(filter(is_fence, rows), None):
+        raise DataError(f"{path}, line {second[0]}: a second code block; keep one table a file")
 
 
-def tabbed_cells(line: str) -> list[str]:
+def _tabbed_cells(line: str) -> list[str]:
     """Quotes are text, unless they enclose a whole cell."""
     cells = line.rstrip("\r\n").split("\t") if line.strip("\r\n") else []
-    return [x[1:-1].replace('""', '"') if _QUOTED.fullmatch(x) else x for x in cells]
+    return [x[1:-1].replace('""', '"') if QUOTED.fullmatch(x) else x for x in cells]
 
 
-def _rows(file: TextFile, dialect: Dialect) -> Iterator[Record]:
-    lines = itertools.islice(file.lines(), skipped := dialect.skipped, None)
+def _quoted_rows(path: Path, lines: Iterator[str], line: int, dialect: Dialect) -> Iterator[Record]:
+    """Where a program writes no quotes, two inch marks can pair up and enclose the rows between
+    them. That is valid CSV, so it is refused only if most multi-line cells look like rows: a file
+    that has ordinary ones was written with care."""
     reader = csv.reader(
         lines, delimiter=dialect.delimiter, skipinitialspace=dialect.is_spaced, strict=True
     )
-    start = skipped + 1
+    offset, suspects, ordinary = line, list[str](), 0
     try:
         for row in reader:
-            yield start, row
-            start = skipped + reader.line_num + 1
+            yield line, row
+            start, line = line, offset + reader.line_num
+            if line - start > 1 and _encloses_rows(row, dialect):
+                suspects.append(f"lines {start} to {line - 1}")
+            elif line - start > 1:
+                ordinary += 1
     except csv.Error as error:
         raise DataError(
-            f"{file.path}, line {start}: a quote is not closed or doubled ({error})"
+            f"{path}, line {line}: a quote is not closed or doubled ({error})"
         ) from None
+    if len(suspects) > ordinary:
+        raise DataError(
+            f"{path}, {suspects[0]}: quotes make one cell of lines that look like rows; remove the"
+            " stray quote, or if it is one cell, save the table as xlsx or JSONL"
+        )
+
+
+def _encloses_rows(row: list[str], dialect: Dialect) -> bool:
+    """Whether each line of a multi-line cell would fill the columns with similar values."""
+    place = next(n for n, cell in enumerate(row) if "\n" in cell or "\r" in cell)
+    delimiter = dialect.delimiter + " " * dialect.is_spaced
+    lines = [line.split(delimiter) for line in re.split("\r\n?|\n", row[place])]
+    lines[0], lines[-1] = row[:place] + lines[0], lines[-1] + row[place + 1 :]
+    if dialect.width < 2 or any(len(line) != dialect.width for line in lines):
+        return False
+    for column, cells in enumerate(zip(*lines, strict=True)):
+        # The first line holds real cells up to the quote, and the last line after it.
+        real = _start(cells[0] if column <= place else cells[-1])
+        if 2 * sum(_start(cell) == real for cell in cells) <= len(cells):
+            return False
+    return True
+
+
+def _start(cell: str) -> tuple[bool, bool, bool]:
+    """After a comma in prose come a space and a small letter, which a value seldom starts with."""
+    return cell[:1].isspace(), cell[:1].isdigit(), cell[:1].islower()
 
 
 def write(chunks: Iterable[Table], file: IO[bytes], tabs: bool) -> int:

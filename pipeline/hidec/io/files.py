@@ -21,8 +21,14 @@ def check_exists(path: Path) -> None:
         raise DataError(f"there is no file {path}")
 
 
+def size_of(path: Path) -> int:
+    """In bytes, of a file or of all the files in a folder."""
+    return sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+
+
 def allowance(path: Path) -> int:
-    return max(FREE_BYTES, MOST_GROWTH * path.stat().st_size)
+    """The most bytes that it may unpack to."""
+    return max(FREE_BYTES, MOST_GROWTH * size_of(path))
 
 
 def check_unpacked(path: Path, size: int) -> None:

@@ -9,11 +9,11 @@ from typing import IO, Any, NamedTuple
 
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
-from hidec.io import delimited, headerless, objects, parquet
-from hidec.io.files import COMPRESSORS, MOST_GROWTH, check_unpacked
+from hidec.io import delimited, objects, parquet
+from hidec.io.files import COMPRESSORS, MOST_GROWTH, allowance, check_unpacked, size_of
 from hidec.io.table import FREE_CELLS, Hints, Opened, Record, Table
 from hidec.io.text_file import TextFile
-from hidec.io.xlsx import checked, reading
+from hidec.io.xlsx import reading, writing
 
 LONGEST_CELL = 10_000_000
 SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
@@ -29,34 +29,28 @@ class Format(NamedTuple):
     """Only text may be compressed."""
 
 
-def _read_tsv(file: TextFile, hints: Hints) -> Opened:
-    return headerless.read(file, hints) or delimited.read(file, hints, tabs=True)
-
-
-def _read_txt(file: TextFile, hints: Hints) -> Opened:
-    return headerless.read(file, hints) or delimited.read_table_or_list(file, hints)
-
-
 _WRITE_TABS = partial(delimited.write, tabs=True)
 FORMATS = {
-    ".csv": Format(partial(delimited.read, tabs=False), partial(delimited.write, tabs=False)),
-    ".tsv": Format(_read_tsv, _WRITE_TABS),
-    ".txt": Format(_read_txt, _WRITE_TABS),
+    ".csv": Format(delimited.read_csv, partial(delimited.write, tabs=False)),
+    ".tsv": Format(delimited.read_tsv, _WRITE_TABS),
+    ".txt": Format(delimited.read_txt, _WRITE_TABS),
     ".jsonl": Format(objects.read, objects.write_lines),
     ".json": Format(objects.read, objects.write_array),
     ".parquet": Format(parquet.read, parquet.write, is_text=False),
-    ".xlsx": Format(reading.read, checked.write, is_text=False),
+    ".xlsx": Format(reading.read, writing.write, is_text=False),
 }
 
 
 def suffix_of(path: Path) -> str:
-    """The one before a compressor's."""
+    """The one that tells the format: `.csv` for `a.csv.gz`, `.parquet` for a folder of parts."""
+    if parquet.parts_in(path):
+        return ".parquet"
     suffix = (path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path).suffix.lower()
     return ".txt" if suffix in SPLIT_SUFFIXES else suffix
 
 
 def is_table(path: Path) -> bool:
-    return path.is_file() and suffix_of(path) in FORMATS
+    return (path.is_file() and suffix_of(path) in FORMATS) or bool(parquet.parts_in(path))
 
 
 def format_of(path: Path) -> Format:
@@ -69,35 +63,40 @@ def format_of(path: Path) -> Format:
     return found
 
 
-def _open(path: Path, hints: Hints) -> Opened:
+def _open(path: Path, hints: Hints, streamed: bool) -> Opened:
+    if path.is_dir():
+        return parquet.read(path, hints)
     if not (found := format_of(path)).is_text:
         return found.read(path, hints)
-    head, records = found.read(file := TextFile(path, hints.encoding, hints.code_page), hints)
-    origin = "; ".join(filter(None, [f"read as {file.encoding}", head.origin]))
-    return replace(head, origin=origin), records
+    file = TextFile(path, hints.encoding, hints.code_page, streamed)
+    head, records = found.read(file, hints)
+    origin = "; ".join(filter(None, [file.origin, head.origin]))
+    return replace(head, origin=origin, encoding=file.encoding), records
 
 
 class TableFile:
-    """Opening it reads it through once, so a faulty row is named at the start."""
+    """A table that is read in chunks. A first pass counts and checks the rows, so that a faulty
+    one is named before any output is written."""
 
     def __init__(self, path: Path, hints: Hints) -> None:
-        self._head, self._records = _open(path, hints)
+        self._head, self._records = _open(path, hints, streamed=True)
         self.size = sum(1 for _ in _within_limits(self._head, self._records()))
 
     def chunks(self, size: int) -> Iterator[Table]:
-        """At least one, though it may have no rows."""
+        """There is always one, though it may have no rows."""
         records = self._records()
         for _ in range(0, max(self.size, 1), size):
             yield self._head.holding(list(itertools.islice(records, size)))
 
 
 def read_table(path: Path, hints: Hints | None = None) -> Table:
-    head, records = _open(path, hints or Hints())
+    head, records = _open(path, hints or Hints(), streamed=False)
     return head.holding(list(_within_limits(head, records())))
 
 
 def _within_limits(head: Table, records: Iterator[Record]) -> Iterator[Record]:
-    total, most_cells = 0, max(FREE_CELLS, MOST_GROWTH * head.path.stat().st_size)
+    most_cells = max(FREE_CELLS, MOST_GROWTH * size_of(head.path))
+    characters, most_characters = 0, allowance(head.path)
     for rows, (number, row) in enumerate(records, 1):
         if rows * len(row) > most_cells:  # a short row is filled up, and each gap takes memory
             raise DataError(
@@ -105,7 +104,8 @@ def _within_limits(head: Table, records: Iterator[Record]) -> Iterator[Record]:
                 " nothing in them; keep only the columns that you need"
             )
         lengths = [len(cell) for cell in row if isinstance(cell, str)]
-        check_unpacked(head.path, total := total + sum(lengths))  # cells may share a stored text
+        if (characters := characters + sum(lengths)) > most_characters:
+            check_unpacked(head.path, characters)  # many cells may share one stored text
         if max(lengths, default=0) > LONGEST_CELL:
             raise DataError(
                 f"{head.path}, {head.unit} {number}: a cell has over {LONGEST_CELL:,} characters"

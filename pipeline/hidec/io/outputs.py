@@ -18,7 +18,7 @@ from hidec.core.errors import DataError
 from hidec.core.logs import log
 from hidec.io.atomic import Batch, check_writable, link
 from hidec.io.files import COMPRESSORS, file_sha256, write_text
-from hidec.io.formats import format_of, report_escaped, write_table
+from hidec.io.formats import format_of, is_table, report_escaped, write_table
 from hidec.io.manifest import manifest_of
 from hidec.io.table import Table
 
@@ -42,8 +42,8 @@ class Outputs:
         tables: Iterable[Path | None] = (),
         in_place: bool = False,
     ) -> None:
-        """It claims the `tables`. With `in_place` one may be an input, if all of that goes into
-        the new file: one earlier version is then enough to keep."""
+        """The `tables` are claimed at once. With `in_place`, one of them may be an input whose
+        whole content goes into the output, so only its latest version is kept as a backup."""
         self._command, self._reads = command, [path for path in reads if path]
         self._claimed: list[Path] = []
         tables = [path for path in tables if path]
@@ -71,9 +71,13 @@ class Outputs:
     def check_not_an_input(self, path: Path) -> None:
         if self._is_input(path) and not self._in_place:
             raise DataError(f"writing {path} would replace an input; choose another name")
+        # A new file among the parts of a Parquet table would be read as more of its rows.
+        for folder in filter(is_table, filter(Path.is_dir, self._reads)):
+            if any(x.exists() and x.samefile(folder) for x in path.resolve().parents):
+                raise DataError(f"{path} is within the input {folder}; choose another place")
 
     def is_free(self, path: Path) -> bool:
-        """Whether a file of that name would put nothing aside. For the names that hidec chooses."""
+        """Whether it can be written without a backup. hidec asks this of names that it chooses."""
         is_taken = self._is_input(path) or path.resolve() in self._claimed
         return not is_taken and (not path.exists() or self._is_own(path.resolve()))
 
@@ -130,7 +134,7 @@ class Outputs:
         return self._batch.entries(path)
 
     def say(self, message: str) -> None:
-        """Once the outputs are in place."""
+        """Log it once the outputs are in place."""
         self._after.append(partial(log.info, message))
 
     def _is_input(self, path: Path) -> bool:
@@ -174,7 +178,7 @@ class Outputs:
         )
 
     def _record(self, file: Path, digest: str | None) -> None:
-        """The records of files that have gone go too, or dated outputs would leave ever more."""
+        """Store the digest, and drop those of deleted files, which would otherwise pile up."""
         with suppress(OSError):  # the next run then keeps a backup, which does no harm
             if digest:
                 write_text(_record_of(file), self._line(digest))

@@ -1,40 +1,115 @@
-"""Parquet. A column that came from Parquet goes back with its type."""
+"""Parquet, as a file or as a folder of parts. A column that is written back keeps its type."""
 
+import datetime
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import parquet
 
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, counted
 from hidec.io.cells import flattened, value_of
 from hidec.io.files import allowance, check_exists, check_unpacked
-from hidec.io.table import Hints, Opened, Record, Table, distinct
+from hidec.io.table import Hints, Opened, Table, distinct
 
 BATCH = 1024
 VALUE_BYTES, CONTAINER_BYTES = 8, 64
 """The least that a value takes once unpacked, and that a row, a list or a struct takes."""
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_NANOSECONDS = pa.time64("ns")
+
+
+def parts_in(folder: Path) -> list[Path]:
+    """The files of a table that Spark, Dask or Arrow wrote as a folder, and none for any other
+    path. A folder with train.parquet and test.parquet holds two tables, not the parts of one."""
+    if not folder.is_dir():
+        return []
+    files = list(_parquet_files(folder))
+    is_marked = folder.suffix.lower() == ".parquet" or (folder / "_SUCCESS").exists()
+    are_parts = all(file.name.startswith("part") or file.parent != folder for file in files)
+    return files if is_marked or are_parts else []
+
+
+def _parquet_files(folder: Path) -> Iterator[Path]:
+    """Names that start with a dot or an underscore are checksums, markers and unfinished work."""
+    for path in sorted(folder.glob("[!.]*")):
+        if "=" in path.name and path.is_dir():
+            yield from _parquet_files(path)
+        elif path.suffix.lower() == ".parquet" and path.name[0] != "_" and path.is_file():
+            yield path
 
 
 def read(path: Path, _: Hints) -> Opened:
-    with _opened(path) as file:
-        check_unpacked(path, _stated_size(file))
-        for size in itertools.accumulate(_measured_sizes(path, file)):
-            check_unpacked(path, size)
-        # One row keeps what a type leaves out: the categories, in their order.
-        first = itertools.islice(file.iter_batches(1), 1)
-        sample = pa.Table.from_batches(first, file.schema_arrow)
+    if not (parts := parts_in(path) if path.is_dir() else [path]):
+        raise DataError(f"{path} is a folder without Parquet parts (part-*.parquet); name a table")
+    if (path / "_delta_log").is_dir():
+        raise DataError(
+            f"{path} is a Delta table, whose parts include deleted rows; export it as Parquet"
+        )
+    sample = _checked_sample(path, parts)
+    header = sample.column_names
 
-    def records() -> Iterator[Record]:
-        with _opened(path) as file:
-            batches = ([x.to_pylist() for x in batch.columns] for batch in file.iter_batches(BATCH))
-            rows = (list(row) for columns in batches for row in zip(*columns, strict=True))
-            yield from enumerate(rows, 1)
+    def rows() -> Iterator[list[Any]]:
+        for part in parts:
+            partition = _partition(path, part)
+            with _opened(part) as file:
+                for batch in file.iter_batches(BATCH):
+                    columns = list(map(_values, batch.columns))
+                    if batch.column_names != header:
+                        own = dict(zip(batch.column_names, columns, strict=True))
+                        columns = [own.get(x) or [partition.get(x)] * len(batch) for x in header]
+                    yield from map(list, zip(*columns, strict=True))
 
-    return Table(path, sample.column_names, unit="row", schema=sample), records
+    origin = counted(len(parts), "Parquet part") if path.is_dir() else ""
+    table = Table(path, header, unit="row", origin=origin, schema=sample)
+    return table, lambda: enumerate(rows(), 1)
+
+
+def _partition(folder: Path, part: Path) -> dict[str, str | None]:
+    """The columns that Hive's folder names give, as in `split=train/`. They stay text."""
+    pairs = (name.split("=", 1) for name in part.relative_to(folder).parent.parts)
+    return {unquote(key): None if x == _NULL_PARTITION else unquote(x) for key, x in pairs}
+
+
+def _checked_sample(path: Path, parts: list[Path]) -> pa.Table:
+    """A row of each part, which keeps what a type leaves out: the categories, in their order.
+    The size limit holds for all the parts together."""
+    samples, stated, measured, most = [], 0, 0, allowance(path)
+    for part in parts:
+        with _opened(part) as file:
+            check_unpacked(path, stated := stated + _stated_size(file))
+            for size in _measured_sizes(part, file, most):
+                if (measured := measured + size) > most:
+                    check_unpacked(path, measured)
+            first = itertools.islice(file.iter_batches(1), 1)
+            sample = pa.Table.from_batches(first, file.schema_arrow)
+        for name in _partition(path, part):
+            if name not in sample.column_names:
+                sample = sample.append_column(name, pa.nulls(len(sample), pa.string()))
+        samples.append(sample)
+    if len(samples) == 1:
+        return samples[0]
+    try:
+        return pa.concat_tables(samples, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise DataError(f"{path}: its parts have different columns ({error})") from None
+
+
+def _values(column: pa.Array) -> list[Any]:
+    """Python's time of day ends at microseconds, so one with nanoseconds is given as text."""
+    if column.type != _NANOSECONDS:
+        return column.to_pylist()
+    texts = column.cast(pa.string()).to_pylist()
+    return [datetime.time.fromisoformat(x) if x and x.endswith("000") else x for x in texts]
+
+
+def _nanoseconds(text: str) -> int:
+    hours, minutes, seconds = text.replace(".", "").split(":")
+    return (int(hours) * 60 + int(minutes)) * 60 * 10**9 + int(seconds)
 
 
 @contextmanager
@@ -69,7 +144,7 @@ def _stated_size(file: parquet.ParquetFile) -> int:
     )
 
 
-def _measured_sizes(path: Path, file: parquet.ParquetFile) -> Iterator[int]:
+def _measured_sizes(path: Path, file: parquet.ParquetFile, allowed: int) -> Iterator[int]:
     """The footer does not tell how long the texts are that a dictionary or a prefix repeats."""
     yield CONTAINER_BYTES * file.metadata.num_rows
     with _opened(path, read_dictionary=range(len(file.schema))) as packed:
@@ -78,7 +153,7 @@ def _measured_sizes(path: Path, file: parquet.ParquetFile) -> Iterator[int]:
                 # Arrow cannot keep the delta encodings packed. No text is longer than its chunk.
                 most = max(sum(x.total_uncompressed_size * x.num_values for x in chunks), 1)
                 rows = file.metadata.row_group(group).num_rows
-                source, rows = file, min(rows, rows * allowance(path) // most)
+                source, rows = file, min(rows, rows * allowed // most)
             else:
                 source, rows = packed, max(x.num_values for x in chunks)
             for batch in source.reader.iter_batches(max(rows, 1), [group], columns):
@@ -101,7 +176,7 @@ def _size(array: pa.Array) -> int:
 
 
 def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
-    """All at once, as a column's type depends on all of its cells."""
+    """The chunks are joined, because a column's type depends on all of its cells."""
     first, *others = chunks
     rows = [row for x in (first, *others) for row in x.rows]
     sample = pa.table({}) if first.schema is None else first.schema
@@ -113,7 +188,9 @@ def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
 
 
 def _like(sample: pa.ChunkedArray, cells: list[Any]) -> pa.Array:
-    """Joining the two merges their categories, the sample's first."""
+    """The cells in the sample's type. Joining the two puts the sample's categories first."""
+    if sample.type == _NANOSECONDS:
+        cells = [_nanoseconds(cell) if isinstance(cell, str) else cell for cell in cells]
     array = pa.array(cells, _storage(sample.type)).cast(sample.type)
     return pa.concat_arrays([*sample.chunks, array])[len(sample) :]
 

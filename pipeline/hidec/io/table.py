@@ -1,6 +1,7 @@
 """A table in memory, and what the readers of all formats share."""
 
 import itertools
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -15,7 +16,10 @@ from hidec.io.xlsx.package import Source
 HEADER_ROWS = 50
 """How far down a header is looked for."""
 FREE_CELLS = 5_000_000
-"""A table may span so many, however few of them its file holds."""
+"""Any table may have this many cells, however small its file is."""
+FENCE = re.compile(r"\s*(```|~~~)[`~\w\s]*")
+"""A line that opens or closes a Markdown code block."""
+_COMMENT = re.compile(r"\s*(#+|//)\s+\S")
 Record = tuple[int, list[Any]]
 """A row's number in its file, and its cells."""
 
@@ -24,16 +28,23 @@ class Hints(NamedTuple):
     """What helps to find the table in a file."""
 
     is_title: Callable[[str], object] = "text".__eq__
-    """Whether a cell, as its `title_key`, is a known title: one that a header is likely to hold."""
+    """Whether a cell, as its `title_key`, is a column name that a header is likely to hold."""
     named: Collection[str] = ()
-    """Titles that the user has asked for."""
+    """Column names that the user has asked for."""
     sheet: str | None = None
     likely_sheet: str | None = None
     """A pattern for the name of a sheet to prefer."""
     encoding: str | None = None
-    """Of a text file."""
+    """A text file's encoding."""
     code_page: str | None = None
-    """That of a text file which is not Unicode."""
+    """The encoding to use if a text file is not Unicode."""
+    may_lack_header: bool = True
+    """Whether it is a table of texts, whose columns can be named if the first line is a row."""
+
+    def knows(self, cell: str) -> bool:
+        """Whether it is a column name that was asked for, or a usual one."""
+        key = title_key(cell)
+        return bool(key) and (key in map(title_key, self.named) or bool(self.is_title(key)))
 
 
 @dataclass(frozen=True)
@@ -51,11 +62,13 @@ class Table:
     delimiter: str = ","
     sheet: str | None = None
     schema: Any = None
-    """Parquet's types of the columns."""
+    """For Parquet, an Arrow table that has the columns' types."""
     source: Source | None = field(default=None, repr=False)
-    """The workbook around it."""
+    """The workbook that it was read from."""
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
-    """By a column's title, the values of its drop-down list in a new workbook."""
+    """By a column's name, the values of its drop-down list in a new workbook."""
+    encoding: str | None = None
+    """The one with which a text file was read."""
 
     @property
     def places(self) -> list[str]:
@@ -63,7 +76,7 @@ class Table:
         return [f"{self.unit} {number}" for number in self.numbers]
 
     def holding(self, records: Sequence[Record]) -> "Table":
-        """A JSON row lacks the columns that only later rows brought."""
+        """This table with those rows. A JSON row is filled up with the keys that came later."""
         rows = [row + [ABSENT] * (len(self.header) - len(row)) for _, row in records]
         return replace(self, rows=rows, numbers=[n for n, _ in records])
 
@@ -71,7 +84,7 @@ class Table:
         return title_key(name) in map(title_key, self.header)
 
     def columns(self, name: str) -> list[list[Any]]:
-        """The values under each such title, whatever its case, with None for an absent cell."""
+        """The values of each column of that name, in any case, with None for an absent cell."""
         places = [n for n, title in enumerate(self.header) if title_key(title) == title_key(name)]
         if not places:
             raise DataError(f"{self.path} has no column {name!r}; {self.listed_columns()}")
@@ -95,7 +108,7 @@ class Table:
         return strings
 
     def repeats_header(self, row: Sequence[Any]) -> bool:
-        """As where files were joined end to end, each perhaps with its byte order mark."""
+        """This happens where files were joined end to end, perhaps with their byte order marks."""
         return all(
             as_text(value_of(cell)).lstrip("\N{BYTE ORDER MARK}") == title
             for cell, title in zip(row, self.header, strict=True)
@@ -110,7 +123,7 @@ class Table:
         return replace(self, header=header, rows=rows)
 
     def with_columns(self, columns: Mapping[str, Sequence[Any]]) -> "Table":
-        """A new column whose title is taken gets a number."""
+        """A new column whose name is taken gets a number."""
         rows = [[*row, *new] for row, *new in zip(self.rows, *columns.values(), strict=True)]
         new = distinct([*self.header, *columns], title_key)[len(self.header) :]
         return replace(self, header=[*self.header, *new], rows=rows)
@@ -125,7 +138,7 @@ def title_key(title: str) -> str:
 
 
 def distinct(titles: Sequence[str], key: Callable[[str], str] = str) -> list[str]:
-    """A title that repeats becomes `title (2)`."""
+    """A name that repeats becomes `name (2)`."""
     taken, result = set(map(key, titles)), dict[str, str]()
     numbers = defaultdict[str, Iterator[int]](lambda: itertools.count(2))
     for title in titles:
@@ -136,18 +149,30 @@ def distinct(titles: Sequence[str], key: Callable[[str], str] = str) -> list[str
     return list(result.values())
 
 
+def is_remark(row: Sequence[str]) -> bool:
+    """Whether a row above the header is a comment or a Markdown fence. `#,text` is neither."""
+    first = row[0] if row else ""
+    is_alone = not any(row[1:])
+    return bool(
+        _COMMENT.match(first) or (is_alone and (first[:1] == "#" or FENCE.fullmatch(first)))
+    )
+
+
 def find_header(rows: Sequence[Sequence[str]], hints: Hints) -> tuple[int, int]:
-    """Its place among a file's first rows, and how many known titles it holds. Without any, it is
-    the first row that is about as full as most, which a title above it is not."""
+    """The header's place among a file's first rows, and how many known column names it holds.
+    Without any, it is the first row that is about as full as most, which a caption is not."""
     named = set(map(title_key, hints.named))
-    titles = [[key for key in map(title_key, row) if key] for row in rows]
-    usual = statistics.median_high([len(row) for row in titles if row] or [0])
-    merits, above = [], 0
-    for row in titles:
+    filled = [[key for key in map(title_key, row) if key] for row in rows]
+    remarks = list(map(is_remark, rows))
+    sizes = [len(row) for row, remark in zip(filled, remarks, strict=True) if row and not remark]
+    usual, merits, above = statistics.median_high(sizes or [0]), [], 0
+    for row, remark in zip(filled, remarks, strict=True):
         found = {key for key in row if key in named or hints.is_title(key)}
         # Right below a row that is as full, a lone "Label" or "Text" is a value.
         may_head = len(row) > above or len(found) == len(row) > 1 or found & named
-        merits.append((len(found) if may_head else 0, 2 * len(row) > usual))
-        above = max(above, len(row)) if row else 0
+        is_full = 2 * len(row) > usual
+        merits.append((len(found) if may_head else 0, is_full and not remark, is_full))
+        if found or not remark:
+            above = max(above, len(row)) if row else 0
     place = merits.index(max(merits))
     return place, merits[place][0]

@@ -3,12 +3,11 @@ what it does not know, such as charts and the results of formulas. So only the X
 is edited, and the other parts are copied."""
 
 import io
-import posixpath
 import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,20 +15,18 @@ from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from lxml import etree
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.utils import coordinate_to_tuple, get_column_letter, range_boundaries
 
 from hidec.core.errors import DataError
 from hidec.io.table import Table
-from hidec.io.xlsx.package import MOST_COLUMNS, Source, spelt
+from hidec.io.xlsx.package import MOST_COLUMNS, SAFE_XML, Source, parsed, related, spelt
 from hidec.io.xlsx.writing import stored_text, widths
 
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_SAFE = {"resolve_entities": False, "remove_comments": True}
 
 
 def write(chunks: Iterable[Table], source: Source, target: Path) -> None:
-    """The columns right of the source's own hold numbers and texts."""
+    """The chunks have the source's columns, and then the new ones, of numbers and texts."""
     chunks = iter(chunks)
     head = next(chunks)
     left = next((n for n, title in enumerate(head.header, 1) if title), 1)
@@ -58,11 +55,12 @@ class _Edit:
         )
 
     def save(self, out: ZipFile) -> None:
-        tables = dict(self._tables())
+        names = related(self.archive, self.source.sheet_part, "table").values()
+        tables = {name: parsed(self.archive, name) for name in names}
         for table in tables.values():
             self._skip_totals(table)
         edited = {name: root for name, root in tables.items() if self._widen_table(root)}
-        if self._widen_filter_name(book := self._parsed(self.source.book_part)):
+        if self._widen_filter_name(book := parsed(self.archive, self.source.book_part)):
             edited[self.source.book_part] = book
         for name in dict.fromkeys(self.archive.namelist()):
             if name == self.source.sheet_part:
@@ -72,27 +70,16 @@ class _Edit:
                     name, _xml(edited[name]) if name in edited else self.archive.read(name)
                 )
 
-    def _parsed(self, name: str) -> Any:
-        return etree.fromstring(self.archive.read(name), etree.XMLParser(**_SAFE))
-
-    def _relations(self, name: str) -> list[Any]:
-        path = get_rels_path(name)
-        return list(get_dependents(self.archive, path)) if path in self.archive.namelist() else []
-
-    def _tables(self) -> Iterator[tuple[str, Any]]:
-        for relation in self._relations(self.source.sheet_part):
-            if posixpath.basename(relation.Type) == "table":
-                yield relation.target, self._parsed(relation.target)
-
     def _skip_totals(self, table: Any) -> None:
-        """Those of a short table at the side share their row with a text."""
+        """The main table's row of totals gets no answer. That of a short table at the side does,
+        because it shares its row with a text."""
         left, top, _, bottom = range_boundaries(table.get("ref"))
         is_main = left <= self.left or bottom == self.source.header_row + len(self.new.rows)
         if is_main and top <= self.source.header_row + 1 and int(table.get("totalsRowCount", 0)):
             self.rows.pop(bottom, None)
 
     def _widen_table(self, table: Any) -> bool:
-        """As Excel does when one types beside it. A query's table has the query's columns."""
+        """Grow an Excel table, as typing beside it would. A query's table must keep its columns."""
         _, top, right, _ = range_boundaries(table.get("ref"))
         is_beside = (top, right + 1) == (self.source.header_row, self.columns[0])
         is_plain = table.get("tableType", "worksheet") == "worksheet"
@@ -107,7 +94,7 @@ class _Edit:
         return True
 
     def _widen_ranges(self, root: Any) -> None:
-        """Or sorting by a filter would part the rows from their new cells."""
+        """Without this, sorting by a filter would separate the rows from their new cells."""
         for element in root.iter("{*}table", "{*}autoFilter", "{*}sortState"):
             if area := element.get("ref"):
                 element.set("ref", self._widened(area))
@@ -124,7 +111,7 @@ class _Edit:
         return False
 
     def _widened(self, area: str) -> str:
-        """Over the new columns, if it starts with the table's rows and ends with its columns."""
+        """A range that starts at the table's top and ends at its right edge, widened."""
         if not re.fullmatch(r"(\$?[A-Z]{1,3}\$?\d*:?){1,2}", area):
             return area
         _, top, right, _ = range_boundaries(area)
@@ -136,9 +123,9 @@ class _Edit:
         return f"{start}:{re.sub('[A-Z]+', get_column_letter(self.columns[-1]), end)}"
 
     def _save_sheet(self, out: ZipFile) -> None:
-        """A row at a time, as the tree of a whole sheet takes a kilobyte a cell."""
+        """Copy a row at a time, as the tree of a whole sheet takes a kilobyte a cell."""
         with self.archive.open(self.source.sheet_part) as xml, tempfile.TemporaryFile() as body:
-            parser = etree.iterparse(xml, tag="{*}row", **_SAFE)
+            parser = etree.iterparse(xml, tag="{*}row", **SAFE_XML)
             bottom = self._save_rows((row for _, row in parser), body)
             sheet = parser.root
             if (size := sheet.find("{*}dimension")) is not None:
@@ -182,7 +169,7 @@ class _Edit:
         return etree.tostring(row, encoding="utf-8", with_tail=False)
 
     def _fill(self, row: Any, number: int, cells: dict[int, Any]) -> None:
-        """A new title looks like the last one. Other cells keep the look of the blanks there."""
+        """A new header looks like the last one. Other cells keep the look of the blanks there."""
         before = max((x for x in cells if x < self.columns[0]), default=0)
         place = row.index(cells[before]) + 1 if before else 0
         for column, value in zip(self.columns, self.rows[number], strict=True):
@@ -190,8 +177,8 @@ class _Edit:
             if column in cells:
                 row.remove(cells[column])
             row.insert(place + column - self.columns[0], cell)
-            is_title = number == self.source.header_row
-            style = cells.get(self.source.width if is_title else column, {}).get("s")
+            is_header = number == self.source.header_row
+            style = cells.get(self.source.width if is_header else column, {}).get("s")
             if isinstance(value, int | float):
                 _child(cell, "v").text = str(value)
                 style = style if int(style or 0) in self.source.plain_styles else None
@@ -202,7 +189,7 @@ class _Edit:
                 cell.set("s", style)
 
     def _show_columns(self, sheet: Any) -> None:
-        """Each gets its own width, even where the user has hidden all that were unused."""
+        """Each new column gets a width, even where the user has hidden all that were unused."""
         first, last = self.columns[0], self.columns[-1]
         spans = []
         for columns in sheet.findall("{*}cols"):

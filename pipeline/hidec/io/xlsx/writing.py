@@ -1,12 +1,16 @@
 """A new workbook, with the table on its only visible sheet."""
 
 import datetime
+import errno
+import io
 import math
+import os
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from decimal import Decimal
 from itertools import zip_longest
 from typing import IO, Any
+from zipfile import ZipFile
 
 from hidec.core.errors import DataError
 from hidec.io.cells import Formatted, as_text, flattened
@@ -17,9 +21,30 @@ FIRST_YEAR = 1900
 """Excel shows an earlier date as ####."""
 _AS_TYPED = "@"
 """The number format under which an entry such as `=A` or `01.10` stays text."""
+_SHEET_END = b"</worksheet>"
 
 
 def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
+    """openpyxl writes each sheet to a temporary file through lxml. On a full disk, lxml raises an
+    error of its own, or none at all for the last few thousand bytes. Both become an `OSError`."""
+    from lxml.etree import SerialisationError
+
+    packed = io.BytesIO()  # openpyxl leaves an archive that fails open, to complain later
+    try:
+        _write_book(chunks, packed)
+    except SerialisationError as error:
+        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+        raise OSError(code, os.strerror(code)) from error
+    with ZipFile(packed) as archive:
+        for name in (x for x in archive.namelist() if x.startswith("xl/worksheets/sheet")):
+            with archive.open(name) as sheet:
+                sheet.seek(-len(_SHEET_END), os.SEEK_END)
+                if sheet.read() != _SHEET_END:
+                    raise OSError(errno.ENOSPC, "No space left in the temporary folder")
+    file.write(packed.getbuffer())
+
+
+def _write_book(chunks: Iterable[Table], file: IO[bytes]) -> None:
     import openpyxl
 
     book, written = openpyxl.Workbook(write_only=True), 1

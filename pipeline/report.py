@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib as mpl
 
 from hidec.core.logs import log
-from hidec.io.atomic import scratch
+from hidec.io.atomic import replacing, scratch
 from hidec.io.files import read_json, write_json, write_text
 from hidec.render import charts
 from hidec.render.table import ReportTable
@@ -30,8 +30,8 @@ def main() -> None:
         if shown := {name: part for name, part in parts.items() if part.rows}:
             write_report(plan["profile"], shown, settings, out)
         for path in [path for path in out.rglob("*") if path.is_file()]:
-            (target := folder / path.relative_to(out)).parent.mkdir(exist_ok=True)
-            path.replace(target)
+            with replacing(folder / path.relative_to(out)) as draft:
+                path.rename(draft)
     write_for_dvc(parts.get("experiment"), folder)
     log.info(f"wrote {folder / ('index.html' if shown else archive.FOLDER)}")
 

@@ -1,4 +1,3 @@
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -52,12 +51,3 @@ def test_a_run_counts_as_finished_only_once_all_of_it_has_arrived(tmp_path):
         assert not RunStore(tmp_path / "other/project").has(key)
     copy.send_changes()
     assert store.has(key)
-
-
-def test_a_new_workspace_removes_a_dead_workers_and_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    (left := tmp_path / "hidec-job-dead/project").mkdir(parents=True)
-    file(left.parent, "lock", "")
-    with mirror.workspace() as first, mirror.workspace() as second:
-        assert [folder.exists() for folder in (left, first, second)] == [False, True, True]
-    assert not list(tmp_path.glob("hidec-job-*"))

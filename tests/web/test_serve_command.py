@@ -14,7 +14,7 @@ import requests
 from serving import LINEAR, SAW, copy_over, running, save_model, wait_until
 
 from hidec.cli import serve
-from hidec.web.copies import scratch_folder
+from hidec.io.atomic import temporary_folder
 from imports import PIPELINE, ROOT
 from samples import command
 
@@ -81,13 +81,6 @@ def test_it_is_open_only_on_loopback_or_when_told_so(served, host, given, token,
     assert ("anyone who can reach" in result.stderr) == (given == "none")
 
 
-def test_a_live_servers_folder_and_a_strangers_are_left_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    (strangers := tmp_path / "hidec-serve-notes").mkdir()
-    with scratch_folder() as first, scratch_folder() as second:
-        assert set(tmp_path.iterdir()) == {strangers, first, second}
-
-
 @pytest.mark.slow
 def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_path, monkeypatch):
     def has_ended(process):
@@ -107,10 +100,10 @@ def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_pa
             with suppress(psutil.NoSuchProcess):
                 child.kill()
     serve.listen("127.0.0.1", int(server.url.rpartition(":")[2])).close()
-    assert len(children) >= 2 and list(server.temporary.glob("*/*/model.json"))
+    assert len(children) >= 2 and list(server.temporary.glob("*/*/*/model.json"))
     monkeypatch.setattr("tempfile.tempdir", str(server.temporary))
-    with scratch_folder() as own:
-        assert list(server.temporary.iterdir()) == [own]
+    with temporary_folder("serve") as own:
+        assert list(server.temporary.iterdir()) == [own.parent]
 
 
 @pytest.mark.slow

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hidec.core.errors import SettingsError
 from hidec.core.logs import log
-from hidec.web.copies import Copies, scratch_folder
+from hidec.io.atomic import temporary_folder
+from hidec.web.copies import Copies
 from hidec.web.live_model import LiveModel
 from hidec.web.policy import Policy
 from hidec.web.workers import listen, serve
@@ -20,7 +21,7 @@ def run(folder: Path, host: str, port: int, workers: int, policy: Policy) -> Non
     policy = _for_host(policy, host)
     # uvicorn raises the signal again once it has stopped. By default that would skip the clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with listen(host, port) as listener, scratch_folder() as scratch:
+    with listen(host, port) as listener, temporary_folder("serve") as scratch:
         copies = Copies(folder.absolute(), scratch)  # not resolved: a link may be swapped
         signature = LiveModel(copies).current.signature  # a bad model fails here, and only once
         host, port, *_ = listener.getsockname()

@@ -12,7 +12,7 @@ from hidec.ingest.names import lineage
 from hidec.ingest.relabelling_rules import NEW, OLD, Rules, from_ids, from_table
 from hidec.ingest.taxonomies.files import read_taxonomy
 from hidec.io.files import check_exists, read_json
-from hidec.io.formats import read_table
+from hidec.io.formats import is_table, read_table
 from hidec.io.table import Hints, Table
 
 _TITLE = re.compile(f"({OLD}|{NEW})(?:label|path|category|id)?")
@@ -89,9 +89,10 @@ def read_relabelling(
 ) -> Relabelling:
     """From a table of old and new labels, the old taxonomy's file, or the old model's folder.
     `known` is the new taxonomy, and `encoding` the code page of a file that is not Unicode."""
-    if path.is_dir():
-        return _by_ids(path, known, encoding)
-    check_exists(path)
+    if not is_table(path):
+        if path.is_dir():
+            return _by_ids(path, known, encoding)
+        check_exists(path)
     try:
         table = _read_table(path, encoding)
     except DataError as as_table:
@@ -106,7 +107,9 @@ def read_relabelling(
 
 
 def _read_table(path: Path, code_page: str | None) -> Table:
-    hints = Hints(lambda key: _TITLE.fullmatch(bare(key)), code_page=code_page)
+    hints = Hints(
+        lambda key: _TITLE.fullmatch(bare(key)), code_page=code_page, may_lack_header=False
+    )
     table = read_table(path, hints)
     if not (table.has(OLD) and table.has(NEW)):
         header = [x[1] if (x := _TITLE.fullmatch(bare(title))) else title for title in table.header]

@@ -6,12 +6,10 @@ So no model is ever loaded from the user's folder.
 
 import hashlib
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from os import stat_result
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import BaseFileLock, FileLock
 
@@ -19,24 +17,6 @@ from hidec.core.errors import DataError
 from hidec.io.atomic import new_folder
 from hidec.io.manifest import MANIFEST
 from hidec.models.ownership import model_files
-
-PREFIX = "hidec-serve-"
-OWNER, CLAIMED = "owner.lock", "claimed"
-"""A server holds the lock while it lives. The mark comes after the lock, so that a folder which is
-only just being made does not look abandoned."""
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A new temporary folder. Those that killed servers have left are removed first."""
-    for other in Path(gettempdir()).glob(f"{PREFIX}*"):
-        with suppress(OSError):  # it is another user's, or its server is alive
-            if not other.is_symlink() and (other / CLAIMED).exists():
-                FileLock(other / OWNER).acquire(blocking=False).lock.release()
-                shutil.rmtree(other)
-    with TemporaryDirectory(prefix=PREFIX) as name, FileLock(Path(name, OWNER)):
-        Path(name, CLAIMED).touch()
-        yield Path(name)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from hidec.io.text_file import TextFile
 _HINTS = Hints(
     lambda key: is_usual_title(key) or titles.is_title(key) or titles.is_gloss(key),
     likely_sheet="taxonom|hierarch|categories|tree",
+    may_lack_header=False,
 )
 
 

@@ -7,6 +7,7 @@ from hidec.core.layout import Layout
 from hidec.ingest.plain import corpus_of
 from hidec.ingest.splits import only, read_splits, split_files
 from hidec.ingest.taxonomies.files import TaxonomyFiles
+from hidec.io.formats import is_table
 from hidec.study.layout import OWN
 
 
@@ -21,7 +22,7 @@ def load(
 ) -> Corpus:
     """A folder may bring its own tree and names, as the one `table` block serves every part."""
     files: dict[str, Path | None] = {"train": table}
-    if table.is_dir():
+    if table.is_dir() and not is_table(table):
         files = split_files(table)
         label_names = label_names or _held(table, "value_dict.pt")
         taxonomy = taxonomy or _held(table, "slot.pt") or _held(table, "[!.]*.taxonomy")

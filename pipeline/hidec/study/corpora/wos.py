@@ -14,6 +14,8 @@ from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Taxonomy
 from hidec.core.texts import Texts
+from hidec.io.table import Hints
+from hidec.io.xlsx.reading import read_content
 
 DOCUMENTS, LABELS = 46_985, 141
 SHEET = "Meta-data/Data.xlsx"
@@ -70,18 +72,16 @@ def merge_areas(records: list[Record]) -> list[tuple[str, str]]:
 
 
 def _read_records(archive: Path) -> list[Record]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(_sheet_bytes(archive)))
-        header, *rows = workbook.get_sheet_by_index(0).to_python()
-        places = [[str(title).strip() for title in header].index(name) for name in COLUMNS]
-    except (zipfile.BadZipFile, zlib.error, CalamineError, ValueError) as error:
+        head, rows = read_content(archive, _sheet_bytes(archive), Hints(named=COLUMNS))
+        table = head.holding(list(rows()))
+        columns = list(map(table.strings, COLUMNS))
+    except (zipfile.BadZipFile, zlib.error, DataError, ValueError) as error:
         raise DataError(
             f"{archive} is damaged, or is not the WOS zip with {SHEET} ({error});"
             " name a complete copy in sources.wos"
         ) from None
-    return [Record(*(str(row[place]).strip() for place in places)) for row in rows]
+    return [Record(*map(str.strip, row)) for row in zip(*columns, strict=True)]
 
 
 def _sheet_bytes(archive: Path | io.BytesIO) -> bytes:

@@ -1,18 +1,12 @@
 """A job's files, for a worker that shares no disk with the project."""
 
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
 
 from hidec.io.atomic import replacing
 from hidec.study.executors.jobs import Progress
 
-PREFIX, LOCK = "hidec-job-", "lock"
 CHUNK = 2**26
 """Bytes. RCV1's test rows are over a gigabyte, and many workers may read them at once."""
 
@@ -73,20 +67,6 @@ class Mirror:
     def _versions(self) -> dict[Path, tuple[int, ...]]:
         found = {path: (self.root / path).stat() for path in _files(self.root, self.writes)}
         return {path: (x.st_ino, x.st_mtime_ns, x.st_size) for path, x in found.items()}
-
-
-@contextmanager
-def workspace() -> Iterator[Path]:
-    """A temporary folder for a mirror. It first removes those that killed workers have left, which
-    may hold a large or licensed corpus."""
-    for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{LOCK}"):
-        with suppress(OSError):  # it is another user's, or its worker is alive
-            if (lock.parent / "project").exists():  # or its worker has yet to take the lock
-                FileLock(lock).acquire(blocking=False).lock.release()
-                shutil.rmtree(lock.parent)
-    with tempfile.TemporaryDirectory(prefix=PREFIX) as name, FileLock(Path(name, LOCK)):
-        (root := Path(name, "project")).mkdir()
-        yield root
 
 
 def _files(root: Path, paths: Iterable[Path]) -> list[Path]:

@@ -30,10 +30,11 @@ from hidec.core.errors import (
 from hidec.core.logs import log, verbose
 from hidec.core.settings import check_choice
 from hidec.core.threads import cores, limit_threads
+from hidec.io.atomic import temporary_folder
 from hidec.models.checkpoints import SECONDS
 from hidec.study.executors.gpu_sharing import Share, free_memory, run_sharing
 from hidec.study.executors.jobs import Job, Result, follow, throttled
-from hidec.study.executors.mirror import Mirror, Project, workspace
+from hidec.study.executors.mirror import Mirror, Project
 from hidec.train.identity import library_versions
 
 RETRIES = 3
@@ -153,7 +154,7 @@ def _run(
     limit_threads(threads)
     if share:
         share.claim("cuda:0")
-    with workspace() as root, contextlib.chdir(root), verbose():
+    with temporary_folder("job") as root, contextlib.chdir(root), verbose():
         mirror = Mirror(ask, root, job.reads, job.writes)
         result = job("cuda:0" if share else "cpu", throttled(report))
         mirror.send_changes()

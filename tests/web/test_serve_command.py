@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from serving import LINEAR, SAW, copy_over, running, save_model, wait_until
 
 from hidec.cli import serve
-from hidec.web.copies import scratch_folder
+from hidec.io.atomic import temporary_folder
 from imports import PIPELINE, ROOT
 from samples import command
 
@@ -88,13 +88,6 @@ def test_the_playground_may_have_the_origin_of_a_proxy(served):
     assert served[1].get("/taxonomy", headers={"Origin": "https://shop.test"}).is_success
 
 
-def test_a_live_servers_folder_and_a_strangers_are_left_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    (strangers := tmp_path / "hidec-serve-notes").mkdir()
-    with scratch_folder() as first, scratch_folder() as second:
-        assert set(tmp_path.iterdir()) == {strangers, first, second}
-
-
 @pytest.mark.slow
 def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_path, monkeypatch):
     def has_ended(process):
@@ -114,10 +107,10 @@ def test_a_killed_server_leaves_no_workers_and_the_next_clears_its_copies(tmp_pa
             with suppress(psutil.NoSuchProcess):
                 child.kill()
     socket.create_server(("127.0.0.1", int(server.url.rpartition(":")[2]))).close()
-    assert len(children) >= 2 and list(server.temporary.glob("*/*/model.json"))
+    assert len(children) >= 2 and list(server.temporary.glob("*/*/*/model.json"))
     monkeypatch.setattr("tempfile.tempdir", str(server.temporary))
-    with scratch_folder() as own:
-        assert list(server.temporary.iterdir()) == [own]
+    with temporary_folder("serve") as own:
+        assert list(server.temporary.iterdir()) == [own.parent]
 
 
 @pytest.mark.slow

@@ -9,9 +9,10 @@ from fastapi import FastAPI
 
 from hidec.core.errors import SettingsError
 from hidec.core.logs import log
+from hidec.io.atomic import temporary_folder
 from hidec.web.api.routes import api_routes
 from hidec.web.app import create_app
-from hidec.web.copies import Copies, scratch_folder
+from hidec.web.copies import Copies
 from hidec.web.guard import Policy
 from hidec.web.live_model import LiveModel
 from hidec.web.metrics import SHARED_FOLDER, Metrics
@@ -25,7 +26,7 @@ def run(
     folder: Path, host: str, port: int, workers: int, token: str, max_rows: int, max_bytes: int
 ) -> None:
     policy = _policy(host, token.strip(), max_bytes)
-    with listen(host, port) as listener, scratch_folder() as scratch:
+    with listen(host, port) as listener, temporary_folder("serve") as scratch:
         # The path is not resolved, because the user may swap a symbolic link to replace the model.
         copies = Copies(folder.absolute(), scratch)
         # Loading here reports a bad model once, and not once for each worker.

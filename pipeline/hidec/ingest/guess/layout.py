@@ -50,7 +50,9 @@ def suggest_layout(
 
 def suggest_text(table: Table, given: Layout, earlier: Layout = UNSET) -> Layout:
     """Enough for a table whose labels, if it has any, are not read."""
-    layout = given.changed(sheet=table.sheet)
+    # Unicode is recognised for certain. Other encodings could be guessed otherwise from more rows.
+    is_certain = (table.encoding or "utf").startswith("utf") and table.encoding != given.encoding
+    layout = given.changed(sheet=table.sheet, encoding=None if is_certain else table.encoding)
     if given.text or _has_all(table, earlier.text):
         return layout.changed(text=given.text or earlier.text)
     taken = [*given.label_columns, *earlier.label_columns, *decisions.answer_columns(table)]

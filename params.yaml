@@ -125,7 +125,6 @@ profiles:
     linear: {c: about 1.0, min_documents: about 2, short_text: 60}
     stack:
       base_scorers: &scorers [svm, position-weighted-svm, supervised-term-weights, keyword-rules, label-name-match]
-      witnesses: null  # an alias of base_scorers
       c: about 1.0
       folds: 5
       shortlist: 16
@@ -320,7 +319,7 @@ profiles:
       threads: 4
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
-    stack: {base_scorers: *scorers, witnesses: null, c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
+    stack: {base_scorers: *scorers, c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
     # The baselines have their own published settings.
     tables:
       seeds: [1, 2, 3, 4, 5]

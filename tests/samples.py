@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 
 from hidec.cli import app
 from hidec.core.corpus import Corpus
+from hidec.core.settings_yaml import read_params
 from hidec.core.taxonomy import TOP, Label, Taxonomy
 from hidec.core.texts import Texts
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
-from hidec.train.profiles import read_params
 from hidec.train.recipes import recipe_spec
 from imports import ROOT
 from pretrained import tiny_transformer

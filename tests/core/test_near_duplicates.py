@@ -1,4 +1,4 @@
-"""Near copies, and their groups."""
+"""Near-duplicates, and their groups."""
 
 import itertools
 import math

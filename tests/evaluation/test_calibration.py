@@ -78,10 +78,10 @@ def test_where_answers_go_wrong():
 @pytest.mark.parametrize(
     ("rows", "wrong", "is_supported"), [(5, 0, True), (200, 0, True), (200, 60, False)]
 )
-def test_near_copies_use_the_others_threshold_unless_they_refute_it(rows, wrong, is_supported):
+def test_near_duplicates_use_the_others_threshold_unless_they_refute_it(rows, wrong, is_supported):
     def calibration(rows, wrong, **more):
         curve = {"thresholds": [0.5], "answered": [rows], "wrong": [wrong]}
         return Calibration(rows=rows, exact_match=1, weights=(1, 1, 0), **curve, **more)
 
-    both = calibration(500, 0, with_copy=calibration(rows, wrong))
+    both = calibration(500, 0, with_duplicate=calibration(rows, wrong))
     assert both.targets(0.9, np.array([False, True]))[1].tolist() == [True, is_supported]

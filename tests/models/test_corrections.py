@@ -37,8 +37,8 @@ def saved(settings, paths, tmp_path_factory):
 
 @pytest.mark.filterwarnings("ignore:the model has")
 def test_the_correction_is_the_answer_and_other_texts_keep_theirs(saved, paths):
-    predictor, plain = hidec.Predictor.load(saved), hidec.Predictor.load(saved)
-    plain.model.corrections = {}
+    predictor = hidec.Predictor.load(saved)
+    plain = hidec.Predictor(replace(predictor.model, corrections={}))
     texts = [OTHER, f" {TEXT.upper()}"]
     assert plain.predict(texts)[1] != paths
     assert predictor.predict(texts) == [plain.predict(texts)[0], paths]

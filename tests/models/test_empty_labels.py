@@ -28,7 +28,7 @@ def test_among_very_many_labels_without_rows_each_has_weights_only_for_its_name(
     model = fitted(tmp_path, EMPTY, rows)
     assert model.predict([text for text, _ in rows]) == [paths for _, paths in rows]
     assert model.predict([x.replace(">", "") for x in EMPTY]) == [[path] for path in EMPTY]
-    stack, label = model.model_, model.model_.taxonomy.label_index[EMPTY[9]]
+    stack, label = model.model_.model, model.model_.taxonomy.label_index[EMPTY[9]]
     terms = stack.scorers["svm"].table._matrix[:, [label]].nonzero()[0]
     assert set() < set(terms) <= set(stack.terms.bags(["item71271 kind2"]).terms)
 
@@ -45,8 +45,8 @@ def test_the_plain_svm_has_no_weights_for_labels_without_rows(tmp_path, monkeypa
     texts, whole = [text for text, _ in rows], fitted(tmp_path, EMPTY, rows, model="linear")
     monkeypatch.setattr(linear, "MOST_SCORES", 3 * len(EMPTY))
     in_batches = fitted(tmp_path, EMPTY, rows, model="linear")
-    assert in_batches.model_.batch_size == 3
-    assert whole.model_.weights.shape[1] < len(SHOP)
+    assert in_batches.model_.model.batch_size == 3
+    assert whole.model_.model.weights.shape[1] < len(SHOP)
     np.testing.assert_allclose(in_batches.predict_proba(texts), whole.predict_proba(texts), 1e-5)
 
 

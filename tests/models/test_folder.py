@@ -2,16 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from hidec.core.errors import DataError
+from hidec.core.layout import Layout
 from hidec.core.settings import override
 from hidec.core.texts import Texts
 from hidec.io.files import read_json, write_json
 from hidec.models import folder
-from samples import RELEASED, SHOP, files_of, shop_corpus, shop_rows
+from samples import RELEASED, SHOP, files_of, shop_corpus, shop_rows, tree_of
 
 STORED = sorted(RELEASED.glob("format-*/*/"))
 
@@ -77,11 +79,10 @@ def test_a_folder_that_is_replaced_while_it_is_read_is_read_again(successor, tmp
             folder.save(new, tmp_path)
         return found
 
-    old, new = load("format-5/linear"), load(successor)
-    old.columns = {"text": ["old"]}
+    old, new = replace(load("format-5/linear"), layout=Layout(text=["old"])), load(successor)
     folder.save(old, tmp_path)
     monkeypatch.setattr(folder, "read_json", read_and_replace)
-    assert folder.load(tmp_path).columns == new.columns
+    assert folder.load(tmp_path).layout == new.layout
 
 
 def test_a_reader_waits_for_the_moment_in_which_there_is_no_folder(tmp_path, monkeypatch):
@@ -92,11 +93,25 @@ def test_a_reader_waits_for_the_moment_in_which_there_is_no_folder(tmp_path, mon
     assert folder.is_whole(tmp_path / "model")
 
 
-def test_a_stored_model_still_knows_its_near_copies():
+def test_a_stored_model_still_knows_its_near_duplicates():
     texts = [text for text, _ in shop_rows(200, multi_label=False)]
     index = load("format-6/auto").near_duplicates
     assert index.has_duplicate(texts).mean() > 0.95
     assert not index.has_duplicate(["quite another text"]).any()
+
+
+@pytest.mark.parametrize("stored", STORED, ids=name_of)
+def test_opening_an_earlier_format_writes_nothing(stored, tmp_path):
+    before = tree_of(copy := shutil.copytree(stored, tmp_path / "model"))
+    assert folder.is_whole(copy)
+    assert tree_of(copy) == before and list(tmp_path.iterdir()) == [copy]
+
+
+def test_an_earlier_format_keeps_all_that_is_served_with_its_model():
+    assert load("format-4/linear").layout == Layout(text=["Title"], levels=["L1", "L2", "L3"])
+    assert load("format-6/auto").calibration.with_duplicate.rows > 0
+    assert load("format-8/semantic").corrections
+    assert "keyword-rules" in load("format-3/stack").model.options.stack.base_scorers
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
@@ -159,7 +174,7 @@ def test_a_failed_save_keeps_the_earlier_model(tmp_path, monkeypatch):
 
     folder.save(load("format-5/linear"), tmp_path / "model")
     before, model = files_of(tmp_path), load("format-1/neural")
-    monkeypatch.setattr(type(model), "save_parts", full_disk)
+    monkeypatch.setattr(type(model.model), "save_parts", full_disk)
     with pytest.raises(OSError, match="no space left"):
         folder.save(model, tmp_path / "model")
     assert files_of(tmp_path) == before
@@ -171,13 +186,15 @@ def test_a_stored_model_is_the_same_when_it_is_saved_again(stored, tmp_path):
     folder.save(model, tmp_path)
     again = folder.load(tmp_path)
     np.testing.assert_array_equal(again.probabilities(texts), model.probabilities(texts))
-    assert (again.columns, again.provenance) == (model.columns, model.provenance)
+    assert (again.layout, again.provenance) == (model.layout, model.provenance)
+    assert (again.calibration, again.corrections) == (model.calibration, model.corrections)
+    np.testing.assert_array_equal(again.predict(texts).confidence, model.predict(texts).confidence)
 
 
 @pytest.mark.parametrize(
     ("file", "changes"),
     [
-        ("stack/terms.json", {"piece_sizes": [3]}),
+        ("stack/terms.json", {"ngram_sizes": [3]}),
         ("stack/terms.json", {"longest_word": 2}),
         ("stack/terms.json", {"half_weight_position": 1}),
         ("stack/stack.json", {"label_space.sharpness": 1}),
@@ -192,7 +209,7 @@ def test_a_stored_model_is_the_same_when_it_is_saved_again(stored, tmp_path):
 def test_prediction_takes_its_constants_from_the_folder(file, changes, tmp_path):
     def probabilities():
         model = folder.load(copy)
-        model.weights[:] = 0.5
+        model.model.weights[:] = 0.5
         return model.probabilities(shop_corpus(9, True).texts)
 
     copy = shutil.copytree(RELEASED / "format-5/auto", tmp_path / "model")

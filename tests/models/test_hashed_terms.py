@@ -5,16 +5,16 @@ import pytest
 
 import archives
 import hidec
+from hidec.core.settings_yaml import read_params
 from hidec.core.texts import Texts
 from hidec.models import folder
 from hidec.predict.explanation import explain
 from hidec.train import recipes
-from hidec.train.profiles import read_params
 from pretrained import tiny_transformer
 from samples import ONE_EPOCH, TINY, file, files_of, shop_rows
 from sentences import tiny_encoder
 
-RECIPES = read_params(recipes.PACKAGE / "recipes.yaml")
+RECIPES = read_params(recipes.RECIPES)
 # Two words share character n-grams, and WordNet knows `geese` as a form of `goose`.
 RARE = ["Przybylski 90817263 geese", "Przybylski Przybylska geese", "Qwertzuiop"]
 TRACES = ["przybylski", "90817263", "geese", "goose", "qwertzuiop", "przyb", "ybyls", "81726"]
@@ -23,7 +23,7 @@ del SMALL["model"]
 KINDS = {name: (name, {}) for name in RECIPES} | {
     "linear": ("auto", {"model": "linear", "linear.min_documents": 1}),
     "per-parent": ("hidec-plus", {"model": "per-parent"}),
-    "blend": ("hybrid", {"ensemble": 2}),
+    "ensemble": ("hybrid", {"ensemble": 2}),
     "lemmas": ("bilstm", {"text.cleaning": "letters", "text.lemmas": "wordnet.zip"}),
 }
 

@@ -8,6 +8,7 @@ from sklearn.svm import LinearSVC
 from hidec.core.progress import silent
 from hidec.evaluation.metrics import f1_scores
 from hidec.models import folder
+from hidec.models.trained import TrainedModel
 from samples import SHOP, node, shop_task, tiny_spec
 
 SPEC = tiny_spec(model="linear", **{"linear.top_down": True})
@@ -31,7 +32,7 @@ def test_a_step_is_learnt_from_its_parents_rows_alone():
 @pytest.mark.parametrize("multi_label", [True, False])
 def test_it_learns_to_stop_at_inner_nodes_and_is_stored(multi_label, tmp_path):
     task = shop_task(multi_label)
-    folder.save(SPEC.fit(task, 1, "cpu", silent), tmp_path / "model")
+    folder.save(TrainedModel(SPEC.fit(task, 1, "cpu", silent)), tmp_path / "model")
     predicted = folder.load(tmp_path / "model").predict(task.val.texts)
     assert f1_scores(SHOP, task.val.labels, predicted.sets)["micro_f1"] > 0.95
     assert predicted.end_tokens.any()

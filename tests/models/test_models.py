@@ -13,6 +13,7 @@ from hidec.neural import network
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.heads import HEADS
 from hidec.predict.answers import Answerer
+from hidec.train.finish import finish
 from samples import ONE_EPOCH, PLUS, SHOP, files_of, shop_corpus, shop_task, tiny_spec
 
 MODELS = {
@@ -24,8 +25,8 @@ MODELS = {
     "per-parent": {"model": "per-parent", "encoder": "sru", "head": "flat"},
     "stack": {"model": "stack"},
     "hybrid": {"model": "hybrid"},
-    "blend-hidec": {"ensemble": 2},
-    "blend-linear": {"model": "linear", "ensemble": 2},
+    "ensemble-hidec": {"ensemble": 2},
+    "ensemble-linear": {"model": "linear", "ensemble": 2},
 }
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("models")]  # they share trained models
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -34,7 +35,8 @@ both_tasks = pytest.mark.parametrize("multi_label", [True, False])
 
 @functools.cache
 def trained(name, multi_label):
-    return tiny_spec(**MODELS[name]).fit(shop_task(multi_label), 1, "cpu", silent)
+    task = shop_task(multi_label)
+    return finish(tiny_spec(**MODELS[name]).fit(task, 1, "cpu", silent), task, 1)
 
 
 @every_model
@@ -63,7 +65,7 @@ def test_a_saved_model_is_the_same_model(name, multi_label, tmp_path):
     folder.save(model, tmp_path / "model")
     loaded = folder.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.probabilities(texts), model.probabilities(texts))
-    assert (loaded.options, loaded.curve) == (model.options, model.curve)
+    assert (loaded.model.options, loaded.curve) == (model.model.options, model.model.curve)
     assert loaded.calibration == model.calibration is not None
     assert {path.suffix for path in files_of(tmp_path)} == {".json", ".safetensors"}
 
@@ -99,10 +101,17 @@ def test_no_texts_give_no_answers(name):
 @every_model
 def test_the_seed_fixes_every_byte(name, tmp_path):
     spec = tiny_spec(**MODELS[name], **ONE_EPOCH, **{"words.dropout": 0.2})
-    for run, seed in (("first", 3), ("again", 3), ("other", 4)):
-        folder.save(spec.fit(shop_task(True), seed, "cpu", silent), tmp_path / run)
-    assert files_of(tmp_path / "first") == files_of(tmp_path / "again")
-    assert name.endswith("linear") or files_of(tmp_path / "first") != files_of(tmp_path / "other")
+    task = shop_task(True)
+
+    def files(run, seed):
+        folder.save(finish(spec.fit(task, seed, "cpu", silent), task, seed), tmp_path / run)
+        return files_of(tmp_path / run)
+
+    first, other = files("first", 3), files("other", 4)
+    assert first == files("again", 3)
+    # The manifest records the seed, so only the weights can show that training used it.
+    changed = {path.suffix for path in first if first[path] != other[path]}
+    assert ".safetensors" in changed
 
 
 @pytest.mark.parametrize("head", ["hidec", "attention"])

@@ -5,17 +5,18 @@ import shutil
 
 import pytest
 
-from hidec.models.pretrained import PINNED, on_hub
+from hidec.models import pretrained
+from hidec.models.pretrained import PINNED, on_hub, version_of
 from hidec.neural.encoders.transformer import TransformerOptions
-from hidec.train.recipes import recipe_spec
-from imports import PIPELINE, ROOT
+from hidec.train.recipes import RECIPES, SUBSTITUTES, recipe_spec
+from imports import ROOT
 from samples import file, shop_task
 
 USES = [("semantic", "stack.encoder"), ("pretrained", "encoders.transformer.name")]
 
 
 def test_every_model_that_hidec_names_is_pinned():
-    settings = (ROOT / "params.yaml").read_text() + (PIPELINE / "hidec/recipes.yaml").read_text()
+    settings = "".join(x.read_text() for x in (ROOT / "params.yaml", RECIPES, SUBSTITUTES))
     named = re.findall(r"\b(?:encoder|name): ([\w.-]+/[\w.-]+)", settings)
     assert {*named, TransformerOptions().name} == PINNED.keys()
 
@@ -37,6 +38,15 @@ def test_a_runs_key_sees_a_folders_files(recipe, setting, tmp_path):
     assert spec.key(task, 1) == before
     file(tmp_path, "weights", "other")
     assert spec.key(task, 1) != before
+
+
+def test_a_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
+    hashed = []
+    monkeypatch.setattr(pretrained, "file_sha256", lambda path: hashed.append(path.name) or "00")
+    for name, content in (("weights", "first"), ("config", "{}"), ("weights", "another")):
+        file(tmp_path, name, content)
+        version_of(str(tmp_path), "setting")
+    assert hashed == ["weights", "config", "weights"]
 
 
 @pytest.mark.parametrize(("name", "branch"), [("some/model", "main"), ("some/model@v2", "v2")])

@@ -92,7 +92,7 @@ def test_prediction_writes_to_the_cache_only_when_asked(semantic, tmp_path):
     shutil.rmtree(tmp_path / "cache")
     plain = model.predict_proba(["novel"])
     assert not (tmp_path / "cache").exists()
-    model.model_.use_cache()
+    model.model_.model.use_cache()
     np.testing.assert_array_equal(model.predict_proba(["novel"]), plain)
     assert (tmp_path / "cache").exists()
 
@@ -113,7 +113,7 @@ def test_paths_end_anywhere_until_the_rows_show_that_they_end_at_leaves(semantic
     rows = [row for row in shop_rows(60, False) if row[1] != ["food > fruit"]]
     stray = [("noise1", ["tools"])]
     for own, inner in ((rows[:5], 3), (rows, 0), (rows + stray, 1), (rows + stray * 10, 3)):
-        space = semantic().fit(*zip(*own, strict=True)).model_.space
+        space = semantic().fit(*zip(*own, strict=True)).model_.model.space
         assert np.isin(space.ends, space.inner).sum() == inner
 
 
@@ -141,7 +141,7 @@ def test_a_labels_last_row_is_typical_only_as_often_as_labels_lack_rows():
 
 def test_the_nearest_rows_are_those_of_a_plain_search(semantic):
     texts, labels = zip(*shop_rows(30, True), strict=True)
-    model = semantic().fit(texts, labels).model_
+    model = semantic().fit(texts, labels).model_.model
     scorer, tree = model.scorers["nearest-rows"], model.taxonomy
     queries = unit(np.random.default_rng(0).normal(size=(4, 9)).astype(np.float32))
     nearest, votes = scorer.score(Inputs(None, None, queries))
@@ -171,4 +171,4 @@ def test_what_other_recipes_cannot_do_points_to_semantic(tmp_path):
     with pytest.raises(SettingsError, match=r"centroid needs stack.encoder"):
         hidec.Classifier(settings={"stack.base_scorers": ["svm", "centroid"]}).fit([], [])
     few, many = (hidec.Classifier().fit(*zip(*shop_rows(n, False), strict=True)) for n in (15, 99))
-    assert "recipe semantic" in few.model_.advice() and not many.model_.advice()
+    assert "recipe semantic" in few.model_.model.advice() and not many.model_.model.advice()

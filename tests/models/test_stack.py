@@ -29,6 +29,8 @@ from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
 from hidec.models.stack.weight_table import FEW_TERMS, WeightTable
 from hidec.models.task import Task
+from hidec.models.trained import TrainedModel
+from hidec.train.finish import finish
 from hidec.train.recipes import recipe_spec
 from samples import DIAMOND, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
 
@@ -127,7 +129,7 @@ def test_products_are_the_dense_ones(texts):
 def test_bags_are_plain_counts(known, new, short, at_once):
     found = replace(Terms.of(WordSequence(["ab é", *known]), 1), short=short)
     pairs = [tuple(found.words[n] for n in divmod(key, len(found.words))) for key in found.pairs]
-    columns = [*found.words, *pairs, *((piece,) for piece in found.pieces)]
+    columns = [*found.words, *pairs, *((ngram,) for ngram in found.ngrams)]
     with mock.patch.object(terms, "WORDS_AT_ONCE", at_once):
         bags = found.bags(new)
     weights = lambda _: 1, lambda n: 3 / (3 + n)
@@ -136,7 +138,7 @@ def test_bags_are_plain_counts(known, new, short, at_once):
             counts = Counter()
             for n, word in enumerate(words):
                 pair = [(words[n - 1], word)] if n else []
-                for term in (word, *pair, *((x,) for x in found.pieces_of(word))):
+                for term in (word, *pair, *((x,) for x in found.ngrams_of(word))):
                     counts[term] += weight(n)
             np.testing.assert_allclose(2**row - 1, [counts[x] for x in columns], rtol=1e-4)
 
@@ -162,13 +164,13 @@ def test_keyword_rules_and_label_name_matches_by_hand():
     unused = dict.fromkeys(["c", "seed", "vectors", "endings", "ancestry"])
     data = TrainingSet(texts, found.bags(texts), targets, np.zeros(3, bool), names, **unused)
     new = Texts.of(["red", "pears", "apple pie"])
-    (rules,), (words, pieces) = (
+    (rules,), (words, ngrams) = (
         kind.fit(data).score(Inputs(new, found.bags(new), None))
         for kind in (KeywordRules, LabelNameMatch)
     )
     np.testing.assert_allclose(rules, [[2 / 5, 1 / 5], [0, 0], [2 / 4, 0]], rtol=1e-4)
     np.testing.assert_allclose(words, [[0, 0], [0, 0], [1, 0]], rtol=1e-4)
-    np.testing.assert_allclose(pieces[1], [0, 6 / 9], rtol=1e-4)
+    np.testing.assert_allclose(ngrams[1], [0, 6 / 9], rtol=1e-4)
 
 
 def test_only_a_macro_weight_lowers_a_rare_labels_threshold():
@@ -235,8 +237,7 @@ def test_the_ranker_learns_only_from_out_of_fold_scores():
     task = Task(corpus.take(np.arange(270)), corpus.take(np.arange(270, 300)))
     model = stack.StackModel.fit(stack.StackOptions(), task, stack.FitContext(1))
     assert model.held_out.labels.max(axis=1).mean() < 0.4
-    model.calibrate(task)
-    assert model.calibration.exact_match < 0.4
+    assert finish(model, task, 1).calibration.exact_match < 0.4
 
 
 def test_a_label_without_texts_is_found_by_its_name(tmp_path):
@@ -310,7 +311,7 @@ def test_a_stack_needs_an_svm_and_words():
 def test_tables_that_do_not_fit_the_terms_are_damage(tmp_path):
     model = tiny_spec(**STACK).fit(shop_task(True), 1, "cpu", silent)
     model.scorers["svm"].table.indices[0] = 10 * len(SHOP)
-    folder.save(model, tmp_path)
+    folder.save(TrainedModel(model), tmp_path)
     with pytest.raises(DataError, match="is damaged"):
         folder.load(tmp_path)
 

@@ -27,6 +27,12 @@ def test_it_answers_as_the_command_and_the_classifier_do():
     assert answers[0]["predicted"] == ["tools > saw"]
 
 
+@pytest.mark.parametrize("under", ["food > fruit", "food>fruit", " food  >  fruit "])
+def test_a_branch_is_found_however_its_path_is_spaced(under):
+    (answer,) = hidec.Predictor.load(STACK).answer(["fruitpear"], under=under)
+    assert answer["predicted"] == ["food > fruit > pear"]
+
+
 def test_a_missing_value_is_a_blank_text():
     assert hidec.Predictor.load(DEFAULT).predict([None, float("nan"), pd.NA, " "]) == [[]] * 4
 

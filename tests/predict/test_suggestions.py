@@ -47,7 +47,7 @@ def test_a_row_that_may_be_of_a_label_without_rows_is_worth_more(classifier, mon
     model, texts = classifier.model_, Texts.of(["books zither", "toolssaw zither"])
     before = suggestions._assessed(model, texts, lambda *_: None)[1]
     sizes = np.array([label.name != "books" for label in model.taxonomy.labels], int)
-    monkeypatch.setattr(model, "label_sizes", lambda: sizes)
+    monkeypatch.setattr(model.model, "label_sizes", lambda: sizes)
     after = suggestions._assessed(model, texts, lambda *_: None)[1]
     np.testing.assert_allclose(after / before, [2, 1], atol=0.1)
 

@@ -4,13 +4,13 @@ import pytest
 
 from hidec.core.errors import SettingsError
 from hidec.core.settings import override
+from hidec.core.settings_yaml import read_params
 from hidec.io.files import read_json
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.plan.rows import ROWS
 from hidec.study.report.findings import published
 from hidec.study.runs.planned import RowPlan, TuningPlan
 from hidec.study.runs.tuning import TuningRecord
-from hidec.train.profiles import read_params
 from hidec.train.recipes import recipe_spec
 from imports import ROOT
 from samples import PARAMS
@@ -210,8 +210,21 @@ def test_the_recipe_hidec_plus_is_the_row_that_the_full_profile_starts_from():
     assert recipe_spec("hidec-plus", {"train.min_updates": 0}).options == row
 
 
-def test_the_earlier_key_for_the_base_scorers_can_still_be_set():
-    assert "witnesses" in PARAMS["profiles"]["quick"]["stack"]  # or `dvc exp run -S` refuses it
-    made = plans({"model": "stack", "profiles.quick.stack.witnesses": ["svm", "rules"]})
-    found = options(made, "experiment", "experiment")["stack"]["base_scorers"]
-    assert found == ["svm", "keyword-rules"]
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        {"stack": {"base_scorers": ["svm"], "witnesses": ["early", "rules"]}},
+        {"stack": {"base_scorers": ["early", "rules"], "witnesses": None}},
+        {"stack.witnesses": ["early", "rules"]},
+    ],
+    ids=str,
+)
+def test_a_params_file_may_name_the_base_scorers_as_earlier_releases_did(earlier):
+    profiles = PARAMS["profiles"] | {"mine": {"extends": "quick", **earlier}}
+    params = PARAMS | {"model": "stack", "profile": "mine", "profiles": profiles}
+    found = options(make_plans(Params.parse(params)), "experiment", "experiment")
+    assert found["stack"]["base_scorers"] == ["position-weighted-svm", "keyword-rules"]
+
+
+def test_a_params_file_with_recipes_plans_the_same_study():
+    assert plans({"recipes.mine": {"profile": "quick"}}) == plans()

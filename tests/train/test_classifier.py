@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 
 import hidec
 from samples import RELEASED, TINY, file, shop_rows
@@ -22,7 +23,18 @@ def varied(words, times):
 
 def test_the_classifier_works_with_scikit_learn():
     classifier = hidec.Classifier(settings={"model": "linear"})
-    assert cross_val_score(classifier, TEXTS, pd.Series(LABELS), cv=2).min() > 0.9
+    assert cross_val_score(classifier, TEXTS, pd.Series(LABELS), cv=KFold(2)).min() > 0.9
+    joined = [" | ".join(paths) for paths in LABELS]
+    with pytest.warns(UserWarning, match="least populated class"):
+        assert cross_val_score(classifier, TEXTS, joined, cv=2).min() > 0.9
+
+
+def test_a_grid_search_tries_settings_and_can_be_pickled():
+    texts, labels = varied(WORDS[:3], 12), ["A > x", "A > y", "B"] * 12
+    grid = {"settings": [LINEAR | {"linear.c": 1e-9}, LINEAR]}
+    search = GridSearchCV(hidec.Classifier(), grid, cv=2).fit(texts, labels)
+    assert search.cv_results_["mean_test_score"][1] == search.best_score_ == 1
+    assert pickle.loads(pickle.dumps(search)).predict(WORDS[:2]) == [["A > x"], ["A > y"]]
 
 
 def test_folds_are_stratified_so_sorted_rows_score_well():
@@ -36,7 +48,7 @@ def test_folds_are_stratified_so_sorted_rows_score_well():
 @pytest.mark.parametrize("seed", [None, np.int64(3)])
 def test_cross_validated_answers_with_several_paths(seed):
     classifier = hidec.Classifier(settings={"model": "linear"}, seed=seed)
-    answers = cross_val_predict(classifier, TEXTS, LABELS, cv=2)
+    answers = cross_val_predict(classifier, TEXTS, LABELS, cv=KFold(2))
     assert len(answers) == len(TEXTS) and {1, 2} <= set(map(len, answers))
 
 
@@ -104,16 +116,23 @@ def test_an_unfitted_classifier_says_so(tmp_path):
             use()
 
 
-def test_texts_of_emoji_alone_are_learnt():
-    classifier = hidec.Classifier(settings=TINY | {"model": "hybrid"})
+default_and_hybrid = pytest.mark.parametrize(
+    "settings", [{}, TINY | {"model": "hybrid"}], ids=["default", "hybrid"]
+)
+
+
+@default_and_hybrid
+def test_texts_of_emoji_alone_are_learnt(settings):
+    classifier = hidec.Classifier(settings=settings)
     assert classifier.fit(["☕", "🪚"] * 9, ["a", "b"] * 9).predict(["🪚", "☕"]) == [["b"], ["a"]]
 
 
-def test_any_script_and_model_numbers_survive_the_default_recipe():
+@default_and_hybrid
+def test_any_script_and_model_numbers_are_told_apart(settings):
     words = {"Кружка": "ru", "Чашка": "ru2", "杯子": "zh", "锯子": "zh2", "thé": "fr", "the": "en"}
     words |= {"WH-1000XM4": "four", "WH-1000XM5": "five"}
     texts = [f"{word} n{n}" for word in words for n in range(12)]
-    classifier = hidec.Classifier(settings=TINY | {"model": "hybrid"})
+    classifier = hidec.Classifier(settings=settings)
     classifier.fit(texts, [label for label in words.values() for _ in range(12)])
     assert classifier.predict(list(words)) == [[label] for label in words.values()]
 
@@ -130,14 +149,22 @@ def test_probabilities_have_a_column_for_each_path():
     assert classifier.score(["fruitapple"], ["food > unknown"]) == 2 * 1 / (3 + 2)
 
 
-@pytest.mark.slow
 def test_test_rows_teach_nothing():
-    def fitted(*extra):
-        rows = [*zip(TEXTS, LABELS, ["train"] * len(TEXTS), strict=True), *extra]
-        return hidec.Classifier(settings=TINY).fit(*zip(*rows, strict=True))
+    def probabilities(*extra):
+        rows = [*zip(TEXTS, LABELS, [""] * len(TEXTS), strict=True), *extra]
+        fitted = hidec.Classifier().fit(*zip(*rows, strict=True))
+        return fitted.predict_proba([*TEXTS, "secret words"])
 
-    with_test = fitted(("secret words", "hidden > label", "test"), ("Secret  words", "books", ""))
-    np.testing.assert_array_equal(with_test.predict_proba(TEXTS), fitted().predict_proba(TEXTS))
+    alone, unmarked_copy = probabilities(), ("Secret  words", "books", "")
+    with_test = probabilities(("secret words", "hidden > label", "test"), unmarked_copy)
+    np.testing.assert_array_equal(with_test, alone)
+    assert not np.array_equal(probabilities(unmarked_copy), alone)
+
+
+def test_only_a_blank_text_is_given_the_likeliest_number(monkeypatch):
+    classifier = hidec.Classifier(settings=LINEAR).fit(varied(WORDS[:2], 9), [1, 2] * 9)
+    monkeypatch.setattr(type(classifier.model_), "probabilities", None)
+    assert classifier.predict(WORDS[:2]).tolist() == [1, 2]
 
 
 def test_the_library_warns_through_logging_and_is_otherwise_silent(caplog, capsys, tmp_path):

@@ -1,23 +1,14 @@
-"""recipes.yaml, and the `recipes` block of a params.yaml."""
+"""The recipes, and changes to them."""
 
 import pytest
-import yaml
 
 from hidec.core.errors import SettingsError
-from hidec.core.settings import flatten, override
+from hidec.core.settings import extended, flatten
+from hidec.core.settings_yaml import read_params
 from hidec.train import recipes
-from hidec.train.profiles import read_params
 from hidec.train.recipes import recipe_spec
-from samples import PARAMS, RELEASED
 
-RECIPES = read_params(recipes.PACKAGE / "recipes.yaml")
-EARLIER = read_params(RELEASED / "format-4/params.yaml")
-
-
-@pytest.fixture
-def with_params(tmp_path, monkeypatch):
-    monkeypatch.setattr(recipes, "shipped_params", lambda: tmp_path / "params.yaml")
-    return lambda params: (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
+RECIPES = read_params(recipes.RECIPES)
 
 
 @pytest.mark.parametrize(
@@ -38,37 +29,56 @@ def test_auto_is_the_stack_unless_a_network_is_asked_for(changes, kind):
     assert recipe_spec("auto", changes) == recipe_spec("hybrid", {"model": kind} | changes)
 
 
-def test_an_experiment_changes_no_recipe(with_params):
-    before = recipe_spec("hybrid", {})
-    with_params(override(PARAMS, {"profiles.quick.encoders.sru.width": 7}))
-    assert recipe_spec("hybrid", {}) == before
+@pytest.mark.parametrize(
+    ("name", "changes", "is_said"),
+    [
+        ("auto", {"train.epochs": 3}, True),
+        ("semantic", {"train.epochs": 3}, True),
+        ("auto", {"stack.c": 2}, False),
+        ("auto", {"model": "neural", "train.epochs": 3}, False),
+        ("paper", {"train.epochs": 3}, False),
+    ],
+    ids=str,
+)
+def test_a_setting_that_changes_the_kind_of_model_says_so(name, changes, is_said, caplog):
+    recipe_spec(name, changes)
+    note = "note: only a network has the setting train, so the recipe hybrid is trained in place of"
+    assert caplog.messages == [f"{note} {name}"] * is_said
 
 
-def test_a_recipes_block_wins_for_the_names_that_it_has(with_params):
-    plus = recipe_spec("hidec-plus", {})
-    changes = {"profiles.quick.encoders.sru.width": 7, "recipes.mine": EARLIER["recipes"]["bilstm"]}
-    with_params(override(EARLIER, changes))
-    assert recipe_spec("auto", {}).flat["encoders.sru.width"] == 7
-    assert recipe_spec("mine", {}).flat["train.optimiser"] == "nt-asgd"
-    assert recipe_spec("hidec-plus", {}) == plus
-    with pytest.raises(SettingsError, match=r"choose from: .*mine"):
-        recipe_spec("mien", {})
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"modle": "linear"}, "modle is not a setting; choose from: model, .*encoder"),
+        ({"model": "ensemble"}, "unknown model 'ensemble'"),
+        ({"linear.cc": 1}, "linear.cc is not a setting"),
+        ({"model": "linear", "heads.flat.width": 1}, "heads.flat.width is not a setting"),
+        ({"stack.witnesses": ["svm"]}, "stack.witnesses is not a setting; .*base_scorers"),
+        ({"stack.base_scorers": ["svn"]}, "unknown base scorer 'svn'"),
+        ({"model": "per-parent", "encoder": "transformer"}, "cannot take a transformer"),
+    ],
+    ids=str,
+)
+def test_a_mistake_is_named_even_in_a_block_that_is_not_used(changes, message, caplog):
+    with pytest.raises(SettingsError, match=message):
+        recipe_spec("auto", changes)
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_sets_only_what_its_model_reads(name):
+    own = dict(flatten(RECIPES[name])).keys() - {"extends"}
+    assert own <= recipe_spec(name, {}).flat.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "width"), [("auto", 64), ("hidec-plus", 100), ("paper", 100), ("bilstm", 100)]
+)
+def test_another_encoder_is_sized_to_suit_the_recipe(name, width):
+    assert recipe_spec(name, {"encoder": "gru"}).flat["encoders.gru.width"] == width
 
 
 @pytest.mark.parametrize("name", [name for name in RECIPES if "extends" in RECIPES[name]])
 def test_a_recipe_repeats_nothing_that_it_inherits(name):
-    inherited = dict(flatten(recipes.extended("recipe", RECIPES, RECIPES[name]["extends"])))
+    inherited = dict(flatten(extended("recipe", RECIPES, RECIPES[name]["extends"])))
     assert [key for key, x in flatten(RECIPES[name]) if inherited.get(key, ...) == x] == []
-
-
-@pytest.mark.parametrize("params", [PARAMS, EARLIER], ids=["current", "earlier"])
-def test_base_scorers_go_by_their_earlier_names_too(params, with_params):
-    with_params(params)
-    chosen = ["position-weighted-svm", "label-name-match"]
-    for change in ({"stack.witnesses": ["early", "names"]}, {"stack.base_scorers": chosen}):
-        assert recipe_spec("auto", change).flat["stack.base_scorers"] == chosen
-    both = {"stack": {"base_scorers": ["svm"]}, "stack.witnesses": ["early", "names"]}
-    for changes, last in ((both, chosen), (dict(reversed(both.items())), ["svm"])):
-        assert recipe_spec("auto", changes).flat["stack.base_scorers"] == last
-    with pytest.raises(SettingsError, match="unknown base scorer 'svn'"):
-        recipe_spec("auto", {"stack.base_scorers": ["svn"]})

@@ -16,23 +16,27 @@ from hidec.core.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy
 class Prediction:
     sets: NodeSets
     confidence: Floats
-    """The model's own probability of each whole answer, until `Model.calibrated` corrects it."""
+    """The probability of an exact match: the model's own, until `TrainedModel` calibrates it."""
     end_tokens: Ints
     """How many times each document's decoding chose [END] under an inner node."""
     node_probabilities: Any = None
     """From `Scores.decode_with_probabilities`: `sets`, with each node's probability."""
     has_duplicate: Any = None
-    """From `Model.calibrated`, if it can tell: which documents have a near copy in training."""
+    """From `TrainedModel.calibrated`: which documents have a near-duplicate in training."""
+
+    @classmethod
+    def empty(cls, taxonomy: Taxonomy) -> Self:
+        return cls(taxonomy.close([], [], 0), np.empty(0), np.empty(0, np.int64))
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[Ints, Self]]) -> Self:
         """From batches, each with the rows that it covers."""
         order = np.argsort(np.concatenate([rows for rows, _ in parts]))
 
-        def join(pieces: Sequence[Any]) -> Any:
-            if sparse.issparse(pieces[0]):
-                return sparse.vstack(pieces, format="csr")[order]
-            return None if pieces[0] is None else np.concatenate(pieces)[order]
+        def join(batches: Sequence[Any]) -> Any:
+            if sparse.issparse(batches[0]):
+                return sparse.vstack(batches, format="csr")[order]
+            return None if batches[0] is None else np.concatenate(batches)[order]
 
         return cls(*map(join, zip(*(vars(part).values() for _, part in parts), strict=True)))
 
@@ -69,7 +73,7 @@ class Scores(ABC):
         """As `FlatScores.labels`. What lies below a less probable node may be left at 0."""
 
     @abstractmethod
-    def blended(self, others: Sequence[Self]) -> Self:
+    def averaged(self, others: Sequence[Self]) -> Self:
         """The mean of these scores and others' for the same documents."""
 
     @abstractmethod
@@ -106,7 +110,7 @@ class TopDownScores(Scores):
     def children(self, documents: Ints, parents: Ints) -> Floats:
         return self.expand(documents, parents)
 
-    def blended(self, others: Sequence[Self]) -> Self:
+    def averaged(self, others: Sequence[Self]) -> Self:
         def expand(documents: Ints, parents: Ints) -> Floats:
             return np.mean([each.expand(documents, parents) for each in (self, *others)], axis=0)
 
@@ -219,7 +223,7 @@ class FlatScores(Scores):
     def flat(self, min_probability: float) -> Floats:
         return self.labels.copy()
 
-    def blended(self, others: Sequence[Self]) -> Self:
+    def averaged(self, others: Sequence[Self]) -> Self:
         return replace(self, labels=np.mean([each.labels for each in (self, *others)], axis=0))
 
     def under(self, node: int) -> Self:

@@ -6,7 +6,7 @@ import re
 from hidec.core.errors import DeviceError, counted
 
 VARIABLE = "HIDEC_DEVICE"
-"""It says what `auto` stands for."""
+"""The environment variable that says which device `auto` stands for."""
 
 
 def check_name(name: str) -> str:

@@ -20,8 +20,8 @@ def holds_a_whole_label(groups: Ints, labels: csr_array) -> Bools:
 
 
 def splittable(groups: Ints, texts: Iterable[str], may_part: Bools | bool = False) -> Ints:
-    """Texts from one template chain into a group that is no product, and that no split has room
-    for. Of such a group, and of the rows that `may_part`, only exact copies stay together."""
+    """Break up the groups that are too large for any split, which texts from one template can form.
+    In those, and among the rows that `may_part`, only exact duplicates stay together."""
     sizes = np.bincount(groups)[groups]
     is_chain = (sizes > max(MOST_VARIANTS, len(groups) / 10)) | (sizes == len(groups))
     return np.where(is_chain | may_part, duplicates(texts) + groups.max() + 1, groups)

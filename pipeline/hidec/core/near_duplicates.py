@@ -1,4 +1,4 @@
-"""Near copies: texts that share most of their rare words, as a product's sizes and colours do.
+"""Near-duplicates: texts that share most of their rare words, as a product's variants do.
 
 A word weighs its squared inverse document frequency, so that a colour, or a paragraph on shipping
 that all rows have, counts for little. Similarity is estimated by weighted MinHash (Moulton and
@@ -62,7 +62,7 @@ class NearDuplicateIndex:
         return _means(np.isin(np.fromiter(itertools.chain(*bags), np.uint32), self.words), bags)
 
     def with_usual_familiarity(self, unrelated: Iterable[str]) -> Self:
-        """From texts of the index that are no near copies, each judged by the others alone."""
+        """`unrelated` are texts of the index, one of each group. Each is judged by the others."""
         bags = list(map(_words, unrelated))
         words = np.fromiter(itertools.chain(*bags), np.uint32)
         _, kinds, counts = np.unique(words, return_inverse=True, return_counts=True)
@@ -76,7 +76,7 @@ class NearDuplicateIndex:
         return found
 
     def groups(self, names: Sequence[str] = ()) -> Ints:
-        """A number for each text, shared along chains of near copies and by texts of one name."""
+        """A number for each text, shared along chains of near-duplicates and within a name."""
         from scipy.sparse.csgraph import connected_components
 
         first = dict[str, int]()
@@ -94,7 +94,7 @@ class NearDuplicateIndex:
         return keys.ravel()[order], order // keys.shape[1]
 
     def _matches(self, signatures: Signatures) -> Iterator[Ints]:
-        """Pairs of a given text and a near copy of it, as two rows."""
+        """Pairs of a given text and a near-duplicate of it, as two rows."""
         keys, owners = self._bands
         for start in range(0, len(signatures), CHUNK):
             own = _band_keys(signatures[start : start + CHUNK])

@@ -1,5 +1,5 @@
-"""Validated settings. Each block is declared beside the code that uses it; its values stand in
-params.yaml and recipes.yaml. A field has a default only if an earlier file may lack it."""
+"""Validated settings. Each block is declared beside the code that uses it, and gets its values
+from params.yaml or recipes.yaml."""
 
 import copy
 import typing
@@ -15,8 +15,6 @@ Count = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-ALIASES = {"stack": {"witnesses": "base_scorers"}}
-"""By block. They are renamed as each layer of settings is laid, so that the last layer wins."""
 
 
 class Settings(pydantic.BaseModel):
@@ -67,13 +65,20 @@ def override(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         key, dotted, rest = str(key).partition(".")
         change = {rest: change} if dotted else change
         if isinstance(change, Mapping):
-            before, aliases = result.get(key), ALIASES.get(key, {})
-            change = {
-                aliases.get(k, k): x for k, x in change.items() if k not in aliases or x is not None
-            }
+            before = result.get(key)
             change = override(before if isinstance(before, Mapping) else {}, change)
         result[key] = change
     return result
+
+
+def extended(what: str, blocks: Mapping[str, Mapping[str, Any]], name: Any) -> dict[str, Any]:
+    """A recipe, a profile or a row, laid over the one that it `extends`."""
+    check_choice(what, name, blocks)
+    values = override({}, blocks[name])
+    if "extends" not in values:
+        return values
+    others = {key: block for key, block in blocks.items() if key != name}
+    return override(extended(what, others, values.pop("extends")), values)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

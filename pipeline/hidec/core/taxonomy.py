@@ -34,7 +34,7 @@ SEPARATOR = " > "
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
 MAX_PATHS = 5_000
-"""To one label. Every row with that label holds them all, and so does its answer."""
+"""The most paths to one label. Every row with that label holds them all, as does its answer."""
 MAX_COPIES = 250_000
 """Nodes beyond one for each label. They cost what labels cost, though the file may be tiny."""
 _ID_AND_NAME = re.compile(r"([\w.-]+)(?: ?[:,;|]| [-–] | ) ?(.+)")

@@ -6,13 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 MOST_THREADS = 4
-"""More would only wait for the interpreter's lock."""
+"""More threads would only wait for the interpreter's lock."""
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def cores() -> int:
-    """Those that this process may use, which in a container are not all that it can see."""
+    """The cores that this process may use. In a container, it can see more than those."""
     from joblib import cpu_count
 
     return int(cpu_count())

@@ -30,7 +30,7 @@ class PrecisionTarget(NamedTuple):
 
 
 class Calibration(Settings):
-    """For texts that have no near copy in training."""
+    """For texts that have no near-duplicate in training."""
 
     rows: NonNegativeInt
     exact_match: float
@@ -40,9 +40,9 @@ class Calibration(Settings):
     answered: list[int]
     """For each threshold, the rows that keep a node."""
     wrong: list[int]
-    """And those that keep a wrong one."""
-    with_copy: "Calibration | None" = None
-    """For the texts that have one, which are easier."""
+    """For each threshold, the rows that keep a wrong node."""
+    with_duplicate: "Calibration | None" = None
+    """The calibration of the texts that have a near-duplicate, which are easier."""
 
     @model_validator(mode="after")
     def _is_one_curve(self) -> Self:
@@ -51,10 +51,13 @@ class Calibration(Settings):
         return self
 
     @classmethod
+    def identity(cls) -> Self:
+        """For a model without held-out rows. It leaves the model's probabilities as they are."""
+        no_curve = {"thresholds": [0], "answered": [0], "wrong": [0]}
+        return cls.parse({"rows": 0, "exact_match": 0, "weights": IDENTITY.tolist()} | no_curve)
+
+    @classmethod
     def of(cls, prediction: Prediction, gold: NodeSets) -> Self:
-        if not gold.shape[0]:
-            none = {"thresholds": [0], "answered": [0], "wrong": [0]}
-            return cls.parse({"rows": 0, "exact_match": 0, "weights": IDENTITY.tolist()} | none)
         right, p = is_right(gold, prediction.sets), prediction.node_probabilities
         weakest = np.minimum.reduceat(p.data, p.indptr[:-1])
         marks = np.quantile(weakest, np.linspace(0, 1, THRESHOLDS)).round(6)
@@ -74,22 +77,24 @@ class Calibration(Settings):
         )
 
     def confidence(self, probability: Floats, has_duplicate: Bools | None = None) -> Floats:
-        """From the model's own probability of a whole answer, the chance that it is right."""
+        """The chance of an exact match, from the model's own probability of its answer."""
         own = np.exp(-np.logaddexp(0, -_features(probability) @ self.weights))
-        if has_duplicate is None or not self.with_copy:
+        if has_duplicate is None or not self.with_duplicate:
             return own
-        return np.where(has_duplicate, self.with_copy.confidence(probability), own)
+        return np.where(has_duplicate, self.with_duplicate.confidence(probability), own)
 
     def targets(self, precision: float, has_duplicate: Bools | None) -> tuple[Floats, Bools]:
         """Each text's threshold, and whether the held-out rows support the precision for it.
-        Texts with a near copy may use the others' threshold, unless their own rows refute it."""
-        own, other = (x.target(precision) for x in (self, self.with_copy or self))
-        may_borrow = not (self.with_copy and self.with_copy._refutes(own.threshold, precision))
+        A near-duplicate may use the other texts' threshold, unless its own rows refute that."""
+        own, other = (x.target(precision) for x in (self, self.with_duplicate or self))
+        may_borrow = not (
+            self.with_duplicate and self.with_duplicate._refutes(own.threshold, precision)
+        )
         is_better = own.threshold < other.threshold or other.bound < precision
         if own.bound >= precision and may_borrow and is_better:
             other = own
-        is_copy = False if has_duplicate is None else has_duplicate
-        threshold, bound = (np.where(is_copy, x, y) for x, y in zip(other, own, strict=True))
+        is_duplicate = False if has_duplicate is None else has_duplicate
+        threshold, bound = (np.where(is_duplicate, x, y) for x, y in zip(other, own, strict=True))
         return threshold, bound >= precision
 
     def _refutes(self, threshold: float, precision: float) -> bool:

@@ -24,7 +24,7 @@ class PairedScore(NamedTuple):
     a: float
     b: float
     difference: Difference
-    """B's less A's."""
+    """B's score minus A's."""
     better: str | None
     """The model that is ahead by more than the choice of rows explains."""
 

@@ -27,7 +27,7 @@ class LabelScore(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """What comes of asking for a precision. The first two are shares of all rows."""
+    """The outcome of asking for a precision. The first two fields are shares of all rows."""
 
     asked: float
     answered: float
@@ -58,13 +58,13 @@ class Diagnosis:
         scores["calibration_error"] = self.reliability.error
         if 0 < self.right.mean() < 1:
             scores["auroc"] = float(roc_auc_score(self.right, self.prediction.confidence))
-        for kind, own in self.by_near_copy.items():
+        for kind, own in self.by_near_duplicate.items():
             scores |= {f"{kind}_{key}": value for key, value in own.items()}
         return scores
 
     @cached_property
-    def by_near_copy(self) -> dict[str, dict[str, float]]:
-        """The rows that have a near copy in training, apart from those that have none."""
+    def by_near_duplicate(self) -> dict[str, dict[str, float]]:
+        """Scores of the rows with a near-duplicate in training, and of those without one."""
         if (has_duplicate := self.prediction.has_duplicate) is None:
             return {}
         kinds = {"no_near_copy": ~has_duplicate, "near_copy": has_duplicate}

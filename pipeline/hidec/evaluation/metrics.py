@@ -48,8 +48,8 @@ def all_scores(taxonomy: Taxonomy, gold: NodeSets, predicted: NodeSets) -> dict[
     hits, totals = outcomes.counts()
     scores = f1_of_counts(hits, totals)
     scores["macro_f1_present"] = float(f1(hits, totals)[outcomes.gold.sum(axis=0) > 0].mean())
-    whole = WholeAnswers(outcomes).scores(np.ones((1, gold.shape[0])))
-    scores |= {name: float(values[0]) for name, values in whole.items()}
+    by_path = PathClasses(outcomes).scores(np.ones((1, gold.shape[0])))
+    scores |= {name: float(values[0]) for name, values in by_path.items()}
     levels = taxonomy.level[taxonomy.node_of_label]
     for level in range(1, taxonomy.depth + 1):
         at_level = f1_of_counts(hits[levels == level], totals[levels == level])
@@ -72,7 +72,7 @@ def path_constrained_f1(taxonomy: Taxonomy, gold: csr_array, chosen: csr_array) 
     return {f"constrained_{name}": value for name, value in scores.items()}
 
 
-def whole_answers(*sides: csr_array) -> list[Ints]:
+def answer_classes(*sides: csr_array) -> list[Ints]:
     """For each side, its documents' classes: one number for each distinct set of labels."""
     classes: dict[tuple[int, ...], int] = {}
     return [
@@ -81,11 +81,11 @@ def whole_answers(*sides: csr_array) -> list[Ints]:
     ]
 
 
-class WholeAnswers:
-    """The Rakuten challenge's scores: each whole answer is a class, weighted by its gold rows."""
+class PathClasses:
+    """The Rakuten challenge's scores: each answer is a class, weighted by its gold rows."""
 
     def __init__(self, outcomes: Outcomes) -> None:
-        gold, predicted = whole_answers(outcomes.gold, outcomes.predicted)
+        gold, predicted = answer_classes(outcomes.gold, outcomes.predicted)
         rows, shape = np.arange(len(gold)), (len(gold), max(gold.max(), predicted.max()) + 1)
         self.gold, self.predicted = (incidence(rows, side, shape) for side in (gold, predicted))
         self.hits = self.gold.multiply(self.predicted)

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import stats
 
 from hidec.core.taxonomy import Floats
-from hidec.evaluation.metrics import Outcomes, WholeAnswers, micro_macro
+from hidec.evaluation.metrics import Outcomes, PathClasses, micro_macro
 
 LEVEL = 0.95
 RESAMPLED = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
 DIGITS = 5
-"""Of a replicate that is stored."""
+"""The precision with which a replicate is stored."""
 _WEIGHTS_AT_ONCE = 2**24
 
 
@@ -38,7 +38,7 @@ def over_seeds(scores: Mapping[str, Floats], model: str) -> dict[str, Floats]:
 
 def _on_resampled_documents(runs: Sequence[Outcomes], resamples: int) -> dict[str, Floats]:
     """Resamples by seeds."""
-    size, answers = runs[0].gold.shape[0], [WholeAnswers(run) for run in runs]
+    size, answers = runs[0].gold.shape[0], [PathClasses(run) for run in runs]
     rng, step = np.random.default_rng(0), max(1, _WEIGHTS_AT_ONCE // size)
     scores: dict[str, Floats] = {name: np.empty((resamples, len(runs))) for name in RESAMPLED}
     for start in range(0, resamples, step):

@@ -71,8 +71,8 @@ class CorrectedScores(Scores):
     def flat(self, min_probability: float) -> Floats:
         return self._either(self.own.flat(min_probability), self.given.labels)
 
-    def blended(self, others: Sequence[Self]) -> Self:
-        return replace(self, own=self.own.blended([each.own for each in others]))
+    def averaged(self, others: Sequence[Self]) -> Self:
+        return replace(self, own=self.own.averaged([each.own for each in others]))
 
     def under(self, node: int) -> Self:
         """A correction that lies elsewhere gives way."""

@@ -16,10 +16,10 @@ from hidec.core.settings import Count, Positive, Settings
 from hidec.core.taxonomy import Floats, Ints, Taxonomy
 from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
-from hidec.io.files import read_json, write_json
-from hidec.models import legacy
+from hidec.io.files import write_json
 from hidec.models.base import FitContext, Model
 from hidec.models.linear_problems import Flat, TopDown
+from hidec.models.stored import read_part
 from hidec.models.task import Task
 from hidec.models.tfidf import Tfidf
 from hidec.text.hashing import load_terms, save_terms
@@ -30,21 +30,21 @@ MARGINS = np.linspace(-0.6, 0.3, 19)
 NEVER = -10.0
 """The margin of a label that no training document has."""
 MOST_SCORES = 10_000_000
-"""Of texts by labels, at one time."""
+"""The largest matrix of texts by labels that is held at one time."""
 
 
 class SVMSettings(Settings):
-    c: Positive
-    min_documents: Count
+    c: Positive = 1.0
+    min_documents: Count = 2
     """Rarer n-grams are left out."""
-    short_text: int
+    short_text: int = 60
     """Where texts average fewer words than this, character n-grams are added."""
     top_down: bool = False
     """An SVM for each parent, in place of one over all labels."""
 
 
 class LinearOptions(Settings):
-    linear: SVMSettings
+    linear: SVMSettings = SVMSettings()
 
 
 class LinearModel(Model):
@@ -55,7 +55,7 @@ class LinearModel(Model):
     learnt: Ints
     """The problems that have training examples of both classes."""
     bias: Floats
-    """Of every problem."""
+    """One for every problem."""
 
     def __init__(self, options: LinearOptions, taxonomy: Taxonomy, multi_label: bool) -> None:
         super().__init__(options, taxonomy, multi_label)
@@ -151,13 +151,12 @@ class LinearModel(Model):
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
     def load_parts(self, folder: Path, device: str) -> Self:
-        arrays = legacy.NGRAM_RANGES | safetensors.numpy.load_file(folder / "weights.safetensors")
-        self.weights, self.bias = arrays["weights"], arrays["bias"]
-        self.learnt = arrays.get("learnt", np.arange(len(self.bias)))
+        arrays = read_part(folder / "weights.safetensors")
+        self.weights, self.bias, self.learnt = arrays["weights"], arrays["bias"], arrays["learnt"]
         self.vectorisers = [
             Tfidf(
                 name, tuple(arrays[f"range.{name}"].tolist()), load_terms(x), arrays[f"idf.{name}"]
             )
-            for name, x in read_json(folder / "ngrams.json").items()
+            for name, x in read_part(folder / "ngrams.json").items()
         ]
         return self

@@ -3,6 +3,7 @@
 A name is a folder if there is one, and otherwise REPOSITORY[@REVISION] on the Hugging Face hub.
 """
 
+import functools
 import hashlib
 import os
 import re
@@ -50,8 +51,21 @@ def version_of(name: str, setting: str) -> str:
     digest = hashlib.sha256()
     for file in sorted(x.relative_to(folder).as_posix() for x in folder.rglob("*") if x.is_file()):
         if "/." not in f"/{file}":  # git and the hub's client keep their own files there
-            digest.update(os.fsencode(file) + bytes.fromhex(file_sha256(folder / file)))
+            digest.update(os.fsencode(file) + _sha256(folder / file))
     return digest.hexdigest()
+
+
+def _sha256(file: Path) -> bytes:
+    """Every run of a study asks for it, so a file is hashed again only if it has changed."""
+    about = file.stat()
+    return _cached_sha256(
+        file.absolute(), (about.st_ino, about.st_size, about.st_ctime_ns, about.st_mtime_ns)
+    )
+
+
+@functools.cache
+def _cached_sha256(file: Path, version: tuple[int, ...]) -> bytes:
+    return bytes.fromhex(file_sha256(file))
 
 
 @contextmanager

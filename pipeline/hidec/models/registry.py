@@ -11,7 +11,7 @@ MODELS = {
     "per-parent": "hidec.neural.per_parent:PerParentModel",
     "stack": "hidec.models.stack.model:StackModel",
     "hybrid": "hidec.neural.hybrid:HybridModel",
-    "blend": "hidec.models.blend:Blend",
+    "ensemble": "hidec.models.ensemble:Ensemble",
 }
 
 

@@ -21,15 +21,15 @@ LONGEST_NAME = 300
 
 @dataclass(frozen=True)
 class Task:
-    """Test rows are not here. Its own rows are numbered with the validation rows first."""
+    """It holds no test rows. Its rows are numbered with the validation rows first."""
 
     train: "Corpus"
     val: "Corpus"
     lexicon: "Lexicon | None" = None
     """For the models that read words. `Spec.fit` makes it, unless several runs share one."""
     groups: Ints | None = None
-    """A number for each row, which its near copies share. Without them, as in the papers, every
-    row counts as independent."""
+    """A number for each row, which its near-duplicates share. Without groups, as in the papers,
+    every row counts as independent."""
     unlabelled: Texts = field(default_factory=lambda: Texts.of([]))
     """More texts of the same kind, for the models that can use them."""
 

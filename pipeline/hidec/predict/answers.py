@@ -13,9 +13,8 @@ from hidec.core.errors import DataError, SettingsError, counted, listing
 from hidec.core.taxonomy import ROOT, SEPARATOR, NodeSets, rows_of
 from hidec.core.texts import Texts
 from hidec.evaluation.calibration import FEWEST_ROWS, PrecisionTarget, is_right
-from hidec.ingest.notation import find_notation
 from hidec.io.cells import PATH_JOINER
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 
 MIN_PROBABILITY = 1e-5
 """A decoder is not asked for alternatives below a node that is less probable."""
@@ -28,7 +27,7 @@ UNCALIBRATED = "this model was trained without labelled rows, so it has no calib
 class Answerer:
     """`Predictor.answer` explains the fields."""
 
-    model: Model
+    model: TrainedModel
     precision: float | None = None
     top_k: int = 1
     under: str | None = None
@@ -82,10 +81,9 @@ class Answerer:
             return ROOT
         if node := tree.find(tuple(self.under.split(SEPARATOR))):  # as it is printed
             return node
-        paths = find_notation([self.under], known=tree).paths(self.under)
-        if len(paths) == 1 and (node := tree.find(paths[0])):
+        steps = tuple(name.strip() for name in self.under.split(SEPARATOR.strip()))
+        if node := tree.find(steps):
             return node
-        steps = paths[0] if paths else ()
         last = max(tree.node_index.get(steps[:n], ROOT) for n in range(len(steps) + 1))
         choices = listing(tree.names(tree.children(last) or [last]), 20)
         raise SettingsError(f"{self.under!r} is not in the model's taxonomy, which has: {choices}")
@@ -107,7 +105,7 @@ class Answerer:
     def paths(self, texts: Sequence[str]) -> list[list[str]]:
         """Just the column `predicted` of the plainest answer, which needs no calibration."""
         asked, paths = _filled(texts), list[list[str]]([] for _ in texts)
-        for rows, scores in self.model.corrected_batches(Texts.of(texts[row] for row in asked)):
+        for rows, scores in self.model.batches(Texts.of(texts[row] for row in asked)):
             found = self.model.taxonomy.paths_of(scores.decode().sets)
             for row, own in zip(rows.tolist(), found, strict=True):
                 paths[asked[row]] = own
@@ -117,7 +115,7 @@ class Answerer:
         subtree, asked = self._subtree, _filled(texts)
         columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
         filled = Texts.of(texts[row] for row in asked)
-        for rows, scores in self.model.corrected_batches(filled):
+        for rows, scores in self.model.batches(filled):
             batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
             for name, values in batch.items():
                 for row, value in zip(rows.tolist(), values, strict=True):

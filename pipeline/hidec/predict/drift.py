@@ -8,15 +8,15 @@ from itertools import compress
 import numpy as np
 
 from hidec.evaluation.calibration import FEWEST_ROWS
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 
 LEAST_FALL = 0.15
-"""Of a mean, as a share of its usual value. Real files always differ a little."""
+"""The least fall of a mean that counts, as a share of it. Real files always differ a little."""
 STANDARD_ERRORS = 3
 
 
 class Drift:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: TrainedModel) -> None:
         self.model, self.confidences, self.familiarities = model, array("d"), array("d")
 
     def add(self, texts: Sequence[str], confidences: Sequence[float]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from hidec.core.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.text.cleaning import ANY_WORD
 
 MOST_WORDS = 400
@@ -33,8 +34,9 @@ class Step(NamedTuple):
     """By word, how far the choice's log-odds fall without it; the largest first."""
 
 
-def explain(model: Model, text: str, answer: NodeSets) -> list[Step]:
+def explain(trained: TrainedModel, text: str, answer: NodeSets) -> list[Step]:
     """Depth first. Each word is left out in turn, wherever it stands."""
+    model = trained.model  # its own scores are explained, and not a correction
     tree, nodes = model.taxonomy, set(rows_of(answer)[0])
     words = list(dict.fromkeys(map(str.casefold, ANY_WORD.findall(text))))[:MOST_WORDS]
     parents = np.array([ROOT, *sorted(node for node in nodes if tree.child_count[node])])

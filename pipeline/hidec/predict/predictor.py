@@ -13,7 +13,7 @@ from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.io.cells import as_text
 from hidec.models import folder
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.answers import Answerer
 
 
@@ -25,7 +25,7 @@ class Predictor:
     may be removed or replaced meanwhile, but its files must not be written over.
     """
 
-    model: Model
+    model: TrainedModel
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, device: str = "auto") -> Self:
@@ -37,8 +37,8 @@ class Predictor:
 
     @property
     def columns(self) -> Layout:
-        """Of the table that the model was trained from, to look for in other tables."""
-        return Layout.parse(self.model.columns, "the model's columns")
+        """The layout of the training table, whose columns are looked for in other tables."""
+        return self.model.layout
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text's paths. A blank text has none."""

@@ -18,23 +18,25 @@ from hidec.core.progress import Report, silent
 from hidec.core.split import duplicates
 from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.core.texts import Texts
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.text.cleaning import unicode_or_symbols
 
 MOST_SCORED = 30_000
 """Of a larger table, a random sample is enough to show its common mistakes."""
 MOST_COMPARED = 6_000
-"""Those of the greatest worth. Their similarities are a dense matrix."""
+"""Only the texts of the greatest worth are compared, as their similarities are a dense matrix."""
 LEAST_PROBABILITY = 0.01
 
 
-def suggested(model: Model, texts: Texts, count: int, seed: int, report: Report = silent) -> Ints:
+def suggested(
+    trained: TrainedModel, texts: Texts, count: int, seed: int, report: Report = silent
+) -> Ints:
     """Rows with different texts, the most useful first."""
     rows = np.unique(duplicates(texts), return_index=True)[1]
     rows = np.sort(np.random.default_rng(seed).permutation(rows)[: max(MOST_SCORED, count)])
     texts = texts.take(rows)
-    chances, worth = _assessed(model, texts, report)
-    is_new = ~_are_learnt(model, texts)
+    chances, worth = _assessed(trained, texts, report)
+    is_new = ~_are_learnt(trained, texts)
     order = np.lexsort((-worth, ~is_new))
     best, rest = np.split(order, [np.clip(is_new.sum(), 1, MOST_COMPARED)])
     chosen = covering(_similarities(texts.take(best), chances[best]), worth[best], count)
@@ -42,11 +44,11 @@ def suggested(model: Model, texts: Texts, count: int, seed: int, report: Report 
     return rows[np.r_[best[chosen], rest][:count]]
 
 
-def _assessed(model: Model, texts: Texts, report: Report) -> tuple[csr_array, Floats]:
+def _assessed(trained: TrainedModel, texts: Texts, report: Report) -> tuple[csr_array, Floats]:
     """Each text's probabilities of the labels, and its worth. That is the squared chance of a wrong
     answer, and twice as much for a text that surely belongs to a label without rows."""
     batches, done = [], 0
-    for rows, scores in model.corrected_batches(texts):
+    for rows, scores in trained.batches(texts):
         report(done / len(texts), "")
         p = scores.flat(LEAST_PROBABILITY)
         likely = csr_array(p * (p >= LEAST_PROBABILITY), dtype=np.float32)
@@ -55,16 +57,16 @@ def _assessed(model: Model, texts: Texts, report: Report) -> tuple[csr_array, Fl
     places, parts, doubts = zip(*batches, strict=True)
     order = np.argsort(np.concatenate(places))
     chances, worth = sparse.vstack(parts, format="csr")[order], np.concatenate(doubts)[order] ** 2
-    if (sizes := model.label_sizes()) is not None:
+    if (sizes := trained.model.label_sizes()) is not None:
         worth *= 1 + (chances @ (sizes == 0)).clip(max=1)
     return chances, worth.astype(np.float32)
 
 
-def _are_learnt(model: Model, texts: Texts) -> Bools:
-    """A text with a training row's very signature is as good as labelled."""
-    if not model.near_duplicates:
+def _are_learnt(trained: TrainedModel, texts: Texts) -> Bools:
+    """A text with the same MinHash signature as a training row is as good as labelled."""
+    if not trained.near_duplicates:
         return np.zeros(len(texts), bool)
-    return replace(model.near_duplicates, least_similarity=1).has_duplicate(texts)
+    return replace(trained.near_duplicates, least_similarity=1).has_duplicate(texts)
 
 
 def _similarities(texts: Texts, chances: csr_array) -> Floats:

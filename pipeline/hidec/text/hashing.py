@@ -1,7 +1,7 @@
 """Terms from training texts as a model folder stores them: hashed, so that none can be read.
 
-A model only looks terms up, so it needs no spellings. Terms stay as they are until they are saved,
-and so do those from folders of formats 1 to 8. Folders store the hashes, so they may never change.
+A model only looks terms up, so it needs no spellings. Terms stay spelt out until they are saved.
+Folders store the hashes, so the hash function must never change.
 """
 
 import base64

@@ -13,7 +13,7 @@ from hidec.core.settings import Count, Settings, check_choice
 from hidec.core.taxonomy import Floats
 from hidec.core.texts import Texts
 from hidec.io.fetch import Source, fetch, is_address
-from hidec.io.files import write_json
+from hidec.io.files import read_json, write_json
 from hidec.text.cleaning import Cleaner, Rule, read_stop_words
 from hidec.text.lemmas import read_lemmas
 from hidec.text.vectors import read_vectors, train_word2vec
@@ -125,7 +125,8 @@ class Lexicon:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(Vocabulary.load(folder), np.load(folder / "vectors.npy"))
+        vocabulary = Vocabulary.from_json(read_json(folder / FILE))
+        return cls(vocabulary, np.load(folder / "vectors.npy"))
 
 
 def _stop_words(settings: TextSettings, files: dict[str, Path]) -> frozenset[str]:

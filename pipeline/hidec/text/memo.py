@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 MOST_WORDS, LONGEST_WORD = 200_000, 40
-"""That are kept. Both bound the memory."""
+"""Limits on the words that are remembered, which bound the memory."""
 Value = TypeVar("Value")
 
 

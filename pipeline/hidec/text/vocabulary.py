@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from hidec.core.errors import DataError
 from hidec.core.texts import Tokens
-from hidec.io.files import read_json, write_json
+from hidec.io.files import write_json
 from hidec.text.cleaning import Cleaner, character_ngrams
 from hidec.text.hashing import HashedMapping, Lookup, TermList, load_terms, lookup, save_terms
 
@@ -113,17 +113,15 @@ class Vocabulary:
         write_json(folder / FILE, self.to_json() | hashed | masked)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        in_earlier_formats = {
-            "lemmas": {},
-            "drops_unknown": False,
-            "ngrams": [],
-            "longest_word": 40,
-        }
-        saved = in_earlier_formats | read_json(folder / FILE)
-        sizes = saved.get("ngram_sizes") or sorted(set(map(len, saved["ngrams"])))
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        """From `to_json`, which spells the terms out, or from `save`, which hashes them."""
         if isinstance(lemmas := saved["lemmas"], list):
             lemmas = HashedMapping(load_terms(lemmas[0]), lemmas[1])
-        cleaner = Cleaner(saved["cleaning"], frozenset(saved["stop_words"]), lemmas)
-        words, ngrams = load_terms(saved["words"]), load_terms(saved["ngrams"])
-        return cls(cleaner, words, saved["drops_unknown"], ngrams, saved["longest_word"], sizes)
+        return cls(
+            Cleaner(saved["cleaning"], frozenset(saved["stop_words"]), lemmas),
+            load_terms(saved["words"]),
+            saved["drops_unknown"],
+            load_terms(saved["ngrams"]),
+            saved["longest_word"],
+            saved["ngram_sizes"],
+        )

@@ -24,10 +24,11 @@ from hidec.core.devices import check_name
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
+from hidec.evaluation.metrics import f1_scores
 from hidec.ingest.plain import check_readable, plain_rows
 from hidec.ingest.taxonomies.files import TaxonomyFiles
-from hidec.models.base import Model
 from hidec.models.registry import kind_of
+from hidec.models.trained import TrainedModel
 from hidec.predict.predictor import Predictor, strings_of
 from hidec.train import succession
 from hidec.train.fit import Training
@@ -39,7 +40,8 @@ that a file names them."""
 
 
 class _Answers(list[list[str]]):
-    """Rows with different numbers of paths, which NumPy could else not join."""
+    """A list that becomes an array of lists. `cross_val_predict` joins the folds' answers with
+    NumPy, which refuses rows with different numbers of paths."""
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         return np.fromiter(self, object, len(self))
@@ -60,8 +62,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     device: where a network runs: auto, cpu, cuda, cuda:N or mps.
     """
 
-    model_: Model
-    device = "auto"  # for the pickles of releases without it
+    model_: TrainedModel
 
     def __init__(
         self,
@@ -103,9 +104,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
         training = Training(self.recipe, int(seed), self.settings or {}, check_name(self.device))
-        self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled))
-        if number_type := _type_of_numbers(cells):
-            self.model_.provenance[NUMBERS] = NAMED if tree else number_type
+        number_type = _type_of_numbers(cells)
+        noted = {NUMBERS: NAMED if tree else number_type} if number_type else {}
+        self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled), provenance=noted)
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -147,10 +148,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         answers = Predictor(self.model_).predict(texts)
         if self._gives_numbers:
-            blank = self.model_.probabilities(Texts.of([""]))[0, 1:]
-            likeliest = self.model_.taxonomy.names([1 + int(blank.argmax())])
-            return self._as_given([(paths or likeliest)[0] for paths in answers])
+            for_blank = [] if all(answers) else self._likeliest_without_text()
+            return self._as_given([(paths or for_blank)[0] for paths in answers])
         return _Answers(answers) if self.model_.multi_label else answers
+
+    def _likeliest_without_text(self) -> list[str]:
+        p = self.model_.probabilities(Texts.of([""]))[0, 1:]
+        return self.model_.taxonomy.names([1 + int(p.argmax())])
 
     def answer(
         self,
@@ -186,11 +190,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         answers = Predictor(self.model_).predict(strings)
         steps = dict(zip(known.names(range(1, len(known))), known.paths[1:], strict=True))
         tree = known.extended(path for row in rows for path in row.paths)
-        gold, given = (
-            tree.label_sets(tree.sets_of_paths(side))
-            for side in ([row.paths for row in rows], (map(steps.__getitem__, x) for x in answers))
-        )
-        return 2 * gold.multiply(given).nnz / max(gold.nnz + given.nnz, 1)
+        gold = tree.sets_of_paths(row.paths for row in rows)
+        predicted = tree.sets_of_paths([steps[path] for path in paths] for paths in answers)
+        return f1_scores(tree, gold, predicted)["micro_f1"]
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write a model folder. An earlier model there is kept for `hidec restore`. One that is far
@@ -202,10 +204,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def load(cls, path: PathLike, *, device: str = "auto") -> Self:
         """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
         # A copy, so that it no longer needs the files.
-        model = copy.deepcopy(Predictor.load(path, device=device).model)
-        settings = {"model": kind_of(model), **model.options.model_dump()}
-        classifier = cls(seed=model.provenance.get("seed", 1), settings=settings, device=device)
-        classifier.model_ = model
+        trained = copy.deepcopy(Predictor.load(path, device=device).model)
+        settings = {"model": kind_of(trained.model), **trained.model.options.model_dump()}
+        classifier = cls(seed=trained.provenance.get("seed", 1), settings=settings, device=device)
+        classifier.model_ = trained
         return classifier
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError, SettingsError
 from hidec.core.groups import holds_a_whole_label, some_of_each, splittable
+from hidec.core.layout import Layout
 from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.progress import Report, silent
 from hidec.core.split import SplitSettings, split, text_key
@@ -19,13 +20,14 @@ from hidec.ingest.plain import Row, check_not_all_test, corpus_of, usable
 from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.corrections import corrections_of
-from hidec.models.folder import Summary
 from hidec.models.task import Task
+from hidec.models.trained import Summary, TrainedModel
+from hidec.train.finish import finish
 from hidec.train.recipes import recipe_spec
 from hidec.train.spec import Spec
 
 HELD_OUT_SHARE = 0.1
-MOST_COPIES = 300
+MOST_WITHHELD = 300
 """Enough to support a precision of 0.99, if none of them is wrong."""
 MOST_UNRELATED = 20_000
 
@@ -45,9 +47,16 @@ class Training:
         workspace: Path | None = None,
         unlabelled: Sequence[str] = (),
         check: Callable[[Summary], None] = lambda _: None,
-    ) -> Model:
-        """With a workspace, it keeps checkpoints there and resumes from its own. `check` hears what
-        the model will know before the long work starts, and may raise."""
+        layout: Layout | None = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> TrainedModel:
+        """Train on the rows that are not test rows.
+
+        workspace: a folder for checkpoints, from which the same training resumes.
+        check: called with what the model will know, before the long work starts. It may raise.
+        layout: how the rows were read, which is stored with the model.
+        provenance: entries to add to the model's own.
+        """
         spec = recipe_spec(self.recipe, self.changes)
         if not 0 <= self.seed < 2**32:
             raise SettingsError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}")
@@ -55,41 +64,62 @@ class Training:
         pool = Texts.of(text for text in unlabelled if text.strip())
         if len(pool) and not spec.has_embeddings:
             raise SettingsError("only the recipe semantic learns from unlabelled texts")
-        if not rows:
-            task = _of_taxonomy(spec, taxonomy, pool)
-            check(summary := _summary(task.train))
-            return self._finished(spec, task, summary, report, workspace)
-        rows = usable(_without_test(rows))
-        corpus, index = corpus_of(rows, taxonomy), NearDuplicateIndex.of(row.text for row in rows)
-        check(summary := _summary(corpus))
-        groups = index.groups([row.group for row in rows])
-        if spec.has_embeddings and not spec.has_network:  # its folds need no validation rows
-            corpus = replace(corpus, split=np.where(corpus.split == "val", "val", "train"))
+        if rows:
+            rows = usable(_without_test(rows))
+            corpus = corpus_of(rows, taxonomy)
         else:
-            corpus = _with_validation(corpus, groups, self.seed)
-        corrections = np.flatnonzero([row.is_correction for row in rows])
-        copies = _spare_copies(corpus, index.groups(), self.seed)
-        copies = copies[~np.isin(copies, corrections)]
-        val, train = (np.flatnonzero(corpus.split == side) for side in ("val", "train"))
-        train = np.setdiff1d(train, copies)
-        task = Task(corpus.take(train), corpus.take(val), None, groups[np.r_[val, train]], pool)
-        model = self._finished(spec, task, summary, report, workspace)
-        unrelated = corpus.texts.take(np.unique(groups, return_index=True)[1][:MOST_UNRELATED])
-        index = index.with_usual_familiarity(unrelated)
-        model.near_duplicates = index.take(np.r_[val, train] if model.learns_from_val else train)
-        model.calibrate_copies(corpus.texts.take(copies), corpus.labels[copies])
-        own = corpus.take(corrections)
-        model.corrections = corrections_of(own.taxonomy, own.texts, own.labels)
-        return model
-
-    def _finished(
-        self, spec: Spec, task: Task, summary: Summary, report: Report, workspace: Path | None
-    ) -> Model:
+            corpus = _without_rows(spec, taxonomy)
+        check(summary := _summary(corpus))
+        division = _divide(corpus, rows, spec, self.seed)
+        task = replace(division.task, unlabelled=pool)
         device = cluster.device(self.device) if spec.has_network else "cpu"
         model = spec.fit(task, self.seed, device, report, workspace)
-        model.provenance |= {"recipe": self.recipe, "rows": summary.rows}
-        model.has_rows = summary.has_rows
-        return model
+        corrected = corpus.take(np.flatnonzero([row.is_correction for row in rows]))
+        return finish(
+            model,
+            task,
+            self.seed,
+            division.withheld,
+            {"recipe": self.recipe, "rows": summary.rows, **(provenance or {})},
+            near_duplicates=division.index_of_learnt_rows(model),
+            corrections=corrections_of(corrected.taxonomy, corrected.texts, corrected.labels),
+            layout=layout or Layout(),
+            has_rows=summary.has_rows,
+        )
+
+
+@dataclass(frozen=True)
+class _Division:
+    """What each of the user's rows is used for."""
+
+    task: Task
+    withheld: Corpus | None = None
+    """Rows that stay out of the task, to calibrate the confidence in near-duplicates."""
+    index: NearDuplicateIndex | None = None
+    """The index of the task's rows, in their order."""
+
+    def index_of_learnt_rows(self, model: Model) -> NearDuplicateIndex | None:
+        first = 0 if model.learns_from_val else len(self.task.val)
+        return self.index and self.index.take(np.arange(first, len(self.task.texts)))
+
+
+def _divide(corpus: Corpus, rows: list[Row], spec: Spec, seed: int) -> _Division:
+    if not rows:
+        return _Division(Task(corpus, corpus))
+    index = NearDuplicateIndex.of(row.text for row in rows)
+    groups = index.groups([row.group for row in rows])
+    if spec.has_embeddings and not spec.has_network:  # its folds need no validation rows
+        corpus = replace(corpus, split=np.where(corpus.split == "val", "val", "train"))
+    else:
+        corpus = _with_validation(corpus, groups, seed)
+    withheld = _spare_duplicates(corpus, index.groups(), seed)
+    withheld = withheld[~np.array([row.is_correction for row in rows])[withheld]]
+    val, train = (np.flatnonzero(corpus.split == side) for side in ("val", "train"))
+    train = np.setdiff1d(train, withheld)
+    task = Task(corpus.take(train), corpus.take(val), groups=groups[np.r_[val, train]])
+    unrelated = corpus.texts.take(np.unique(groups, return_index=True)[1][:MOST_UNRELATED])
+    index = index.with_usual_familiarity(unrelated).take(np.r_[val, train])
+    return _Division(task, corpus.take(withheld), index)
 
 
 def _summary(corpus: Corpus) -> Summary:
@@ -97,26 +127,26 @@ def _summary(corpus: Corpus) -> Summary:
     return Summary(tree, len(corpus), tree.label_sets(corpus.labels).sum(axis=0) > 0)
 
 
-def _of_taxonomy(spec: Spec, taxonomy: Taxonomy | None, pool: Texts) -> Task:
+def _without_rows(spec: Spec, taxonomy: Taxonomy | None) -> Corpus:
     if not taxonomy or not spec.has_embeddings or spec.has_network:
         raise DataError(
             "there are no labelled rows; only the recipe semantic can do without them,"
             " and it then needs a taxonomy file"
         )
-    return Task(Corpus.empty(taxonomy), Corpus.empty(taxonomy), unlabelled=pool)
+    return Corpus.empty(taxonomy)
 
 
 def _with_validation(corpus: Corpus, groups: Ints, seed: int) -> Corpus:
-    """A group that holds a whole label is parted, as the label would else go unlearnt."""
+    """If all of a label's rows are near-duplicates, split them, so that some stay in training."""
     groups = splittable(groups, corpus.texts, holds_a_whole_label(groups, corpus.labels))
     return split(corpus, SplitSettings(test=0, val=HELD_OUT_SHARE, seed=seed), groups=groups)
 
 
-def _spare_copies(corpus: Corpus, groups: Ints, seed: int) -> Ints:
-    """Training rows that stand for new texts with a near copy in training. The rest of each
-    one's group, and some row of each of its labels, stay to be learnt."""
+def _spare_duplicates(corpus: Corpus, groups: Ints, seed: int) -> Ints:
+    """Training rows to withhold, which stand for new texts with a near-duplicate in training.
+    The rest of each one's group stays in training, and so does some row of each of its labels."""
     rows = np.flatnonzero(corpus.split == "train")
-    most = min(MOST_COPIES, int(HELD_OUT_SHARE * len(rows)))
+    most = min(MOST_WITHHELD, int(HELD_OUT_SHARE * len(rows)))
     spare = rows[some_of_each(groups[rows], np.random.default_rng(seed))[:most]]
     is_lost = corpus.labels[np.setdiff1d(rows, spare)].sum(axis=0) == 0
     return spare[corpus.labels[spare] @ is_lost == 0]

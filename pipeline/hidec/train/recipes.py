@@ -4,43 +4,35 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hidec.core.settings import override
-from hidec.train.choices import needs_network
-from hidec.train.profiles import ROW_KEYS, extended, model_values, read_params, without_marks
-from hidec.train.spec import Spec
+from hidec.core.logs import log
+from hidec.core.settings import extended, override
+from hidec.core.settings_yaml import read_params
+from hidec.train.spec import WITHOUT_NETWORK, Spec, network_keys
 
-PACKAGE = Path(__file__).parents[1]
-
-
-def shipped_params() -> Path:
-    """A wheel carries the file inside the package; a checkout has it at the top."""
-    inside = PACKAGE / "params.yaml"
-    return inside if inside.exists() else PACKAGE.parents[1] / "params.yaml"
+RECIPES = Path(__file__).with_name("recipes.yaml")
+SUBSTITUTES = Path(__file__).with_name("substitutes.yaml")
 
 
 def recipe_spec(name: str, changes: Mapping[str, Any]) -> Spec:
-    """A change that only a network can use turns the stack into the hybrid."""
+    """A recipe without a network gives way to `hybrid` if the changes need one."""
     values, changes = _values(name), override({}, changes)
-    if needs_network(changes) and not needs_network(values):
+    for_network = network_keys(changes)
+    needs_network = for_network or changes.get("model", "stack") not in WITHOUT_NETWORK
+    gives_way = needs_network and values["model"] in WITHOUT_NETWORK
+    if gives_way:
         values = _values("hybrid")
     train = changes.get("train")
     if isinstance(train, dict) and train.keys() & {"epochs", "min_updates"}:
-        values = override(values, {"train.token_budget": None})  # who asks for epochs gets them
-    return Spec.choose(override(values, changes))
+        values = override(values, {"train.token_budget": None})  # it would cut those epochs short
+    spec = Spec.choose(override(values, changes))
+    if gives_way and "model" not in changes:
+        log.warning(
+            f"note: only a network has the setting {for_network[0]}, so the recipe hybrid is"
+            f" trained in place of {name}"
+        )
+    return spec
 
 
 def _values(name: str) -> dict[str, Any]:
-    """A params.yaml may define recipes on its profiles, and those win."""
-    params = read_params(shipped_params()) if shipped_params().exists() else {}
-    own = params.get("recipes") or {}
-    if not (isinstance(name, str) and name in own):
-        recipes = read_params(PACKAGE / "recipes.yaml")
-        return extended("recipe", own | recipes, name)
-    recipe = dict(own[name])
-    profile = extended("profile", params["profiles"], recipe.pop("profile", None))
-    values = model_values(profile)
-    if "row" in recipe:
-        part, _, row = recipe.pop("row").partition(".")
-        changes = extended("row", profile["tables"][part], row)
-        values = override(values, {key: x for key, x in changes.items() if key not in ROW_KEYS})
-    return without_marks(override(values, recipe))
+    recipe = extended("recipe", read_params(RECIPES), name)
+    return override(read_params(SUBSTITUTES).get(name, {}), recipe)

@@ -1,28 +1,44 @@
-"""From a profile's settings to the few that one model reads."""
+"""The settings of one model. They are a union that is told apart by `model`: that key names a kind
+in the registry, whose `Options` declare the rest. A recipe and a study's row both become a `Spec`.
+
+The union is resolved through the registry, and not declared as a type, because a network's settings
+import torch, and the other kinds must train without it.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from hidec import __version__
 from hidec.core.curve import Curve
-from hidec.core.errors import TrainingError, full_install
+from hidec.core.errors import SettingsError, TrainingError, full_install
 from hidec.core.progress import Report
-from hidec.core.settings import Settings, check_choice, flatten, override
+from hidec.core.settings import Count, Settings, check_choice, flatten, override
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model, ignore_epoch
 from hidec.models.pretrained import version_of
 from hidec.models.registry import MODELS, model_class
 from hidec.models.task import Task
-from hidec.train.choices import Choices, needs_network
-from hidec.train.identity import data_key, run_key
+from hidec.train.identity import run_key
 
 if TYPE_CHECKING:
     from hidec.text.lexicon import TextSettings
 
 PRETRAINED = ("stack.encoder", "encoders.transformer.name")
 """The settings that name a pretrained model, whose files may change under the same name."""
+WITHOUT_NETWORK = ("stack", "linear")
+"""Each of these kinds has one block of settings, which has the kind's name."""
+
+
+class Choice(Settings):
+    model: str
+    ensemble: Count = 1
+    """Above 1, the model is the mean of so many, each from a seed of its own."""
+
+
+def network_keys(values: Mapping[str, Any]) -> list[str]:
+    """The keys that no model without a network has."""
+    return [key for key in values if key not in (*Choice.model_fields, *WITHOUT_NETWORK)]
 
 
 class Spec(Settings):
@@ -33,16 +49,22 @@ class Spec(Settings):
 
     @classmethod
     def choose(cls, values: Mapping[str, Any], where: str = "") -> Self:
-        """Check every block, used or not, so that no misspelling passes; keep those in use."""
-        choices = _choices(values).parse(values, where)
-        check_choice("model", choices.model, [kind for kind in MODELS if kind != "blend"])
-        chosen = choices.in_use(where)
-        options = {key: chosen[key] for key in model_class(choices.model).Options.model_fields}
-        if choices.ensemble == 1:
-            return cls(kind=choices.model, options=options)
-        return cls(
-            kind="blend", options=choices.model_dump(include={"model", "ensemble"}) | options
-        )
+        """Keep the settings that the chosen kind reads. A profile also holds those of the other
+        kinds, which are checked too, so that no misspelling passes."""
+        choice = Choice.parse(_only(Choice, values), where)
+        check_choice("model", choice.model, [kind for kind in MODELS if kind != "ensemble"])
+        checked: dict[str, Any] = {}
+        for kind in WITHOUT_NETWORK:
+            checked |= _options(kind, values, where)
+        if network_keys(values) or choice.model not in WITHOUT_NETWORK:
+            checked |= _network_options(values, where)
+        options = _only(model_class(choice.model).Options, checked)
+        alone = cls(kind=choice.model, options=options)
+        if choice.model == "per-parent" and not alone.text:
+            raise SettingsError(f"per-parent cannot take a {options['encoder']} for every parent")
+        if choice.ensemble == 1:
+            return alone
+        return cls(kind="ensemble", options=choice.model_dump() | options)
 
     @property
     def has_network(self) -> bool:
@@ -69,7 +91,7 @@ class Spec(Settings):
         """None for a model that reads the raw text."""
         if not self.has_network:
             return None
-        from hidec.train.network_choices import text_settings
+        from hidec.train.network_parts import text_settings
 
         return text_settings(self.options)
 
@@ -106,17 +128,25 @@ class Spec(Settings):
             raise TrainingError("the training processes differ in their settings, data or code")
         kind = model_class(self.kind)
         fitting = FitContext(seed, device, report, workspace and workspace / key, on_epoch)
-        model = kind.fit(kind.Options.parse(self.options), task, fitting)
-        model.calibrate(task)
-        data = data_key(task.train, task.val)
-        model.provenance = {"recipe": None, "seed": int(seed), "version": __version__, "data": data}
-        return model
+        return kind.fit(kind.Options.parse(self.options), task, fitting)
 
 
-def _choices(values: Mapping[str, Any]) -> type[Choices]:
-    if not needs_network(values):
-        return Choices
+def _only(settings: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: values[key] for key in settings.model_fields if key in values}
+
+
+def _options(kind: str, values: Mapping[str, Any], where: str) -> dict[str, Any]:
+    settings = model_class(kind).Options
+    return settings.parse(_only(settings, values), where).model_dump()
+
+
+def _network_options(values: Mapping[str, Any], where: str) -> dict[str, Any]:
     with full_install("a network, which this recipe or setting asks for,"):
-        from hidec.train.network_choices import NetworkChoices
+        from hidec.train.network_parts import with_chosen_parts
 
-    return NetworkChoices
+    known = [*Choice.model_fields, *WITHOUT_NETWORK, *model_class("neural").Options.model_fields]
+    if unknown := [key for key in values if key not in known]:
+        place = f"{where}.{unknown[0]}".lstrip(".")
+        raise SettingsError(f"{place} is not a setting; choose from: {', '.join(known)}")
+    options = _options("neural", {"encoders": {}, "heads": {}, **values}, where)
+    return with_chosen_parts(options, where)

@@ -15,20 +15,19 @@ from hidec.io.atomic import link
 from hidec.io.manifest import MANIFEST, manifest_of
 from hidec.io.outputs import Outputs, previous_of
 from hidec.models import folder
-from hidec.models.base import Model
-from hidec.models.folder import Summary
 from hidec.models.ownership import copy_others, model_files
+from hidec.models.trained import Summary, TrainedModel
 
 FEWEST_ROWS, MOST_LOST_LABELS, LEAST_ACCURACY = 0.5, 0.1, 0.5
-"""As shares of the model that is there."""
+"""Limits on a successor, as shares of the rows, labels and accuracy of the model in place."""
 
 
-def save(model: Model, path: Path, force: bool = False) -> None:
+def save(model: TrainedModel, path: Path, force: bool = False) -> None:
     """For a model that is trained already, as in `Classifier.save`."""
     outputs = Outputs("train")
     claim(outputs, path)
     if not force:
-        check(path, summary_of(model), override="force=True")
+        check(path, model.summary, override="force=True")
     with outputs:
         write(outputs, model, path)
 
@@ -54,10 +53,6 @@ def check(
         )
 
 
-def summary_of(model: Model) -> Summary:
-    return Summary(model.taxonomy, model.provenance.get("rows"), model.has_rows, model.calibration)
-
-
 def _faults(old: Summary, new: Summary, relabelling: Relabelling | None) -> Iterator[str]:
     if old.rows and new.rows is not None and new.rows < FEWEST_ROWS * old.rows:
         yield f"has {counted(new.rows, 'row')}, under half of its {old.rows:,}"
@@ -72,8 +67,8 @@ def _faults(old: Summary, new: Summary, relabelling: Relabelling | None) -> Iter
             yield f"gets {now.exact_match:.1%} right, under half of its {before.exact_match:.1%}"
 
 
-def write(outputs: Outputs, model: Model, path: Path) -> None:
-    """The same model again leaves the one before as it is."""
+def write(outputs: Outputs, model: TrainedModel, path: Path) -> None:
+    """The model that is there is kept for `restore`, unless it is identical to the new one."""
     with outputs.folder(path) as draft:
         folder.write(model, draft, path)
         if manifest_of(path) not in (None, manifest_of(draft)):

@@ -17,9 +17,9 @@ ENOUGH_HELD_OUT = 7_500
 class Fold(NamedTuple):
     rows: Ints
     """Whole groups, which stand for new texts."""
-    copies: Ints
-    """Rows whose near copies are trained on. Without these, a ranker that finds new texts to be
-    guesswork would not learn to trust the base scorers where they are sure."""
+    near_duplicates: Ints
+    """Rows whose near-duplicates are trained on. If new texts are mostly guesswork, only these rows
+    teach the ranker to trust the base scorers where those are sure."""
 
 
 def folds_of(task: Task, count: int, seed: int) -> Iterator[Fold]:
@@ -35,15 +35,15 @@ def folds_of(task: Task, count: int, seed: int) -> Iterator[Fold]:
     order = np.lexsort((shuffled, ~has_val))
     starts = np.flatnonzero(np.diff(shuffled[order], prepend=-1))
     cuts = [part[0] for part in np.array_split(starts, min(count, len(starts)))]
-    copies = some_of_each(groups, rng)
+    spare = some_of_each(groups, rng)
     for number, (start, rows) in enumerate(zip(cuts, np.split(order, cuts[1:]), strict=True)):
         if start < max(ENOUGH_HELD_OUT, has_val.sum()):
-            own = copies[number :: len(cuts)]
+            own = spare[number :: len(cuts)]
             yield Fold(rows, own[~np.isin(units[own], units[rows])])
 
 
 def are_typical(folds: Sequence[Fold], task: Task) -> Bools:
-    """For the folds' rows and copies in turn, whether each can stand for a new text.
+    """For the folds' rows and near-duplicates in turn, whether each can stand for a new text.
 
     A row that leaves its label without rows stands for the texts of a label that has none. So only
     as many of those count as there are such labels. With one row for every label, they would all

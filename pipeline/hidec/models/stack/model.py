@@ -12,10 +12,9 @@ from hidec.core import batches
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
 from hidec.core.threads import prefetching_map
-from hidec.io.files import read_json, write_json
+from hidec.io.files import write_json
 from hidec.io.mapped import MappedFile
 from hidec.models.base import FitContext, Model
-from hidec.models.legacy import migrate_stack
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.parts import HeldOut, Parts, shortlist
 from hidec.models.stack.ranker import Ranker
@@ -26,6 +25,7 @@ from hidec.models.stack.shortlist import LabelSpace
 from hidec.models.stack.terms import Terms
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
 from hidec.models.stack.vectors import Embedder
+from hidec.models.stored import map_part, read_part
 from hidec.models.task import Task
 
 FEW_ROWS = 5
@@ -35,7 +35,7 @@ class StackModel(Model):
     Options = StackOptions
     options: StackOptions
     held_out: HeldOut
-    """Of the task's rows. It is not saved."""
+    """The out-of-fold scores of the task's rows. They are not saved."""
     _file = MappedFile()
 
     def _made_of(self, parts: Parts) -> Self:
@@ -79,7 +79,7 @@ class StackModel(Model):
         )
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, ThresholdedScores]]:
-        """In their own order, as nothing is padded."""
+        """The texts keep their order: nothing is padded, so sorting them would gain nothing."""
         chunks = batches.chunks(np.arange(len(texts)), self.batch_size)
         return prefetching_map(lambda rows: (rows, self.score(texts.take(rows))), chunks)
 
@@ -107,7 +107,7 @@ class StackModel(Model):
         self.terms.save(folder)
         thresholds, weights, bonus = self.thresholds
         about = {"base_scorers": list(self.scorers), "label_space": self.space.constants()}
-        write_json(folder / "stack.json", about | {"whole_path_bonus": bonus})
+        write_json(folder / "stack.json", about | {"exact_match_bonus": bonus})
         arrays = {"endings": self.space.endings, "thresholds": thresholds, "weights": weights}
         arrays |= named("ranker", self.ranker.save())
         if self.embedder:
@@ -117,13 +117,13 @@ class StackModel(Model):
         (folder / "weights.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
     def load_parts(self, folder: Path, device: str) -> Self:
-        self._file = MappedFile(folder / "weights.safetensors")
-        about, arrays = migrate_stack(read_json(folder / "stack.json"), self._file.arrays)
+        self._file, arrays = map_part(folder / "weights.safetensors")
+        about = read_part(folder / "stack.json")
         common = self.taxonomy, self.multi_label, arrays["endings"]
         space = LabelSpace.load(*common, about["label_space"])
         scorers = {x: BASE_SCORERS[x].load(part(x, arrays)) for x in about["base_scorers"]}
         ranker = Ranker.load(part("ranker", arrays), self.multi_label, space.sharpness)
-        per_label = arrays["thresholds"], arrays["weights"], about["whole_path_bonus"]
+        per_label = arrays["thresholds"], arrays["weights"], about["exact_match_bonus"]
         terms, thresholds = Terms.load(folder), LabelThresholds(*per_label)
         embedder = Embedder.load(folder, own) if (own := part("embedder", arrays)) else None
         return self._made_of(Parts(space, terms, embedder, scorers, ranker, thresholds))

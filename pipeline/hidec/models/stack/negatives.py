@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from hidec.core.taxonomy import Bools, Ints
 
 FEW_ROWS, FEW_LABELS = 15_000, 1_000
-"""With no more than either, every row serves every block."""
+"""With at most this many rows, or this many labels, every block learns from every row."""
 NEAREST, SAMPLED = 2_000, 2_000
 """A block gets as many more of the nearest as it has rows of its own."""
 SAMPLED_NAMES = 256

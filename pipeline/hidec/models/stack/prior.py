@@ -9,16 +9,16 @@ import numpy as np
 from hidec.core.taxonomy import Floats
 
 HALF_SHARE_ROWS = 1_500
-"""With so many rows, it and the SVMs' mean margin have an equal say in the shortlist."""
+"""With this many rows, the prior and the SVMs' mean margin weigh the same in the shortlist."""
 HALF_TRUST_ROWS = 100
 """A ranker that has learnt from so many rows gets half of the weight in the answer."""
 
 
 class Prior(NamedTuple):
     share: float
-    """In the mean score."""
+    """The prior's weight in a label's mean score."""
     weights: Sequence[float]
-    """Of the scores that are not margins, in their order."""
+    """One for each score that is not a margin, in their order."""
     margin_weight: float = 2.0
     leaf_bonus: float = 0.5
 

@@ -54,8 +54,7 @@ class Ranker:
     multi_label: bool
     sharpness: float
     trust: float = 1.0
-    """Its weight in the answer. The rest goes to the probabilities that the shortlist has from a
-    `Prior`."""
+    """The ranker's weight in the final probability. The zero-shot prior gets the rest."""
 
     def inputs(self, features: Floats) -> tuple[Floats, Floats]:
         """From [B, K, F], the standardised [K, B, F] and the shortlist's own [K, B] logits."""
@@ -97,7 +96,7 @@ class Ranker:
         return sum(x.size for layer in self.layers.values() for x in layer)
 
     def save(self) -> dict[str, Floats]:
-        """As torch would name and shape them, which the earliest folders did."""
+        """The arrays are named and shaped as torch would have them."""
         arrays = {"centre": self.centre, "spread": self.spread, "trust": np.array([self.trust])}
         for name, layer in self.layers.items():
             for member, (weight, bias) in enumerate(zip(*layer, strict=True)):
@@ -115,7 +114,7 @@ class Ranker:
             )
             for name in LAYERS
         }
-        trust = float(arrays["trust"][0]) if "trust" in arrays else 1.0
+        trust = float(arrays["trust"][0])
         return cls(layers, arrays["centre"], arrays["spread"], multi_label, sharpness, trust)
 
 

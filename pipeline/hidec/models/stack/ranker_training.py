@@ -14,7 +14,7 @@ BATCH_SIZE, UPDATES, EPOCHS = 128, 1000, 20
 """Training ends at whichever limit comes first."""
 LEARNING_RATE, WEIGHT_DECAY, BETAS = 1e-2, 0.1, (0.9, 0.999)
 MOST_NOISE, NOISY_TEXTS = 0.4, 600
-"""The fewer the texts, the more noise goes on their features, lest they be learnt by heart."""
+"""The fewer the texts, the more noise is added to their features, to prevent overfitting."""
 
 
 def fit_ranker(
@@ -32,7 +32,7 @@ def fit_ranker(
     # Drawn once and then sampled, which costs far less than drawing anew.
     noise = rng.standard_normal((len(prior), 32 * BATCH_SIZE, len(centre)), np.float32)
     noise *= min(MOST_NOISE, NOISY_TEXTS / max(size, 1))
-    with threadpool_limits(1):  # more only wait for each other, and could change the sums
+    with threadpool_limits(1):  # more threads are no faster, and could change the sums
         for update in range(updates):
             rows, shakes = (rng.integers(n, size=BATCH_SIZE) for n in (size, noise.shape[1]))
             batch = standard.take(rows, axis=1) + noise.take(shakes, axis=1)

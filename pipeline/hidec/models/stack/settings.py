@@ -1,11 +1,10 @@
 """The block `stack` of the settings."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
-from hidec.core.settings import Count, Positive, Settings, check_choice, override
-from hidec.models.legacy import SCORER_NAMES
+from hidec.core.settings import Count, Positive, Settings, check_choice
 from hidec.models.stack.scorers import BASE_SCORERS
 from hidec.models.stack.scorers.base import BaseScorer
 
@@ -24,19 +23,13 @@ class StackSettings(Settings):
     encoder: Annotated[str, Field(min_length=1)] | None = None
     """A sentence encoder in ONNX: a folder, or REPOSITORY[@REVISION] on the Hugging Face hub."""
     max_tokens: Annotated[int, Field(ge=8)] = 256
-    """That the encoder reads of a text."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_aliases(cls, block: Any) -> Any:
-        return override({}, {"stack": block})["stack"]
+    """The most tokens of a text that the encoder reads."""
 
     @field_validator("base_scorers")
     @classmethod
     def _has_an_svm(cls, names: list[str] | None) -> list[str] | None:
         if names is None:
             return None
-        names = [SCORER_NAMES.get(name, name) for name in names]
         for name in names:
             check_choice("base scorer", name, BASE_SCORERS)
         if not any(BASE_SCORERS[name].gives_margins for name in names):

@@ -15,9 +15,9 @@ from hidec.models.stack.prior import Prior, log_softmax
 
 MOST_SCORES = 250_000
 MOST_LABELS = 500
-"""Of a text. The ranker's work and memory grow with them."""
+"""The most labels that a text may have. The ranker's work and memory grow with them."""
 ENOUGH_PATHS, LEAST_INNER = 25, 0.1
-"""So many paths, of which a smaller share ends at inner labels, show that paths seldom do."""
+"""With this many paths, and a smaller share that ends at inner labels, paths go on to leaves."""
 
 
 class Shortlist(NamedTuple):
@@ -48,11 +48,11 @@ class LabelSpace:
     endings: Ints
     """For each label, how many training paths end there."""
     size: int
-    """Of a shortlist, where there are so many labels."""
+    """The length of a shortlist, unless there are fewer labels."""
     sharpness: float = 5.0
     """About what turns an SVM's margin into a logit."""
     keyword_weight: float = 0.6
-    """In the mean score, that of all scores that are not margins, against the margins' 1."""
+    """In the mean score, the joint weight of the scores that are not margins. Margins weigh 1."""
     least_label_size: int = 5
     """The ranker cannot tell smaller labels apart. Their sizes would give a held-out text away."""
     prior: Prior | None = None
@@ -76,8 +76,8 @@ class LabelSpace:
         return cls(taxonomy, multi_label, endings, size)
 
     def with_prior(self, prior: Prior) -> Self:
-        """It needs no rows to find a label, so a path may end anywhere until the rows show that
-        paths go on to the leaves."""
+        """A prior needs no rows to find a label, so a path may end anywhere until the rows show
+        that paths go on to the leaves."""
         paths, inner = self.endings.sum(), self.endings[self.inner].sum()
         go_on = paths >= ENOUGH_PATHS and inner < LEAST_INNER * paths
         return replace(self, prior=prior, stops="seen" if go_on else "any")
@@ -89,7 +89,7 @@ class LabelSpace:
 
     @classmethod
     def load(cls, taxonomy: Taxonomy, multi_label: bool, endings: Ints, saved: Any) -> Self:
-        prior = saved.get("prior")
+        prior = saved["prior"]
         return cls(taxonomy, multi_label, endings, **saved | {"prior": prior and Prior(**prior)})
 
     @property

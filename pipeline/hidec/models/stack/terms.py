@@ -1,4 +1,4 @@
-"""Texts as bags of terms: words, pairs of neighbouring words, and character n-grams (`pieces`)."""
+"""Texts as bags of terms: words, pairs of neighbouring words, and character n-grams."""
 
 import base64
 from array import array
@@ -16,17 +16,17 @@ from scipy.sparse import csr_array
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Tokens
-from hidec.io.files import read_json, write_json
-from hidec.models import legacy
+from hidec.io.files import write_json
+from hidec.models.stored import read_part
 from hidec.text.cleaning import character_ngrams, unicode_or_symbols
 from hidec.text.hashing import Lookup, TermList, load_terms, lookup, save_terms
 from hidec.text.memo import Memo
 
-WORD, PAIR, PIECE = range(3)
+WORD, PAIR, NGRAM = range(3)
 SHORT_TEXT = 60
 """In words. Character n-grams help where texts average fewer, and drown longer ones."""
 MOST_TERMS = 400_000
-"""Of each kind. Beyond that, the rarest are left out."""
+"""The most terms of each kind. Beyond that, the rarest are left out."""
 _BITS = 23
 """Enough for a term's column, and for a word's place in its text."""
 MOST_WORDS = _LOW = 2**_BITS - 1
@@ -43,7 +43,7 @@ class Bags:
     position_counts: Floats
     """Words count for less the later they come: a text tends to open with its subject."""
     kinds: Ints
-    """WORD, PAIR or PIECE, for each of all the terms that there are."""
+    """WORD, PAIR or NGRAM, for each of all the terms that there are."""
 
     @property
     def size(self) -> int:
@@ -87,19 +87,19 @@ class WordSequence:
 
 @dataclass(frozen=True)
 class Terms:
-    """The columns of a bag: the words, then the pairs, then the pieces."""
+    """The columns of a bag: the words, then the pairs, then the character n-grams."""
 
     words: TermList
     pairs: Ints
     """Sorted. Each is its first word's number × the number of words + its second's."""
-    pieces: TermList
+    ngrams: TermList
     short: bool
-    piece_sizes: Sequence[int] = (3, 4, 5)
-    """Of the character n-grams of a word in a short text."""
+    ngram_sizes: Sequence[int] = (3, 4, 5)
+    """The sizes of a word's character n-grams in a short text."""
     longest_word: int = 40
-    """A longer one is an address or a hash, and only its start is cut into pieces."""
+    """A longer one is an address or a hash, and only its start is cut into n-grams."""
     stem: int = 5
-    """The one piece of a word in a long text is so many of its first characters."""
+    """In a long text a word has only one n-gram: its prefix of this length."""
     half_weight_position: int = 3
     """Where in a text a word has lost half of its position weight."""
 
@@ -115,23 +115,23 @@ class Terms:
         own = np.array(list(map(terms._word_column, sequence.words)))
         keys, _ = terms._pair_keys(own[sequence.ids], sequence.places)
         pairs, pair_uses = np.unique(keys, return_counts=True)
-        piece_uses = defaultdict[str, int](int)
+        ngram_uses = defaultdict[str, int](int)
         for word, times in zip(sequence.words, uses.tolist(), strict=True):
-            for piece in terms.pieces_of(word):
-                piece_uses[piece] += times
-        pieces, counts = list(piece_uses), np.array(list(piece_uses.values()))
-        pieces = [pieces[n] for n in _commonest(counts)]
-        return replace(terms, pairs=pairs[_commonest(pair_uses, fewest=2)], pieces=pieces)
+            for ngram in terms.ngrams_of(word):
+                ngram_uses[ngram] += times
+        ngrams, counts = list(ngram_uses), np.array(list(ngram_uses.values()))
+        ngrams = [ngrams[n] for n in _commonest(counts)]
+        return replace(terms, pairs=pairs[_commonest(pair_uses, fewest=2)], ngrams=ngrams)
 
-    def pieces_of(self, word: str) -> list[str]:
+    def ngrams_of(self, word: str) -> list[str]:
         if not self.short:
             return [word[: self.stem]]
-        return character_ngrams(f" {word[: self.longest_word]} ", self.piece_sizes)
+        return character_ngrams(f" {word[: self.longest_word]} ", self.ngram_sizes)
 
     @cached_property
     def kinds(self) -> Ints:
-        sizes = len(self.words), len(self.pairs), len(self.pieces)
-        return np.array([WORD, PAIR, PIECE], np.int8).repeat(sizes)
+        sizes = len(self.words), len(self.pairs), len(self.ngrams)
+        return np.array([WORD, PAIR, NGRAM], np.int8).repeat(sizes)
 
     def bags(self, texts: Iterable[str]) -> Bags:
         parts, rows, words = [], list[list[str]](), 0
@@ -172,9 +172,9 @@ class Terms:
         return Bags(bounds.astype(np.int32), terms.astype(np.int32), *counts, self.kinds)
 
     def _spell(self, word: str) -> bytes:
-        """As C integers: the word's own column or else -1, and the columns of its pieces."""
-        pieces = filter(None, map(self._piece_column, self.pieces_of(word)))
-        return array("i", [self._word_column(word), *pieces]).tobytes()
+        """As C integers: the word's own column or else -1, and the columns of its n-grams."""
+        ngrams = filter(None, map(self._ngram_column, self.ngrams_of(word)))
+        return array("i", [self._word_column(word), *ngrams]).tobytes()
 
     @cached_property
     def _spellings(self) -> Memo[bytes]:
@@ -198,26 +198,25 @@ class Terms:
         return lookup(self.words)
 
     @cached_property
-    def _piece_column(self) -> Lookup:
-        return lookup(self.pieces, len(self.words) + len(self.pairs))
+    def _ngram_column(self) -> Lookup:
+        return lookup(self.ngrams, len(self.words) + len(self.pairs))
 
     def save(self, folder: Path) -> None:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}
-        saved |= {name: save_terms(saved[name]) for name in ("words", "pieces")}
-        pairs = base64.b64encode(self.pairs.astype("<i8").tobytes()).decode()  # it loads sooner
+        saved |= {name: save_terms(saved[name]) for name in ("words", "ngrams")}
+        pairs = base64.b64encode(self.pairs.astype("<i8").tobytes()).decode()  # faster than a list
         write_json(folder / "terms.json", saved | {"pairs": pairs}, indent=None)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        saved = legacy.TERMS | read_json(folder / "terms.json")
-        saved |= {name: load_terms(saved[name]) for name in ("words", "pieces")}
-        if isinstance(pairs := saved["pairs"], str):
-            pairs = np.frombuffer(base64.b64decode(pairs), "<i8")
-        return cls(**saved | {"pairs": np.array(pairs, np.int64)})
+        saved = read_part(folder / "terms.json")
+        saved |= {name: load_terms(saved[name]) for name in ("words", "ngrams")}
+        saved["pairs"] = np.frombuffer(base64.b64decode(saved["pairs"]), "<i8").astype(np.int64)
+        return cls(**saved)
 
 
 def _commonest(uses: Ints, fewest: int = 1) -> Ints:
-    """In their own order. Terms that are equally common stay or go together."""
+    """The terms to keep, in their order. Equally common terms are kept or dropped together."""
     if len(uses) > MOST_TERMS:
         fewest = max(fewest, np.sort(uses)[-MOST_TERMS - 1] + 1)
     return np.flatnonzero(uses >= fewest)

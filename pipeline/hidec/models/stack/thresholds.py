@@ -24,7 +24,7 @@ UNINFORMED = 1 / 3
 class LabelThresholds(NamedTuple):
     thresholds: Floats
     weights: Floats
-    whole_path_bonus: float = 0.5
+    exact_match_bonus: float = 0.5
     """What a path that is right to its end is worth beyond its labels, in labels. Without this, an
     unsure answer would stop early even where that gains next to nothing."""
 

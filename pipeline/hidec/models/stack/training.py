@@ -76,7 +76,7 @@ def fit_parts(settings: StackSettings, task: Task, fitting: FitContext) -> tuple
 def _ranked(
     task: Task, space: LabelSpace, folds: list[Fold], labels: Ints, features: Floats, seed: int
 ) -> tuple[Ranker, HeldOut]:
-    """From the shortlists of the folds' rows and copies."""
+    """From the shortlists of the folds' rows and near-duplicates."""
     rows = np.concatenate([part for fold in folds for part in fold])
     is_new = np.concatenate([np.arange(sum(map(len, x))) < len(x.rows) for x in folds])
     gold = space.gold(task.labels)
@@ -93,9 +93,9 @@ def _ranked(
     if space.prior:
         ranker = replace(ranker, trust=teaches.sum() / (teaches.sum() + HALF_TRUST_ROWS))
 
-    pieces = batches.chunks(np.flatnonzero(is_new), 256)
+    chunks = batches.chunks(np.flatnonzero(is_new), 256)
     found = rows[is_new]
-    p = np.concatenate([ranker.probabilities(features[x]) for x in pieces])
+    p = np.concatenate([ranker.probabilities(features[x]) for x in chunks])
     places = np.repeat(found, labels.shape[1]), labels[is_new].ravel()
     unlisted = np.zeros(gold.shape[0], np.float32)
     unlisted[found] = p[:, -1]

@@ -1,5 +1,5 @@
-"""The sentence embeddings of a stack's texts and labels. They are centred, as what all texts of
-a corpus have in common would else make every label look near."""
+"""The sentence embeddings of a stack's texts and labels. They are centred, because what all the
+texts of a corpus have in common would otherwise make every label look near."""
 
 from collections.abc import Iterable
 from pathlib import Path

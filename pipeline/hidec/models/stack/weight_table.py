@@ -24,12 +24,12 @@ class WeightTable:
     """The arrays of a CSR matrix."""
 
     data: np.ndarray
-    """In steps. Before format 7, they were the weights themselves."""
+    """The weights, in multiples of `step`."""
     indices: Ints
     indptr: Ints
     """It may end early, as later terms have no weights."""
     columns: int
-    step: float = 1.0
+    step: float
 
     @classmethod
     def of(cls, matrix: csr_array) -> Self:
@@ -72,7 +72,7 @@ class WeightTable:
 
     @classmethod
     def load(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        numbers = arrays["columns"].item(), arrays.get("step", np.ones(1)).item()
+        numbers = arrays["columns"].item(), arrays["step"].item()
         table = cls(arrays["data"], arrays["indices"], arrays["indptr"], *numbers)
         table._matrix.check_format()  # SciPy's loops trust every index
         return table

@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from hidec.core.errors import SettingsError, listing
-from hidec.core.settings import Count, Seed, Settings, check_choice, flatten
+from hidec.core.settings import Count, Seed, Settings, check_choice, extended, flatten
 from hidec.core.split import SplitSettings
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
 from hidec.study.layout import REPORTS
+from hidec.study.plan.marks import is_start
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.rows import HIDEC, ROWS
 from hidec.study.plan.tables import DEFAULT_MODEL, IDENTITY, Profile, matching_row
 from hidec.study.plan.upgrade import upgrade_params
 from hidec.study.runs.planned import RowPlan, RunsPlan
-from hidec.train.profiles import STUDY_KEYS, extended, is_start, model_values
 
 PARTS = ("experiment", *ROWS)
 ONE_PATH = ("single", "titles")
@@ -33,17 +33,19 @@ Seeds = Annotated[list[Seed], Field(min_length=1), AfterValidator(_distinct)]
 class Corpora(Settings):
     multi: str
     single: str
-    titles: str = "hpo-titles"
+    titles: str
 
 
 class Tables(Settings):
     seeds: Seeds
     multi: dict[str, dict[str, Any]]
     single: dict[str, dict[str, Any]]
-    titles: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    titles: dict[str, dict[str, Any]]
 
 
 class Study(Settings):
+    """The keys of a profile that describe the study. All others are settings of the models."""
+
     corpora: Corpora
     split: SplitSettings
     splits: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -76,8 +78,6 @@ class Params(Settings):
     analysis: AnalysisSettings
     report: ReportSettings
     profiles: dict[str, dict[str, Any]]
-    recipes: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """The study does not read them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -93,12 +93,13 @@ def make_plans(params: Params) -> dict[str, Any]:
         check_choice("source", key, catalogue.SOURCES)
     chosen = extended("profile", params.profiles, params.profile)
     where = f"profiles.{params.profile}"
-    study = Study.parse({key: chosen[key] for key in STUDY_KEYS if key in chosen}, where)
+    values = {key: value for key, value in chosen.items() if key not in Study.model_fields}
+    study = Study.parse({key: value for key, value in chosen.items() if key not in values}, where)
     for part in study.splits:
         check_choice(f"part in {where}.splits", part, PARTS)
     has_marks = any(is_start(value) for _, value in flatten(chosen))
-    profile = Profile(params.profile, model_values(chosen), study.tuning, has_marks)
-    profile.spec({}, where)  # or a row would get the blame for a mistake
+    profile = Profile(params.profile, values, study.tuning, has_marks)
+    profile.spec({}, where)  # so that a mistake in the profile is not blamed on a row
     corpora = study.corpora.model_dump()
     corpora["experiment"] = study.corpora.multi if params.dataset == "auto" else params.dataset
     experiment = _experiment(params, profile, study, corpora)
@@ -190,7 +191,7 @@ def _split(part: str, study: Study, where: str) -> SplitSettings:
 
 
 def _check_figure(report: ReportSettings, hidec: dict[str, Any]) -> None:
-    """Now, and not after all the training."""
+    """The report would otherwise fail only after all the training."""
     layers, heads = hidec["layers"], hidec["attention_heads"]
     for key in ("self_attention", "text_attention"):
         view = getattr(report, key)

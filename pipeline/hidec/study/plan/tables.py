@@ -1,7 +1,7 @@
 """From a profile's block `tables` to the plan of each row, and of the experiment."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Annotated, Any
@@ -9,13 +9,15 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from hidec.core.errors import SettingsError
-from hidec.core.settings import Settings, check_choice, flatten, override
+from hidec.core.settings import Settings, check_choice, extended, flatten, override
+from hidec.models.linear import LinearOptions
+from hidec.neural.hybrid import HybridOptions
 from hidec.study.layout import TUNING
+from hidec.study.plan.marks import is_start, without_marks
 from hidec.study.plan.rows import ROWS, TABLES
 from hidec.study.runs.planned import RowPlan, TuningPlan
 from hidec.study.runs.tuning import TuningSettings
-from hidec.train.network_choices import block_at
-from hidec.train.profiles import ROW_KEYS, extended, is_start, without_marks
+from hidec.train.network_parts import PARTS
 from hidec.train.spec import Spec
 
 IDENTITY = ("model", "encoder", "head", "ensemble")
@@ -57,7 +59,7 @@ class Profile:
             _check_row(part, name, override({}, changes), place)
         for name in ROWS[part] | dict(given):
             values, where = _row_values(part, given, name), f"{place}.{name}"
-            about = {key: values.pop(key) for key in ROW_KEYS if key in values}
+            about = {key: values.pop(key) for key in RowSettings.model_fields if key in values}
             row = RowSettings.parse({"title": name, "table": TABLES[part][0]} | about, where)
             check_choice(f"table in {where}", row.table, TABLES[part])
             spec = self.spec(values, where)
@@ -131,5 +133,17 @@ def _check_searchable(key: str, where: str) -> None:
     *blocks, name = key.split(".")
     if blocks[:1] == ["text"]:
         raise SettingsError(f"{where}: {key} cannot be tuned, as the embed stage comes first")
-    if name not in block_at(blocks, f"{where}: {key}").model_fields:
+    if name not in _settings_in(blocks):
         raise SettingsError(f"{where}: {key} is not a setting")
+
+
+def _settings_in(steps: list[str]) -> Collection[str]:
+    """The names in the block under these keys, such as `heads`, `hidec`, if there is one."""
+    block: Any = None
+    fields = HybridOptions.model_fields | LinearOptions.model_fields
+    match steps:
+        case [parts, name] if name in PARTS.get(parts, {}):
+            block = PARTS[parts][name].Options
+        case [name] if name in fields:
+            block = fields[name].annotation
+    return getattr(block, "model_fields", ())

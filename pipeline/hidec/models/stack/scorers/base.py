@@ -22,7 +22,7 @@ Arrays = dict[str, np.ndarray]
 SMOOTHING = 2
 """A label's share of a term's texts is counted as if there were so many more, without the label."""
 MOST_EMPTY = 8_000
-"""Of the columns without rows. Where there are more, they get no SVMs."""
+"""If more columns than this have no rows, those columns get no SVMs."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class TrainingSet:
     only_names: Bools
     """The texts that stand in for a label without rows."""
     names: Bags
-    """Of each label's name."""
+    """The terms of each label's name."""
     c: float
     seed: int
     vectors: Embedded
@@ -92,7 +92,7 @@ class TrainingSet:
 
     @cached_property
     def block_rows(self) -> list[Ints]:
-        """Those that each block of an SVM's labels learns from."""
+        """The rows that each block of an SVM's labels learns from."""
         from hidec.models.stack.svm_kernels import LANES  # only training needs Numba
 
         words = self.bags.matrix(self.bags.counts)[:, : (self.bags.kinds == WORD).sum()]
@@ -109,7 +109,7 @@ class BaseScorer(ABC):
     for the labels alone."""
     needs_vectors: ClassVar[bool] = False
     prior_weights: ClassVar[tuple[float, ...]] = (0.0,)
-    """In the `Prior`, of each score that is not a margin."""
+    """The weight in the `Prior` of each of its scores that is not a margin."""
     most_rows: ClassVar[float] = np.inf
     """With so many rows or more, it is left out unless it is asked for."""
 

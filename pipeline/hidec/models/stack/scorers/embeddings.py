@@ -21,7 +21,7 @@ UNLABELLED_ROWS = 2
 """All of a label's unlabelled texts together count for at most so many labelled ones."""
 VOTE_TEMPERATURE = 0.05
 MOST_ROWS = 30_000
-"""Kept for the search of the nearest, which bounds the folder's size and a prediction's time."""
+"""The rows kept for the neighbour search. It bounds the folder's size and prediction time."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class NearestRows(BaseScorer):
     members: Ints
     """Of each label in turn, the vectors that end there."""
     starts: Ints
-    """Of each label's members."""
+    """Where each label's members start."""
     voters: Ints
     """Two rows: a vector, and a label that applies to it."""
     temperature: Floats
@@ -113,7 +113,7 @@ class NearestRows(BaseScorer):
 
 
 def _of_every_label(endings: csr_array, most: int, seed: int) -> Ints:
-    """So many rows. Common labels give theirs up first."""
+    """At most `most` rows. Those of common labels are dropped first."""
     rows, labels = endings.nonzero()
     shuffled = np.random.default_rng(seed).permutation(len(rows))
     in_turn = rows[shuffled][np.argsort(ranks_within(labels[shuffled]), kind="stable")]

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from hidec.core.taxonomy import Floats
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet, scaled_rows
-from hidec.models.stack.terms import PIECE, WORD
+from hidec.models.stack.terms import NGRAM, WORD
 from hidec.models.stack.weight_table import WeightTable
 
 WEAKEST_RULE = 0.05
@@ -23,7 +23,7 @@ class KeywordRules(BaseScorer):
 
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
-        rules = data.label_shares(int((data.bags.kinds != PIECE).sum()))
+        rules = data.label_shares(int((data.bags.kinds != NGRAM).sum()))
         return cls(WeightTable.of(csr_array(rules.multiply(rules >= WEAKEST_RULE))))
 
     def score(self, inputs: Inputs) -> list[Floats]:
@@ -33,11 +33,11 @@ class KeywordRules(BaseScorer):
 
 @dataclass(frozen=True)
 class LabelNameMatch(BaseScorer):
-    """How much of a label's name stands in the text, by IDF: once in words, and once in pieces."""
+    """The IDF-weighted share of a label's name that is in the text, by words and by n-grams."""
 
     prior_weights = (1.0, 2.0)
     words: WeightTable
-    pieces: WeightTable
+    ngrams: WeightTable
 
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
@@ -48,8 +48,8 @@ class LabelNameMatch(BaseScorer):
             shares = scaled_rows(parts, 1 / parts.sum(axis=1).clip(min=1))
             return WeightTable.of(csr_array(shares.T))
 
-        return cls(table(WORD), table(PIECE))
+        return cls(table(WORD), table(NGRAM))
 
     def score(self, inputs: Inputs) -> list[Floats]:
         bags = inputs.bags
-        return [table.product(bags, bags.ones) for table in (self.words, self.pieces)]
+        return [table.product(bags, bags.ones) for table in (self.words, self.ngrams)]

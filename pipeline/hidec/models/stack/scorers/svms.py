@@ -12,11 +12,11 @@ from hidec.core.taxonomy import Floats
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.negatives import normalised
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet
-from hidec.models.stack.terms import PIECE, Bags
+from hidec.models.stack.terms import NGRAM, Bags
 from hidec.models.stack.weight_table import WeightTable
 
 MOST_WEIGHTS, WEIGHTS_A_LABEL = 2_400_000, 300
-"""Of one SVM, whichever allows more. This bounds the model folder and the time of a prediction."""
+"""An SVM keeps the larger of these numbers of weights, which bounds its size and its time."""
 L1, L1_FROM = 0.1, 25_000
 """The penalty that keeps an SVM small, and the rows from which it applies in full. With few rows
 all weights are small, and the SVM is small anyway."""
@@ -42,10 +42,10 @@ class SVM(BaseScorer):
 
     @classmethod
     def features(cls, bags: Bags, scale: Floats) -> Floats:
-        """A value for each of the bags' terms. Pieces would outnumber the words and pairs, so each
-        of the two gets a length of 1."""
+        """A value for each of the bags' terms. Character n-grams would outnumber the words and
+        pairs, so the two groups are normalised apart."""
         values = cls.counts(bags) * scale.take(bags.terms)
-        parts = 2 * bags.owners + (bags.kinds.take(bags.terms) == PIECE)
+        parts = 2 * bags.owners + (bags.kinds.take(bags.terms) == NGRAM)
         lengths = np.sqrt(np.bincount(parts, values**2) + 1e-18).astype(np.float32)
         return values / lengths.take(parts)
 

@@ -1,41 +1,20 @@
 # The recipes of `hidec train --recipe NAME` and `hidec.Classifier`. The study in params.yaml does
 # not affect them. docs/reference/settings.md explains each key, and gives the default of those that
-# are left out here. A recipe also sizes the parts that it does not use, for `--set encoder=gru`.
+# are left out here.
 
 auto:
   model: stack
-  linear: {c: 1.0, min_documents: 2, short_text: 60}
 
 semantic:
   extends: auto
   stack: {encoder: Xenova/all-MiniLM-L6-v2}
 
 hybrid:
-  extends: auto
   model: hybrid
   encoder: sru
   head: hidec
   text: {cleaning: unicode-or-symbols, stop_words: none, min_count: 2, vectors: word2vec, width: 64}
   words: {max_tokens: 512, dropout: 0.1}
-  encoders:
-    sru: {width: 64, layers: 1, dropout: 0.0, backend: fused}
-    textrcnn: {hidden: 64, windows: [2, 3, 4], filters: 22}
-    gru: {width: 64, layers: 1, dropout: 0.1}
-    bilstm: {hidden: 32, layers: 1, dropout: 0.1, drop_connect: 0.1}
-  heads:
-    hidec:
-      width: 64
-      layers: 1
-      attention_heads: 2
-      feed_forward: 128
-      dropout: 0.1
-      residuals: true
-      self_attention: true
-      level_embedding: true
-      threshold: 0.5
-    flat: {pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: 0.5}
-    hiagm: {width: 64, dropout: 0.0, pooling: max, logit_dropout: 0.0, parent_penalty: 1.0e-6, threshold: 0.5}
-    attention: {attention_heads: 3, dropout: 0.1, threshold: 0.5}
   train:
     epochs: 6
     min_updates: 400
@@ -76,9 +55,6 @@ hidec-plus:
   words: {dropout: 0.5, positions: 16}
   encoders:
     sru: {width: 128}
-    textrcnn: {filters: 43}
-    gru: {width: 100}
-    bilstm: {hidden: 64}
   heads:
     hidec: {width: 128, feed_forward: 256, attention_heads: 4, decoding: path}
   train: {epochs: 12, min_updates: 600, token_budget: null, learning_rate: 0.002, encoder_rate_ratio: 2, adversarial: 0.03}
@@ -91,15 +67,8 @@ paper:
   words: {dropout: 0.5}
   encoders:
     sru: {width: 300, layers: 4}
-    textrcnn: {filters: 100}
-    gru: {width: 100, layers: 2, dropout: 0.25}
-    bilstm: {hidden: 400, layers: 2, dropout: 0.25, drop_connect: 0.5}
-    transformer: {name: google-bert/bert-base-uncased, learning_rate: 5.0e-5, dropout: 0.1}
   heads:
     hidec: {width: 300, layers: 2, feed_forward: 600, residuals: false}
-    flat: {logit_dropout: 0.5}
-    hiagm: {width: 300, dropout: 0.05, logit_dropout: 0.5}
-    attention: {dropout: 0.3}
   train:
     epochs: 100
     min_updates: 0
@@ -119,7 +88,9 @@ bilstm:
   text: {cleaning: spaces, stop_words: none, min_count: 1, vectors: random, width: 128}
   words: {dropout: 0.4}
   encoders:
-    bilstm: {hidden: 64}
+    bilstm: {hidden: 64, layers: 2, dropout: 0.25, drop_connect: 0.5}
+  heads:
+    attention: {dropout: 0.3}
   rare: {class_size: 20}
   train:
     epochs: 30

@@ -17,7 +17,7 @@ from hidec.models.registry import model_class
 from hidec.models.task import Task
 
 
-class BlendOptions(Settings):
+class EnsembleOptions(Settings):
     """The members' own options stand beside these two."""
 
     model_config = ConfigDict(extra="allow")
@@ -30,16 +30,16 @@ class BlendOptions(Settings):
 
 
 def member_seeds(seed: int, size: int) -> list[int]:
-    """Seed 1 blends the first `size` seeds and seed 2 the next, so no two runs share a member."""
+    """Seed 1 takes the first `size` seeds and seed 2 the next, so no two runs share a member."""
     return [((seed - 1) * size + 1 + member) % 2**32 for member in range(size)]
 
 
-class Blend(Model):
-    Options = BlendOptions
+class Ensemble(Model):
+    Options = EnsembleOptions
     members: list[Model]
 
     @classmethod
-    def fit(cls, options: BlendOptions, task: Task, fitting: FitContext) -> Self:
+    def fit(cls, options: EnsembleOptions, task: Task, fitting: FitContext) -> Self:
         kind, member_options = options.member()
         model = cls(options, task.train.taxonomy, task.multi_label)
         model.members = []
@@ -51,7 +51,7 @@ class Blend(Model):
 
     def score(self, texts: Texts) -> Scores:
         first, *others = (member.score(texts) for member in self.members)
-        return first.blended(others)
+        return first.averaged(others)
 
     @property
     def learns_from_val(self) -> bool:
@@ -62,7 +62,7 @@ class Blend(Model):
 
     def score_unseen(self, texts: Texts, rows: Ints) -> Scores:
         first, *others = (member.score_unseen(texts, rows) for member in self.members)
-        return first.blended(others)
+        return first.averaged(others)
 
     def parameter_count(self) -> int:
         return sum(member.parameter_count() for member in self.members)

@@ -1,0 +1,97 @@
+"""What is stored and served: a fitted model with all that turns its scores into answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hidec.core.curve import Curve
+from hidec.core.decoding import Prediction, Scores
+from hidec.core.layout import Layout
+from hidec.core.near_duplicates import NearDuplicateIndex
+from hidec.core.progress import Report, silent
+from hidec.core.taxonomy import Bools, Floats, Ints, Taxonomy
+from hidec.core.texts import Texts
+from hidec.evaluation.calibration import Calibration
+from hidec.models.base import Model
+from hidec.models.corrections import Corrections, corrected, looked_up
+
+
+class Summary(NamedTuple):
+    """What is known of a model without its weights. None stands for what was not recorded."""
+
+    taxonomy: Taxonomy
+    rows: int | None
+    has_rows: Bools | None
+    calibration: Calibration | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedModel:
+    """It is made once, at the end of training or from a model folder."""
+
+    model: Model
+    calibration: Calibration | None = None
+    near_duplicates: NearDuplicateIndex | None = None
+    """The index of the user's rows that the model learnt from."""
+    corrections: Corrections = field(default_factory=dict)
+    layout: Layout = field(default_factory=Layout)
+    """How the training table was read."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """The recipe and seed, hidec's version and a hash of the data, as far as they are known."""
+    has_rows: Bools | None = None
+    """For each label, whether any of the user's rows had it."""
+    curve: Curve = field(default_factory=list)
+
+    @property
+    def taxonomy(self) -> Taxonomy:
+        return self.model.taxonomy
+
+    @property
+    def multi_label(self) -> bool:
+        return self.model.multi_label
+
+    @property
+    def summary(self) -> Summary:
+        return Summary(self.taxonomy, self.provenance.get("rows"), self.has_rows, self.calibration)
+
+    def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
+        """`Model.batches`, with the user's corrections in place of the model's own scores."""
+        for rows, scores in self.model.batches(texts):
+            yield rows, corrected(scores, looked_up(texts.take(rows), self.corrections))
+
+    def predict(
+        self, texts: Texts, report: Report = silent, with_probabilities: bool = False
+    ) -> Prediction:
+        parts, done = [], 0
+        for rows, scores in self.batches(texts):
+            report(done / len(texts), "")
+            decode = scores.decode_with_probabilities if with_probabilities else scores.decode
+            parts.append((rows, decode()))
+            done += len(rows)
+        report(1, "")
+        prediction = Prediction.joined(parts) if parts else Prediction.empty(self.taxonomy)
+        return self.calibrated(prediction, texts)
+
+    def probabilities(self, texts: Texts) -> Floats:
+        """Documents by nodes. They include the corrections, but are not calibrated."""
+        result = np.empty((len(texts), len(self.taxonomy)))
+        for rows, scores in self.batches(texts):
+            result[rows] = scores.probabilities()
+        return result
+
+    def calibrated(self, prediction: Prediction, texts: Texts) -> Prediction:
+        """Without a calibration, the model's own confidence stands."""
+        if not self.calibration:
+            return prediction
+        has_duplicate = self.near_duplicates.has_duplicate(texts) if self.near_duplicates else None
+        confidence = self.calibration.confidence(prediction.confidence, has_duplicate)
+        if self.corrections:
+            confidence[self.keeps_correction(prediction, texts)] = 1
+        return replace(prediction, confidence=confidence, has_duplicate=has_duplicate)
+
+    def keeps_correction(self, prediction: Prediction, texts: Texts) -> Bools:
+        """Which answers are the user's corrections, and not the model's findings."""
+        is_listed = np.fromiter(map(bool, looked_up(texts, self.corrections)), bool)
+        return is_listed & (prediction.confidence == 1)

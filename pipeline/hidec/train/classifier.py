@@ -1,10 +1,8 @@
 """Training and prediction as a scikit-learn estimator."""
 
 import copy
-import inspect
 import os
 import secrets
-import traceback
 from ast import literal_eval
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -17,7 +15,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.devices import check_name
@@ -52,7 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
     with " | " between them. Whole numbers and booleans are plain classes, and come back as they
-    were given, unless a file names them.
+    were given, unless a file names them. scikit-learn cannot stratify folds by lists, so
+    cross-validate those with a splitter, such as `cv=KFold(5, shuffle=True)`.
 
     recipe: auto, semantic, hybrid, pretrained, hidec-plus, paper or bilstm.
     seed: fixes the validation rows and the training. With None, each fit draws one.
@@ -112,8 +110,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        if _splitter_would_refuse_labels():
-            tags.estimator_type = None
         return tags
 
     @property
@@ -209,19 +205,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         classifier = cls(seed=trained.provenance.get("seed", 1), settings=settings, device=device)
         classifier.model_ = trained
         return classifier
-
-
-def _splitter_would_refuse_labels() -> bool:
-    """scikit-learn stratifies a classifier's folds, but raises if the labels are lists or have
-    gaps, which hidec accepts. It shows an estimator no labels before it asks for its kind, so they
-    are looked up in the calling function, and such labels get plain folds."""
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection"):
-            try:
-                type_of_target(frame.f_locals.get("y", []))
-            except (ValueError, TypeError):
-                return True
-    return False
 
 
 def _cells(labels: Iterable[Any]) -> list[Any]:

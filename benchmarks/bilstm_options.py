@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hidec.models.blend import Blend, BlendOptions
 
 from hidec.core.corpus import Corpus
 from hidec.core.curve import first_averaged
@@ -24,7 +25,6 @@ from hidec.evaluation.significance import Difference, replicates
 from hidec.ingest.plain import read_corpus
 from hidec.models import folder
 from hidec.models.base import Model
-from hidec.models.blend import Blend, BlendOptions
 from hidec.models.task import Task
 from hidec.study.executors.pool import run_all
 from hidec.train.recipes import recipe_spec

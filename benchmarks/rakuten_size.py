@@ -17,7 +17,7 @@ import psutil
 import yaml
 
 from hidec.core.settings import override
-from hidec.train.profiles import read_params
+from hidec.core.settings_yaml import read_params
 
 TITLES, PATHS, ROOTS, DEPTH, WORDS = 800_000, 3_008, 14, 8, 1_000_000
 SMALL_MODEL = {

@@ -103,7 +103,9 @@ def section_five(
 ) -> dict[str, Any]:
     """Table 4 and Figures 3 and 4. Where one model is needed, it is the first seed's."""
     document = choose_document(test, decoded(rows[HIDEC][0]), settings.document)
-    models: dict[str, list[Any]] = {row: [run.load() for run in rows[row]] for row in COMPARED}
+    models: dict[str, list[Any]] = {
+        row: [run.load().model for run in rows[row]] for row in COMPARED
+    }
     hidec = models[HIDEC][0]
     global_heads = {"flat": models["textrcnn"][0].head, "hiagm": models["hiagm"][0].head}
     comparison = Comparison(hidec, global_heads, test)

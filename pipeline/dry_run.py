@@ -16,6 +16,7 @@ from hidec.cli.terminal import show, show_table
 from hidec.core.errors import counted
 from hidec.core.logs import log
 from hidec.core.settings import override
+from hidec.core.settings_yaml import assignment, read_params
 from hidec.core.split import SplitSettings
 from hidec.core.threads import cores, limit_threads
 from hidec.study import provenance
@@ -26,7 +27,6 @@ from hidec.study.executors import pool
 from hidec.study.layout import run_stage
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.runs.planned import RunsPlan
-from hidec.train.profiles import assignment, read_params
 
 
 class Line(NamedTuple):

@@ -20,6 +20,7 @@ from hidec.evaluation.metrics import all_scores, hierarchical_f1, path_constrain
 from hidec.evaluation.ranking import ranking_scores
 from hidec.io.files import write_json
 from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.study.executor import chosen_executor
 from hidec.study.executors.jobs import Job
 from hidec.study.layout import Part, run_part_stage
@@ -58,17 +59,17 @@ def evaluate(run: Run, device: str, report: Report) -> dict[str, Any]:
     scores["hierarchical_f1"] = hierarchical_f1(gold, tree.label_sets(prediction.sets))
     scores["end_tokens"] = float(prediction.end_tokens.mean())
     if not model.multi_label and tree.depth > 1:
-        scores["level2_given_parent"] = accuracy_given_parent(model, test)
+        scores["level2_given_parent"] = accuracy_given_parent(model.model, test)
     found = {"seed": run.seed, "test": scores}
     for side in sorted(set(run.part.sides()) - set(SPLITS)):
         corpus = run.split(side)
         found[side] = all_scores(tree, corpus.labels, model.predict(corpus.texts).sets)
     report(1, "")
-    return found | {"curve": model.curve, "parameters": model.parameter_count()}
+    return found | {"curve": model.curve, "parameters": model.model.parameter_count()}
 
 
 def predict(
-    model: Model, test: Corpus, report: Report
+    model: TrainedModel, test: Corpus, report: Report
 ) -> tuple[Prediction, sparse.csr_array, sparse.csr_array]:
     """The answers, each label's probability, and the labels chosen before ancestors were added."""
     tree, answers, scored, chosen, done = model.taxonomy, [], [], [], 0

@@ -4,11 +4,11 @@ import environment  # noqa: F401
 
 from pathlib import Path
 
+from hidec.core.settings_yaml import read_params
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.study.layout import PLAN, run_stage
 from hidec.study.plan.params import Params, make_plans
-from hidec.train.profiles import read_params
 
 
 def main() -> None:

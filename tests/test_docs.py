@@ -6,17 +6,18 @@ import subprocess
 import pandas as pd
 import pytest
 
+from hidec.core.settings_yaml import assignment
 from hidec.core.split import SplitSettings
+from hidec.models.linear import LinearOptions
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
+from hidec.neural.hybrid import HybridOptions
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.params import Corpora, Params, Study, Tables
 from hidec.study.runs.tuning import TuningSettings
 from hidec.text.cleaning import Cleaner
 from hidec.text.vocabulary import Vocabulary
-from hidec.train.network_choices import block_at
-from hidec.train.profiles import assignment
 from imports import ROOT
 from samples import random_context
 
@@ -34,7 +35,8 @@ PAGES = {
 SETTINGS = PAGES[ROOT / "docs/reference/settings.md"]
 BLOCKS = {
     **{
-        name: block_at([name], "") for name in ("text", "words", "train", "rare", "linear", "stack")
+        name: (HybridOptions.model_fields | LinearOptions.model_fields)[name].annotation
+        for name in ("text", "words", "train", "rare", "linear", "stack")
     },
     **{f"encoders.{name}": encoder.Options for name, encoder in ENCODERS.items()},
     **{f"heads.{name}": head.Options for name, head in HEADS.items()},
@@ -90,8 +92,8 @@ def test_every_setting_has_its_row_and_every_row_is_a_setting(heading, block, bl
         meaning = rows.get(name, "").replace("as `flat`", rows.get("heads.flat", ""))
         return key in rows or last in code_in(meaning)
 
-    assert {key for key in keys if not is_explained(key)} <= {"profiles", "recipes"}
-    assert rows.keys() - keys - blocks.keys() <= {"extends", "stack.witnesses"}
+    assert {key for key in keys if not is_explained(key)} <= {"profiles"}
+    assert rows.keys() - keys - blocks.keys() <= {"extends"}
 
 
 def test_the_listed_defaults_are_the_classes():

@@ -19,6 +19,7 @@ from hidec.models import cluster
 from hidec.models.base import Model
 from hidec.models.folder import save
 from hidec.neural.hybrid import HybridModel
+from hidec.train.finish import finish
 from hidec.train.recipes import recipe_spec
 from peers.base import Peer
 from peers.deployed import Deployed
@@ -83,7 +84,7 @@ def peer(name: str, run: Run) -> Iterator[Row]:
 def recipe(name: str, changes: dict[str, Any], run: Run) -> Iterator[Row]:
     """`Predictor.answer` is timed too, and a hybrid's two members are scored alone."""
     with (fit := Clock()).running():
-        save(model := _fitted(name, changes, run), run.folder)
+        save(finish(model := _fitted(name, changes, run), run.bench.task, 1), run.folder)
     row = run.answered(Predictor.load(run.folder).predict(run.test.texts))
     if isinstance(model, HybridModel):
         row["network_share"] = round(model.mean_weight, 2)

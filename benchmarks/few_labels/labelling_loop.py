@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from hidec.core.texts import Texts
 from hidec.ingest.plain import Row
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.suggestions import suggested
 from hidec.render import charts
 from hidec.train.fit import Training
@@ -49,7 +49,7 @@ def measure(whole: Trials) -> Iterator[Result]:
                 yield about | trials.scores(model)
 
 
-def _suggested(model: Model, rows: list[Row], count: int) -> list[int]:
+def _suggested(model: TrainedModel, rows: list[Row], count: int) -> list[int]:
     return suggested(model, Texts.of(row.text for row in rows), count, seed=1).tolist()
 
 

@@ -14,7 +14,7 @@ from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.evaluation.metrics import all_scores
 from hidec.ingest.plain import Row, corpus_of, read_labelled
 from hidec.io.files import write_text
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.train.fit import Training
 
 DRAWS = (1, 2, 3)
@@ -50,13 +50,15 @@ class Trials:
                 taken.append(row)
         return taken
 
-    def fit(self, training: Training, rows: list[Row], with_unlabelled: bool = False) -> Model:
+    def fit(
+        self, training: Training, rows: list[Row], with_unlabelled: bool = False
+    ) -> TrainedModel:
         unlabelled = [row.text for row in self.pool] if with_unlabelled else []
         model = training.fit(rows, self.taxonomy, unlabelled=unlabelled)
-        model.use_cache()
+        model.model.use_cache()
         return model
 
-    def scores(self, model: Model) -> Result:
+    def scores(self, model: TrainedModel) -> Result:
         prediction = model.predict(self.test.texts)
         found = all_scores(self.taxonomy, self.test.labels, prediction.sets)
         scores = {name: found[name] for name in SCORES}

@@ -17,6 +17,7 @@ from hidec.core.corpus import Corpus
 from hidec.core.progress import silent
 from hidec.models import folder
 from hidec.models.task import Task
+from hidec.models.trained import TrainedModel
 from hidec.study.estimate.corpora import generated
 from hidec.train.recipes import recipe_spec
 from workload import OFFLINE, Learner, balanced, seconds
@@ -84,7 +85,7 @@ def _peaks(model: Any, corpus: Corpus) -> dict[int, float] | None:
         return None
     rows, peaks = "".join(json.dumps({"text": text}) + "\n" for text in corpus.texts), {}
     with tempfile.TemporaryDirectory() as scratch:
-        folder.save(model, Path(scratch, "model"))
+        folder.save(TrainedModel(model), Path(scratch, "model"))
         for copies in (1, 10):
             Path(scratch, "in.jsonl").write_text(rows * copies)
             command = [sys.executable, "-c", _PEAK, "predict", "model", "in.jsonl", "--out=out.csv"]

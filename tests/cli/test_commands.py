@@ -159,7 +159,7 @@ def test_a_folder_records_how_it_was_made(shop):
 
 def test_held_out_rows_are_not_trained_on(shop):
     held = read_table(shop / "test.xlsx").strings("Artikel")
-    known = lookup(hidec.Classifier.load(shop / "model").model_.terms.words)
+    known = lookup(hidec.Classifier.load(shop / "model").model_.model.terms.words)
     assert len(held) == 90
     assert not any(known(text.split()[-1]) for text in held)
     assert sum(bool(known(f"n{n}")) for n in range(1000)) == 810

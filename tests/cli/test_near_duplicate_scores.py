@@ -75,7 +75,7 @@ def test_other_models_count_a_product_once_and_only_if_it_is_new_to_them(model):
     fitted = hidec.Classifier(settings=TINY | ONE_EPOCH | {"model": model}).fit(texts, labels)
     found = fitted.model_.calibration
     assert found.rows == {"linear": 10, "hybrid": 100}[model]
-    assert found.exact_match < 0.85 and found.with_copy.exact_match > 0.95
+    assert found.exact_match < 0.85 and found.with_duplicate.exact_match > 0.95
 
 
 def test_a_group_column_keeps_unlike_texts_together(tmp_path):

@@ -131,7 +131,7 @@ def test_the_model_that_gives_the_old_ids_is_not_replaced(old):
 
 
 def test_unlabelled_texts_reach_the_training(monkeypatch):
-    def fit(self, rows, taxonomy, report, workspace, unlabelled, check):
+    def fit(self, rows, taxonomy, report, workspace, unlabelled, check, *_):
         raise hidec.HidecError(unlabelled)
 
     monkeypatch.setattr("hidec.train.fit.Training.fit", fit)

@@ -14,6 +14,7 @@ from hidec.core.errors import DataError
 from hidec.core.progress import silent
 from hidec.core.split import split
 from hidec.core.texts import Texts, Tokens
+from hidec.io.files import read_json
 from hidec.neural.encoders.base import Encoder, Words, WordSettings
 from hidec.neural.encoders.bilstm import BiLSTM, BiLSTMOptions
 from hidec.neural.heads.attention import AttentionHead, AttentionOptions
@@ -145,7 +146,7 @@ def test_augmented_rows_reach_training_alone(monkeypatch):
 
     monkeypatch.setattr(Encoder, "batch", batch)
     model = tiny_spec(**ONE_EPOCH, **{"rare.class_size": 50}).fit(task, 1, "cpu", silent)
-    assert seen[False] == rows_of(task.val) + rows_of(task.val)  # to validate, and to calibrate
+    assert seen[False] == rows_of(task.val)
     assert seen[True].total() == 7 * 50
     for copy in seen[True] - rows_of(task.train):
         assert any(copy[: len(row)] == row for row in rows_of(task.train))
@@ -163,7 +164,7 @@ def test_the_extensions_six_steps_survive_without_wordnet(tmp_path):
     train = ["box goose lady woman glass runs caf tshirt"] * 3 + ["mug mug mug"]
     extension(tmp_path, train, archives.wordnet_zip()).save(tmp_path)
     (tmp_path / "wordnet.zip").unlink()
-    read = Vocabulary.load(tmp_path).read
+    read = Vocabulary.from_json(read_json(tmp_path / "vocabulary.json")).read
     assert read("BOXES, 12 Geese2\N{NO-BREAK SPACE}ladies'") == ["box", "goose", "lady"]
     assert read("Café T-shirt mug women glasses runs") == [
         "caf",

@@ -1,6 +1,5 @@
 """What would go wrong on a GPU, with torch's answers about one replaced."""
 
-import pickle
 import subprocess
 import sys
 import weakref
@@ -15,6 +14,7 @@ from hidec.core.errors import DeviceError
 from hidec.core.progress import silent
 from hidec.models import cluster, folder
 from hidec.models.base import FitContext
+from hidec.models.trained import TrainedModel
 from hidec.neural import devices
 from hidec.neural.gpu_memory import enough_memory
 from hidec.neural.heads import HEADS, groups
@@ -35,7 +35,7 @@ def two_gpus(monkeypatch):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path = tmp_path_factory.mktemp("network")
-    folder.save(tiny_spec(**ONE_EPOCH).fit(shop_task(True), 1, "cpu", silent), path)
+    folder.save(TrainedModel(tiny_spec(**ONE_EPOCH).fit(shop_task(True), 1, "cpu", silent)), path)
     return path
 
 
@@ -73,9 +73,6 @@ def test_the_classes_take_a_device(model):
             load(model, device="cuda")
     with pytest.raises(DeviceError, match="0 GPUs"):
         Classifier(settings=TINY, device="cuda").fit(*zip(*shop_rows(50, False), strict=True))
-    earlier = Classifier()
-    del earlier.device
-    assert pickle.loads(pickle.dumps(earlier)).get_params()["device"] == "auto"
 
 
 def test_a_full_gpu_is_not_a_damaged_model(model, monkeypatch):

@@ -31,7 +31,9 @@ def test_the_network_gets_the_weight_that_it_earns(multi_label):
         settings = {"train.learning_rate": rate, "train.min_updates": 150, "text.vectors": "random"}
         settings |= {"stack.base_scorers": ["svm"]}
         weights.append(
-            hidec.Classifier(settings=settings).fit(*zip(*rows, strict=True)).model_.mean_weight
+            hidec.Classifier(settings=settings)
+            .fit(*zip(*rows, strict=True))
+            .model_.model.mean_weight
         )
     assert weights[0] > 0.5 > 0.3 > weights[1]
 

@@ -15,6 +15,7 @@ from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
 from hidec.models import folder
 from hidec.models.pretrained import PINNED
+from hidec.models.trained import TrainedModel
 from pretrained import FAMILIES, tiny_transformer
 from samples import ONE_EPOCH, SHOP, shop_rows, shop_task, tiny_spec
 
@@ -30,7 +31,7 @@ def fitted(**changes):
 def test_a_saved_model_needs_neither_its_source_nor_short_texts(family, tmp_path):
     source = shutil.copytree(tiny_transformer(family), tmp_path / "source")
     model, texts = fitted(**{NAME: str(source)}), Texts.of(["books", "", "fruitpear é " * 300])
-    folder.save(model, tmp_path / "model")
+    folder.save(TrainedModel(model), tmp_path / "model")
     shutil.rmtree(source)
     loaded = folder.load(tmp_path / "model")
     np.testing.assert_array_equal(loaded.probabilities(texts), model.probabilities(texts))
@@ -64,7 +65,7 @@ def test_the_recipes_network_learns_and_not_only_its_stack():
     classifier = hidec.Classifier("pretrained", settings=settings).fit(texts, labels)
     test = list(zip(*shop_rows(50, True, seed=2), strict=True))
     assert classifier.score(*test) > 0.95
-    classifier.model_ = alone = classifier.model_.neural
+    classifier.model_ = TrainedModel(alone := classifier.model_.model.neural)
     assert classifier.score(*test) > 0.85
     assert alone.curve[-1]["loss"] < alone.curve[0]["loss"] / 2
 
@@ -104,7 +105,7 @@ def test_a_default_is_read_from_its_pinned_commit(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("lost", ["*", "config.json", "tokenizer*"])
 def test_a_folder_without_the_encoders_files_is_damaged(lost, tmp_path):
-    folder.save(fitted(), tmp_path)
+    folder.save(TrainedModel(fitted()), tmp_path)
     for file in tmp_path.glob(f"transformer/{lost}"):
         file.unlink()
     with pytest.raises(DataError, match="is damaged"):
@@ -112,7 +113,7 @@ def test_a_folder_without_the_encoders_files_is_damaged(lost, tmp_path):
 
 
 def test_without_the_package_training_and_loading_say_what_to_install(tmp_path, monkeypatch):
-    folder.save(fitted(), tmp_path)
+    folder.save(TrainedModel(fitted()), tmp_path)
     monkeypatch.setitem(sys.modules, "transformers", None)
     for use in (fitted, lambda: folder.load(tmp_path)):
         with pytest.raises(hidec.HidecError, match=r"^the transformer .* pip install"):

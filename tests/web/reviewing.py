@@ -23,7 +23,7 @@ def glossed_model(path):
     model = folder.load(LINEAR)
     labels = [x._replace(name=MARKUP) if x.name == "saw" else x for x in model.taxonomy.labels]
     gloss = Gloss(f"Sweet, with a core. {MARKUP}", ["Comice", "Doyenné"])
-    model.taxonomy = Taxonomy(labels).glossed({PEAR: gloss})
+    model.model.taxonomy = Taxonomy(labels).glossed({PEAR: gloss})
     folder.save(model, path)
     return path
 

@@ -28,7 +28,7 @@ def save_model(path, saw="saw"):
     """The stored linear model, written as `hidec train` would. Its answer to SAW tells it apart."""
     model = folder.load(LINEAR)
     labels = [x._replace(name=saw) if x.name == "saw" else x for x in model.taxonomy.labels]
-    model.taxonomy = Taxonomy(labels)
+    model.model.taxonomy = Taxonomy(labels)
     folder.save(model, path)
     return path
 

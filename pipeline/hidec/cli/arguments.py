@@ -118,10 +118,10 @@ def train(
     resumes.
     """
     from hidec.cli.train import run
+    from hidec.core.settings_yaml import assignment
     from hidec.ingest.sources import Sources
     from hidec.ingest.taxonomies.files import TaxonomyFiles
     from hidec.train.fit import Training
-    from hidec.train.profiles import assignment
 
     training = Training(recipe, seed, dict(map(assignment, changes or [])))
     sources = Sources(data or [], val, None, id_column, group_column)

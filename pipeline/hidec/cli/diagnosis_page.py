@@ -37,7 +37,7 @@ def overview(found: Diagnosis) -> Iterator[ReportTable]:
         " and accuracy, in 15 bins. AUROC is the chance that a right row has more confidence than a"
         " wrong one.",
     )
-    if "near_copy" in found.by_near_copy:
+    if "near_copy" in found.by_near_duplicate:
         yield _near_copies(found)
     levels: list[list[Cell]] = []
     for level, labels in found.labels.items():
@@ -63,7 +63,7 @@ def _near_copies(found: Diagnosis) -> ReportTable:
     answers = {"no_near_copy": "no", "near_copy": "yes"}
     rows: list[list[Cell]] = [
         [answers[kind], f"{x['rows']:,}", *(_share(x[key]) for key in x if key != "rows")]
-        for kind, x in found.by_near_copy.items()
+        for kind, x in found.by_near_duplicate.items()
     ]
     header = ["near copy in training", "rows", TITLES["exact_match"], "Micro-F1", "mean confidence"]
     note = "Only the rows without a near copy show how well the model does on new texts."

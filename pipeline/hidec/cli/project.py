@@ -11,13 +11,13 @@ from hidec.core.logs import log
 from hidec.io.atomic import sweep
 from hidec.io.outputs import Outputs
 from hidec.study.layout import TUNING
-from hidec.train.recipes import PACKAGE, shipped_params
 
+PACKAGE = Path(__file__).parents[1]
 CARRIED = "template"
 """The folder of a wheel that holds `FILES` and the stage scripts; a checkout has them on top."""
 FILES = (
     *("dvc.yaml", ".dvcignore", ".dvc/config", ".gitignore", ".gitattributes"),
-    *("requirements.txt", "data/own/README.md"),
+    *("params.yaml", "requirements.txt", "data/own/README.md"),
 )
 
 
@@ -50,10 +50,9 @@ def _fill(folder: Path) -> bool:
     for command in (["git", "init"], [sys.executable, "-m", "dvc", "init"]):
         if (done := _run(command, folder)).returncode:
             raise DataError(f"`{' '.join(command[-2:])}` failed: {done.stderr.strip()}")
-    ignored = shutil.ignore_patterns("__pycache__", CARRIED, "params.yaml")
+    ignored = shutil.ignore_patterns("__pycache__", CARRIED)
     shutil.copytree(PACKAGE, folder / "pipeline/hidec", ignore=ignored)
     shutil.copytree(source / TUNING, folder / TUNING)
-    shutil.copyfile(shipped_params(), folder / "params.yaml")
     for name in (*FILES, *(f"pipeline/{x.name}" for x in source.glob("pipeline/*.py"))):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, folder / name)

@@ -16,7 +16,7 @@ from hidec.ingest.columns import find_columns, hints_of
 from hidec.ingest.corrections import CORRECTION, still_open
 from hidec.ingest.plain import announce, read_labelled
 from hidec.io.formats import read_table, report_escaped
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.predictor import Predictor
 from hidec.web.review.app import Review, create_app
 from hidec.web.review.decisions import Decisions, sole_use
@@ -71,7 +71,7 @@ def prepared(folder: Path, data: Path, out: Path, given: Layout, mislabelled: bo
     return Review(model.taxonomy, questions, decisions, shlex.join(command), is_calibrated)
 
 
-def _options(model: Model, given: Layout) -> Iterator[str]:
+def _options(model: TrainedModel, given: Layout) -> Iterator[str]:
     """Those of `hidec train` that the model is known to have had. It keeps no names of files."""
     for title in given.text:
         yield from ("--text-column", title)

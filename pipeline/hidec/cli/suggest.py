@@ -36,7 +36,7 @@ def run(
     if not len(rows):
         raise DataError(f"{data} has no row with a text{' that is not skipped' * bool(skip)}")
 
-    model.use_cache()  # every round scores the same texts
+    model.model.use_cache()  # every round scores the same texts
     with single_bar("choosing") as report:
         rows = rows[suggested(model, Texts.of(texts[n] for n in rows), count, seed, report)]
     answers = Answerer(model).columns([texts[n] for n in rows])

@@ -17,7 +17,7 @@ from hidec.ingest.sources import Gathered, Sources
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
 from hidec.models import cluster
-from hidec.models.folder import Summary
+from hidec.models.trained import Summary
 from hidec.train import identity, succession
 from hidec.train.fit import Training
 
@@ -58,6 +58,8 @@ def run(
 
     held = holding_out.table_of(gathered, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
+    files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
+    provenance = {"given": [option for option, file in files.items() if file]}
     with outputs:
         with cluster.joined(), single_bar("training") as report:
             # The tables come first, so that one that cannot be written costs no training.
@@ -67,7 +69,14 @@ def run(
                 undecided.write(outputs, gathered.undecided, to_decide)
             try:
                 model = training.fit(
-                    rows, taxonomy, report if leads else silent, workspace, texts, check
+                    rows,
+                    taxonomy,
+                    report if leads else silent,
+                    workspace,
+                    texts,
+                    check,
+                    gathered.columns,
+                    provenance,
                 )
             except KeyboardInterrupt:
                 log.info(
@@ -76,10 +85,7 @@ def run(
                 raise
         if not leads:
             return
-        check(succession.summary_of(model))  # only now is its accuracy known
-        model.columns = gathered.columns.model_dump(exclude_defaults=True)
-        files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
-        model.provenance["given"] = [option for option, file in files.items() if file]
+        check(model.summary)  # only now is its accuracy known
         succession.write(outputs, model, out)
     identity.clear(workspace)
 
@@ -96,7 +102,7 @@ def run(
         log.info(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
     if to_decide and gathered.undecided:
         undecided.announce(len(gathered.undecided), to_decide, out)
-    if hint := model.advice():
+    if hint := model.model.advice():
         log.info(hint)
 
 
@@ -110,7 +116,7 @@ def _with_choices(gathered: Gathered) -> Taxonomy | None:
 
 
 def _show_calibration(found: Calibration) -> None:
-    for own, kind in ((found, "without"), (found.with_copy, "with")):
+    for own, kind in ((found, "without"), (found.with_duplicate, "with")):
         if own and own.rows:
             rows = f"{counted(own.rows, 'validation row')} {kind} a near copy in training"
             # A percentage of a handful would look like a measurement.

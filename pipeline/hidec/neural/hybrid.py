@@ -10,12 +10,12 @@ from scipy.optimize import Bounds, minimize
 
 from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.core.texts import Texts
-from hidec.io.files import read_json, write_json
-from hidec.models import legacy
+from hidec.io.files import write_json
 from hidec.models.base import FitContext, Model
 from hidec.models.stack.model import StackModel
 from hidec.models.stack.settings import StackOptions
 from hidec.models.stack.thresholds import ThresholdedScores
+from hidec.models.stored import read_part
 from hidec.models.task import Task
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
@@ -155,7 +155,7 @@ class HybridModel(Model):
 
     def load_parts(self, folder: Path, device: str) -> Self:
         common = self.options, self.taxonomy, self.multi_label
-        about = legacy.migrate_hybrid(read_json(folder / "hybrid.json"))
+        about = read_part(folder / "hybrid.json")
         self.mixing = Mixing(**about["mixing"])
         self.weights = np.array(about["weights"], float).reshape(len(self.taxonomy.labels))
         self.stack = StackModel(*common).load_parts(folder / "stack", device)

@@ -11,7 +11,7 @@ from hidec.core.decoding import Prediction
 from hidec.core.logs import log
 from hidec.core.taxonomy import Ints, NodeSets
 from hidec.core.texts import Texts
-from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
+from hidec.evaluation.metrics import Outcomes, answer_classes, f1_of_counts
 from hidec.models import cluster
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
@@ -30,7 +30,7 @@ class Likelihood(Objective):
         super().__init__()
         rarity, train = network.options.rare, task.train
         self.network, self.predict, self.labels = network, predict, train.labels
-        (self.classes,) = whole_answers(self.labels)
+        (self.classes,) = answer_classes(self.labels)
         tokens, text = network.encoder.tokenize(train.texts), network.options.text
         self.sampler = Sampler(rarity, tokens, self.classes, network.encoder.words.unknown)
         rarest = max(text.min_count, text.min_documents) if network.encoder.needs_lexicon else 1

@@ -14,10 +14,11 @@ from hidec.core.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
 from hidec.core.texts import Texts
 from hidec.io.files import read_json, write_json
 from hidec.models.base import FitContext, Model
+from hidec.models.stored import read_part
 from hidec.models.task import Task
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
-from hidec.text.vocabulary import Vocabulary
+from hidec.text.vocabulary import FILE, Vocabulary
 
 
 class PerParentModel(Model):
@@ -81,7 +82,7 @@ class PerParentModel(Model):
             network.save_parts(folder / f"parent-{parent}")
 
     def load_parts(self, folder: Path, device: str) -> Self:
-        self.vocabulary = Vocabulary.load(folder)
+        self.vocabulary = Vocabulary.from_json(read_part(folder / FILE))
         self.constants = {int(key): p for key, p in read_json(folder / "constants.json").items()}
         self.networks = {}
         for parent in set(np.flatnonzero(self.taxonomy.child_count).tolist()) - set(self.constants):

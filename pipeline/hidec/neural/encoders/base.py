@@ -18,10 +18,11 @@ from torch import Tensor, nn
 from hidec.core.settings import Count, Settings, Share
 from hidec.core.taxonomy import Ints
 from hidec.core.texts import Texts, Tokens
+from hidec.models.stored import read_part
 from hidec.neural.devices import Embedding, upload, upload_together
 from hidec.neural.kernels.dropout import Dropout
 from hidec.text.lexicon import Lexicon
-from hidec.text.vocabulary import UNKNOWN, Vocabulary
+from hidec.text.vocabulary import FILE, UNKNOWN, Vocabulary
 
 
 class Batch:
@@ -191,7 +192,7 @@ class Encoder(nn.Module, ABC):
     @classmethod
     def saved_reader(cls, options: Any, settings: WordSettings, width: int, folder: Path) -> Reader:
         """Ready to take its weights."""
-        return Words(settings, Vocabulary.load(folder), width)
+        return Words(settings, Vocabulary.from_json(read_part(folder / FILE)), width)
 
     @property
     def device(self) -> torch.device:

@@ -14,12 +14,12 @@ from hidec.neural.kernels.dropout import Dropout, dropout
 
 
 class BiLSTMOptions(Settings):
-    hidden: Count
+    hidden: Count = 32
     """The paper's L: the width in each direction."""
-    layers: Count
-    dropout: Share
+    layers: Count = 1
+    dropout: Share = 0.1
     """Between layers."""
-    drop_connect: Share
+    drop_connect: Share = 0.1
     """On the hidden-to-hidden weights."""
 
 

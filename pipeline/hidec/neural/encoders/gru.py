@@ -9,9 +9,9 @@ from hidec.neural.kernels.dropout import Dropout
 
 
 class GRUOptions(Settings):
-    width: Count
-    layers: Count
-    dropout: Share
+    width: Count = 64
+    layers: Count = 1
+    dropout: Share = 0.1
     """After each layer."""
 
 

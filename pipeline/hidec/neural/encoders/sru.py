@@ -19,11 +19,11 @@ from hidec.neural.kernels.dropout import Dropout
 
 
 class SRUOptions(Settings):
-    width: Count
-    layers: Count
-    dropout: Share
+    width: Count = 64
+    layers: Count = 1
+    dropout: Share = 0.0
     """Between layers."""
-    backend: Literal["fused", "torch", "sru"]
+    backend: Literal["fused", "torch", "sru"] = "fused"
     """Numba on a CPU and Triton on a GPU, plain torch, or the `sru` package."""
 
 

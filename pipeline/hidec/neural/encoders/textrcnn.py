@@ -16,10 +16,10 @@ from hidec.neural.encoders.fused_gru import gru_states
 
 
 class TextRCNNOptions(Settings):
-    hidden: Count
+    hidden: Count = 64
     """The GRU's width in each direction."""
-    windows: list[Count] = Field(min_length=1)
-    filters: Count
+    windows: list[Count] = Field(default=[2, 3, 4], min_length=1)
+    filters: Count = 22
     """For each window."""
 
 

@@ -15,10 +15,10 @@ from hidec.neural.kernels.dropout import Dropout
 
 
 class AttentionOptions(Settings):
-    attention_heads: Count
-    dropout: Share
+    attention_heads: Count = 3
+    dropout: Share = 0.1
     """On the encoder's states."""
-    threshold: Share
+    threshold: Share = 0.5
 
 
 class AttentionHead(GlobalHead):

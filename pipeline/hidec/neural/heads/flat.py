@@ -63,11 +63,11 @@ class GlobalHead(Head):
 
 
 class FlatOptions(Settings):
-    pooling: Pooling
-    logit_dropout: Share
-    parent_penalty: Share
+    pooling: Pooling = "max"
+    logit_dropout: Share = 0.0
+    parent_penalty: Share = 1e-6
     """The weight of half the squared distance between each parent's and child's class vectors."""
-    threshold: Share
+    threshold: Share = 0.5
 
 
 class FlatHead(GlobalHead):

@@ -19,9 +19,9 @@ from hidec.neural.kernels.graph import GraphLayer
 
 
 class HiAGMOptions(FlatOptions):
-    width: Count
+    width: Count = 64
     """Of a label's vector."""
-    dropout: Share
+    dropout: Share = 0.0
     """On the labels' vectors, before and after the graph layer."""
 
 

@@ -40,18 +40,18 @@ ROOT_TOKEN, END_TOKEN, OPEN_TOKEN, CLOSE_TOKEN, FIRST_LABEL_TOKEN = range(5)
 
 
 class HiDECOptions(Settings):
-    width: Count
-    layers: Count
-    attention_heads: Count
-    feed_forward: Count
-    dropout: Share
+    width: Count = 64
+    layers: Count = 1
+    attention_heads: Count = 2
+    feed_forward: Count = 128
+    dropout: Share = 0.1
     """On the hierarchy embeddings and behind every feed-forward network."""
-    residuals: bool
-    self_attention: bool
+    residuals: bool = True
+    self_attention: bool = True
     """Off for an ablation of Table 5."""
-    level_embedding: bool
+    level_embedding: bool = True
     """Off for an ablation of Table 5."""
-    threshold: Share
+    threshold: Share = 0.5
     decoding: Decoding = "step"
     """The paper decides each step alone. `path` decides by the product of a path's steps."""
     prototypes: bool = False

@@ -12,8 +12,8 @@ from hidec.core.texts import Tokens
 from hidec.io.fetch import sha256
 from hidec.io.files import read_json
 from hidec.models import folder
-from hidec.models.base import Model
 from hidec.models.task import Task
+from hidec.models.trained import TrainedModel
 from hidec.study.layout import OWN, Part, lexicon_name
 from hidec.study.runs.tuning import TuningRecord, TuningSettings
 from hidec.text.lexicon import Lexicon
@@ -133,14 +133,14 @@ class Run:
     def task(self) -> Task:
         return self.plan.task(self.part)
 
-    def load(self, device: str = "cpu") -> Model:
+    def load(self, device: str = "cpu") -> TrainedModel:
         """The trained model, unless it is left over from other settings or data."""
-        model = folder.load(self.path("runs"), device)
+        trained = folder.load(self.path("runs"), device)
         trained_on = self.part.read("runs", "provenance")["data"]
-        is_planned = model.options.model_dump() == self.plan.spec.options
+        is_planned = trained.model.options.model_dump() == self.plan.spec.options
         if not is_planned or trained_on != fingerprint(self.part):
             raise DataError(f"{self.path('runs')} comes from other settings or data; run dvc repro")
-        return model
+        return trained
 
 
 def fingerprint(part: Part) -> dict[str, str]:

@@ -19,6 +19,7 @@ from hidec.evaluation.metrics import all_scores
 from hidec.io.files import read_json, write_json
 from hidec.models import folder
 from hidec.models.task import Task
+from hidec.train.finish import finish
 from hidec.train.identity import runs_in
 from hidec.train.spec import Spec
 
@@ -69,7 +70,7 @@ class RunStore:
             val = all_scores(model.taxonomy, task.val.labels, predicted.sets)
             write_json(self.root / key / RECORD, self.record(key) | {"val": val, **about})
             shutil.rmtree(self.model(key), ignore_errors=True)
-            folder.save(model, self.model(key))
+            folder.save(finish(model, task, seed), self.model(key))
             self.drop_checkpoints(key)
         return key
 

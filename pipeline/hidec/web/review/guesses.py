@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.notation import Notation, attempt
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.answers import Answerer
 
 MOST_GUESSES = 6
@@ -16,7 +16,7 @@ class Guess(NamedTuple):
     confidence: float | None = None
 
 
-def guesses_of(model: Model, texts: Sequence[str]) -> list[list[Guess]]:
+def guesses_of(model: TrainedModel, texts: Sequence[str]) -> list[list[Guess]]:
     """For each text, the model's whole answer, each of its paths if it has several, and then the
     next best paths."""
     columns = Answerer(model, top_k=MOST_GUESSES, ids=True).columns(texts)

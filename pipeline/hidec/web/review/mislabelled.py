@@ -17,7 +17,7 @@ from hidec.core.taxonomy import Floats, NodeSets, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.ingest.groups import groups_of
 from hidec.ingest.plain import Row, corpus_of
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.train.fit import Training
 from hidec.web.review.guesses import Guess, guesses_of, label_paths
 
@@ -57,7 +57,7 @@ def suspects(rows: Sequence[Row], tree: Taxonomy, report: Report = silent) -> li
     return sorted(found, key=lambda suspect: -suspect.doubt)
 
 
-def _doubts(judge: Model, texts: Texts, labels: NodeSets) -> Floats:
+def _doubts(judge: TrainedModel, texts: Texts, labels: NodeSets) -> Floats:
     """The normalised margin, for sets of nodes: the probability of the likeliest node that a row
     lacks, less that of the least likely one that it has."""
     doubts = np.empty(len(texts))

@@ -14,7 +14,7 @@ from hidec.ingest.corrections import CHOICES, FORMER
 from hidec.ingest.plain import Labelled, check_readable, texts_of
 from hidec.io.cells import flattened
 from hidec.io.table import Table, title_key
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.web.review.decisions import Decisions, key_of
 from hidec.web.review.guesses import Guess, choices_first, guesses_of
 
@@ -37,7 +37,9 @@ class Question:
     """The paths that the row has now, where those are in doubt."""
 
 
-def in_order(model: Model, table: Table, columns: Layout, decisions: Decisions) -> list[Question]:
+def in_order(
+    model: TrainedModel, table: Table, columns: Layout, decisions: Decisions
+) -> list[Question]:
     texts = texts_of(table, columns)
     if not (filled := [row for row, text in enumerate(texts) if text.strip()]):
         raise DataError(f"{table.path} has no row with a text")

@@ -11,14 +11,15 @@ import pytest
 
 import tables
 from hidec.core.split import SplitSettings
+from hidec.models.linear import LinearOptions
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
+from hidec.neural.hybrid import HybridOptions
 from hidec.study.plan.params import Corpora, Study, Tables
 from hidec.study.runs.tuning import TuningSettings
 from hidec.text.cleaning import Cleaner
 from hidec.text.vocabulary import Vocabulary
-from hidec.train.network_choices import block_at
 from imports import ROOT
 from samples import random_context
 
@@ -36,7 +37,8 @@ PAGES = {
 SETTINGS = PAGES[ROOT / "docs/reference/settings.md"]
 BLOCKS = {
     **{
-        name: block_at([name], "") for name in ("text", "words", "train", "rare", "linear", "stack")
+        name: (HybridOptions.model_fields | LinearOptions.model_fields)[name].annotation
+        for name in ("text", "words", "train", "rare", "linear", "stack")
     },
     **{f"encoders.{name}": encoder.Options for name, encoder in ENCODERS.items()},
     **{f"heads.{name}": head.Options for name, head in HEADS.items()},

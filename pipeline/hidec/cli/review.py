@@ -14,7 +14,7 @@ from hidec.ingest.guess.layout import hints_for, suggest_text
 from hidec.ingest.report import announce
 from hidec.ingest.sources import Tables
 from hidec.io.formats import read_table, report_escaped
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.predictor import Predictor
 from hidec.web.app import create_app
 from hidec.web.guard import Policy
@@ -68,7 +68,7 @@ def prepared(folder: Path, data: Path, out: Path, given: Layout, mislabelled: bo
     return Review(model.taxonomy, questions, decisions, shlex.join(command), is_calibrated)
 
 
-def _options(model: Model, given: Layout) -> Iterator[str]:
+def _options(model: TrainedModel, given: Layout) -> Iterator[str]:
     """Those of `hidec train` that the model is known to have had. It keeps no names of files."""
     for title in given.text:
         yield from ("--text-column", title)

@@ -15,7 +15,7 @@ from hidec.ingest.relabelling.mapping import read_relabelling
 from hidec.ingest.sources import Dataset, Tables, read_texts
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.outputs import Outputs
-from hidec.models.folder import Summary
+from hidec.models.trained import Summary
 from hidec.neural.training.distributed import process_group
 from hidec.train import identity, succession
 from hidec.train.fit import Training
@@ -60,6 +60,8 @@ def run(
 
     held = holding_out.table_of(dataset, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
+    files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
+    provenance = {"given": [option for option, file in files.items() if file]}
     with outputs:
         with process_group() as is_first, single_bar("training") as report:
             if not is_first:  # under torchrun, the other processes train but write nothing
@@ -71,16 +73,22 @@ def run(
             if to_decide:
                 undecided.write(outputs, dataset.undecided, to_decide)
             try:
-                model = training.fit(rows, taxonomy, report, workspace, texts, check)
+                model = training.fit(
+                    rows,
+                    taxonomy,
+                    report,
+                    workspace,
+                    texts,
+                    check,
+                    dataset.layout,
+                    provenance,
+                )
             except KeyboardInterrupt:
                 log.info(
                     f"{out} is unchanged; run the same command to go on from the last checkpoint"
                 )
                 raise
-        check(succession.summary_of(model))  # only now is its accuracy known
-        model.columns = dataset.layout.model_dump(exclude_defaults=True)
-        files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
-        model.provenance["given"] = [option for option, file in files.items() if file]
+        check(model.summary)  # only now is its accuracy known
         succession.write(outputs, model, out)
     identity.clear(workspace)
 
@@ -97,7 +105,7 @@ def run(
         log.info(f"wrote {hold_out}: {counted(len(held.rows), 'row')} that it was not trained on")
     if to_decide and dataset.undecided:
         undecided.announce(len(dataset.undecided), to_decide, out)
-    if hint := model.advice():
+    if hint := model.model.advice():
         log.info(hint)
 
 
@@ -111,7 +119,7 @@ def _with_choices(dataset: Dataset) -> Taxonomy | None:
 
 
 def _show_calibration(found: Calibration) -> None:
-    for own, kind in ((found, "without"), (found.with_copy, "with")):
+    for own, kind in ((found, "without"), (found.with_duplicate, "with")):
         if own and own.rows:
             rows = f"{counted(own.rows, 'validation row')} {kind} a near-duplicate in training"
             # A percentage of a handful would look like a measurement.

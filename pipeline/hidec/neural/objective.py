@@ -13,7 +13,7 @@ from hidec.core.decoding import Prediction
 from hidec.core.logs import log
 from hidec.core.taxonomy import Ints, NodeSets
 from hidec.core.texts import Texts, Tokens
-from hidec.evaluation.metrics import Outcomes, f1_of_counts, whole_answers
+from hidec.evaluation.metrics import Outcomes, answer_classes, f1_of_counts
 from hidec.models.task import Task
 from hidec.neural.encoders.base import Batch, Context
 from hidec.neural.gpu_memory import enough_memory, halving_to_fit
@@ -39,7 +39,7 @@ class Likelihood(Objective):
         super().__init__()
         encoder, options = network.encoder, network.options
         self.network, self.predict, self.labels = network, predict, task.train.labels
-        (self.classes,) = whole_answers(self.labels)
+        (self.classes,) = answer_classes(self.labels)
         tokens = encoder.tokenize(task.train.texts)
         self.sampler = Sampler(options.rare, tokens, self.classes, encoder.words.unknown)
         _warn_of_idle_word_dropout(network)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hidec.core.taxonomy import Taxonomy
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.answers import Answerer
 
 MOST_GUESSES = 6
@@ -15,9 +15,9 @@ class Guess(NamedTuple):
     confidence: float | None = None
 
 
-def guesses_of(model: Model, texts: Sequence[str]) -> list[list[Guess]]:
-    """For each text, the model's answer, then each of its paths alone if it has several, and then
-    the next best paths."""
+def guesses_of(model: TrainedModel, texts: Sequence[str]) -> list[list[Guess]]:
+    """For each text, the model's answer, each of its paths if it has several, and then the
+    next best paths."""
     columns = Answerer(model, top_k=MOST_GUESSES, ids=True).columns(texts)
 
     def of_row(row: int) -> list[Guess]:

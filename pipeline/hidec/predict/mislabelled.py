@@ -5,10 +5,10 @@ import numpy as np
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Floats, NodeSets
 from hidec.evaluation.calibration import is_right
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 
 
-def suspects(model: Model, corpus: Corpus, predicted: NodeSets) -> dict[int, float]:
+def suspects(model: TrainedModel, corpus: Corpus, predicted: NodeSets) -> dict[int, float]:
     """The rows whose labels differ from the model's prediction, with their margins, largest first.
 
     The model must not have been trained on these rows, or it would repeat their wrong labels.
@@ -18,7 +18,7 @@ def suspects(model: Model, corpus: Corpus, predicted: NodeSets) -> dict[int, flo
     return {int(rows[n]): float(margins[n]) for n in np.argsort(-margins, kind="stable")}
 
 
-def _margins(model: Model, corpus: Corpus) -> Floats:
+def _margins(model: TrainedModel, corpus: Corpus) -> Floats:
     """The normalised margin, for sets of nodes: the probability of the likeliest node that a row
     lacks, minus that of the least likely one that it has."""
     tree, margins = corpus.taxonomy, np.empty(len(corpus))

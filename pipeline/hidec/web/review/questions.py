@@ -17,7 +17,7 @@ from hidec.ingest.rows import check_readable
 from hidec.ingest.sources import Dataset
 from hidec.io.cells import flattened
 from hidec.io.table import Table, title_key
-from hidec.models.base import Model
+from hidec.models.trained import TrainedModel
 from hidec.predict.guesses import MOST_GUESSES, Guess, guesses_of
 from hidec.web.review.decisions import Decisions, key_of
 
@@ -41,7 +41,9 @@ class Question:
     """The paths that the row has now, if it is suspected of being mislabelled."""
 
 
-def in_order(model: Model, table: Table, columns: Layout, decisions: Decisions) -> list[Question]:
+def in_order(
+    model: TrainedModel, table: Table, columns: Layout, decisions: Decisions
+) -> list[Question]:
     texts = texts_of(table, columns)
     if not (filled := [row for row, text in enumerate(texts) if text.strip()]):
         raise DataError(f"{table.path} has no row with a text")

@@ -14,6 +14,7 @@ from hidec.render.table import BLANK, Cell, ReportTable
 
 if TYPE_CHECKING:
     from hidec.core.corpus import Corpus
+    from hidec.models.trained import TrainedModel
 
 TITLES = {
     "exact_match": "whole answer right",
@@ -96,7 +97,7 @@ def _confusions(found: Diagnosis) -> ReportTable:
     )
 
 
-def _suspects(found: Diagnosis, model: "Model", corpus: "Corpus") -> ReportTable:
+def _suspects(found: Diagnosis, model: "TrainedModel", corpus: "Corpus") -> ReportTable:
     chosen = np.array(list(suspects(model, corpus, found.prediction.sets))[:MOST_SUSPECTS], int)
     rows, sides = corpus.take(chosen), (found.gold, found.prediction.sets)
     columns = (
@@ -161,7 +162,7 @@ def _curves(found: Diagnosis) -> bytes:
 
 
 def html(
-    found: Diagnosis, model: "Model", corpus: "Corpus", title: str, warning: str | None
+    found: Diagnosis, model: "TrainedModel", corpus: "Corpus", title: str, warning: str | None
 ) -> str:
     from hidec.render.templates import TEMPLATES
 

@@ -7,7 +7,6 @@ import sys
 import pytest
 import yaml
 
-from hidec.train import identity
 from imports import PIPELINE, ROOT, imported_by, needed_by
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
@@ -20,8 +19,9 @@ LAYERS = [
 # Code that a stage imports, but whose changes cannot alter its output or reach it another way.
 PLUMBING = ["environment.py", "hidec/__init__.py", "hidec/io"]
 PLUMBING += ["hidec/study/layout.py", "hidec/study/executor.py", "hidec/study/executors"]
+_CODE = ("core", "text", "evaluation", "models", "neural")
 LEARNING = [
-    f"hidec/{name}" for name in (*identity.LEARNING_CODE, "train", "study/runs", "study/executors")
+    f"hidec/{name}" for name in (*_CODE, "train", "study/runs", "study/executors")
 ]
 UNLISTED = {
     "plan": ["hidec/evaluation"],

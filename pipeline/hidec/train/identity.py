@@ -2,6 +2,7 @@
 stored under a hash of these, so nothing else can resume from it or pass for it."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import re
@@ -16,26 +17,26 @@ import numpy as np
 from hidec.core.corpus import Corpus
 from hidec.models.task import Task
 
-LEARNING_CODE = ("core", "text", "evaluation", "models", "neural")
-"""The folders whose code decides what a run learns."""
 _KEY = re.compile("[0-9a-f]{32}")
 
 
-def run_key(settings: Any, task: Task, seed: int) -> str:
-    pieces = [json.dumps([settings, seed, _CODE], sort_keys=True), data_key(task.train, task.val)]
+def run_key(settings: Any, code: str, task: Task, seed: int) -> str:
+    """`settings` is anything that JSON can hold, and `code` comes from `code_key`."""
+    described = json.dumps([settings, seed, code, library_versions()], sort_keys=True)
+    fields = [described, data_key(task.train, task.val)]
     if task.groups is not None:
-        pieces.append(hashlib.sha256(task.groups.tobytes()).hexdigest())
+        fields.append(hashlib.sha256(task.groups.tobytes()).hexdigest())
     if len(task.unlabelled):
-        pieces.append(_digest(text.encode() for text in task.unlabelled))
+        fields.append(_digest(text.encode() for text in task.unlabelled))
     if task.lexicon:
-        pieces.append(json.dumps(task.lexicon.vocabulary.to_json()))
-        pieces.append(hashlib.sha256(task.lexicon.vectors.data).hexdigest())
-    return _digest(piece.encode() for piece in pieces)
+        fields.append(json.dumps(task.lexicon.vocabulary.to_json()))
+        fields.append(hashlib.sha256(task.lexicon.vectors.data).hexdigest())
+    return _digest(field.encode() for field in fields)
 
 
 def data_key(*corpora: Corpus) -> str:
-    """Of their taxonomy, texts and labels, and so the same on every machine."""
-    return _digest(piece for corpus in corpora for piece in _data(corpus))
+    """A hash of their taxonomy, texts and labels, which is the same on every machine."""
+    return _digest(field for corpus in corpora for field in _data(corpus))
 
 
 def runs_in(workspace: Path) -> list[Path]:
@@ -51,10 +52,10 @@ def clear(workspace: Path) -> None:
         workspace.rmdir()
 
 
-def _digest(pieces: Iterable[bytes]) -> str:
+def _digest(fields: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
-    for piece in pieces:
-        digest.update(len(piece).to_bytes(8) + piece)
+    for field in fields:
+        digest.update(len(field).to_bytes(8) + field)
     return digest.hexdigest()[:32]
 
 
@@ -64,19 +65,9 @@ def _data(corpus: Corpus) -> Iterator[bytes]:
     yield from (np.int64(x).tobytes() for x in (corpus.labels.indptr, corpus.labels.indices))
 
 
+@functools.cache
 def library_versions() -> dict[str, str]:
-    """Of those whose arithmetic decides what a run learns, if they are installed."""
+    """The versions of the installed libraries whose arithmetic decides what a run learns."""
     libraries = ("torch", "numpy", "scipy", "scikit-learn")
     installed = {name: next(iter(metadata.distributions(name=name)), None) for name in libraries}
     return {name: found.version for name, found in installed.items() if found}
-
-
-def _code() -> str:
-    package = Path(__file__).parents[1]
-    files = [file for name in LEARNING_CODE for file in sorted((package / name).rglob("*.py"))]
-    versions = " ".join(library_versions().values())
-    return hashlib.sha256(b"".join([versions.encode(), *map(Path.read_bytes, files)])).hexdigest()
-
-
-_CODE = _code()
-"""Read on import, so that an edit during a run does not pass for the code that is running."""

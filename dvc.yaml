@@ -1,8 +1,8 @@
 # Only `plan` reads params.yaml. It writes a small file for each later stage, so a stage reruns
-# exactly when a setting that it uses has changed. Each stage lists the code that decides its
-# output, and tests/test_dependencies.py keeps the lists true. The stages after `train` need not
-# list the models' code, because data/runs records its hash. Corpora may be licensed, so the
-# outputs that hold their text are never pushed.
+# exactly when a setting that it uses has changed. Each stage lists the code that it imports, and
+# tests/test_dependencies.py keeps the lists true. They can be coarse, because the costly work
+# outlives a stage: `tune` keeps its records, and `train` takes from data/store every run whose own
+# code is unchanged. Corpora may be licensed, so the outputs that hold their text are never pushed.
 #
 # An output persists if later stages depend on single files in it, which keeps it out of the run
 # cache. After a restore from there, `dvc exp run` (3.67) looks for those files under the folder's
@@ -14,8 +14,9 @@ stages:
       - params.yaml:
     deps: [
       pipeline/plan.py, pipeline/hidec/core, pipeline/hidec/ingest, pipeline/hidec/text,
-      pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
-      pipeline/hidec/study/corpora, pipeline/hidec/study/plan, pipeline/hidec/study/runs,
+      pipeline/hidec/evaluation, pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
+      pipeline/hidec/study/stages.py, pipeline/hidec/study/corpora, pipeline/hidec/study/plan,
+      pipeline/hidec/study/runs,
     ]
     outs:
       - data/plan: {persist: true}
@@ -23,7 +24,8 @@ stages:
     cmd: python pipeline/download.py
     deps: [
       data/plan, data/own,
-      pipeline/download.py, pipeline/hidec/io, pipeline/hidec/text, pipeline/hidec/study/corpora,
+      pipeline/download.py, pipeline/hidec/core, pipeline/hidec/io, pipeline/hidec/ingest,
+      pipeline/hidec/text, pipeline/hidec/study/stages.py, pipeline/hidec/study/corpora,
     ]
     outs:
       - data/raw: {persist: true}
@@ -34,7 +36,7 @@ stages:
       deps: [
         "data/plan/${item}/corpus.json", "data/raw/${item}/corpus.json",
         pipeline/clean.py, pipeline/hidec/core, pipeline/hidec/io, pipeline/hidec/ingest,
-        pipeline/hidec/study/corpora,
+        pipeline/hidec/study/stages.py, pipeline/hidec/study/corpora,
       ]
       outs:
         - data/clean/${item}: {push: false}
@@ -44,7 +46,7 @@ stages:
       cmd: python pipeline/split.py ${item}
       deps: [
         "data/plan/${item}/split.json", "data/clean/${item}",
-        pipeline/split.py, pipeline/hidec/core,
+        pipeline/split.py, pipeline/hidec/core, pipeline/hidec/study/stages.py,
       ]
       outs:
         - data/split/${item}: {push: false}
@@ -55,7 +57,8 @@ stages:
       deps: [
         "data/plan/${item}/text.json", "data/plan/${item}/shares.json",
         "data/raw/${item}/text.json", "data/split/${item}",
-        pipeline/embed.py, pipeline/hidec/core, pipeline/hidec/text,
+        pipeline/embed.py, pipeline/hidec/core, pipeline/hidec/io, pipeline/hidec/text,
+        pipeline/hidec/study/stages.py,
       ]
       outs:
         - data/embed/${item}: {push: false}
@@ -64,7 +67,9 @@ stages:
     cmd: python pipeline/tune.py
     deps: [
       data/plan, data/split, data/embed, reports/tuning,
-      pipeline/tune.py, pipeline/hidec/train, pipeline/hidec/study/runs,
+      pipeline/tune.py, pipeline/hidec/core, pipeline/hidec/text, pipeline/hidec/evaluation,
+      pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
+      pipeline/hidec/study/stages.py, pipeline/hidec/study/runs, pipeline/hidec/study/plan,
     ]
     outs:
       - data/tune: {persist: true}
@@ -76,7 +81,7 @@ stages:
         "data/tune/${item}/runs.json", "data/split/${item}", "data/embed/${item}",
         pipeline/train.py, pipeline/hidec/core, pipeline/hidec/text, pipeline/hidec/evaluation,
         pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
-        pipeline/hidec/study/runs, pipeline/hidec/study/provenance.py,
+        pipeline/hidec/study/stages.py, pipeline/hidec/study/runs,
       ]
       outs:
         - data/runs/${item}
@@ -87,7 +92,9 @@ stages:
       deps: [
         "data/tune/${item}/runs.json", "data/split/${item}", "data/embed/${item}",
         "data/runs/${item}",
-        pipeline/evaluate.py, pipeline/hidec/study/runs,
+        pipeline/evaluate.py, pipeline/hidec/core, pipeline/hidec/text, pipeline/hidec/evaluation,
+        pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
+        pipeline/hidec/study/stages.py, pipeline/hidec/study/runs,
       ]
       outs:
         - data/results/${item}
@@ -99,8 +106,10 @@ stages:
         "data/plan/${item}", "data/raw/${item}", "data/clean/${item}",
         "data/split/${item}", "data/embed/${item}", "data/tune/${item}", "data/runs/${item}",
         "data/results/${item}",
-        pipeline/analyse.py, pipeline/hidec/study/analysis, pipeline/hidec/study/plan,
-        pipeline/hidec/study/runs,
+        pipeline/analyse.py, pipeline/hidec/core, pipeline/hidec/text, pipeline/hidec/evaluation,
+        pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
+        pipeline/hidec/study/stages.py, pipeline/hidec/study/runs, pipeline/hidec/study/plan,
+        pipeline/hidec/study/analysis,
       ]
       outs:
         - data/analysis/${item}: {push: false}
@@ -109,7 +118,7 @@ stages:
     deps: [
       data/plan/report.json, data/analysis,
       pipeline/report.py, pipeline/hidec/core, pipeline/hidec/evaluation, pipeline/hidec/render,
-      pipeline/hidec/study/plan, pipeline/hidec/study/report,
+      pipeline/hidec/study/stages.py, pipeline/hidec/study/plan, pipeline/hidec/study/report,
     ]
     outs:
       # These persist, because the parts that are not run keep their earlier results.

@@ -20,11 +20,11 @@ from hidec.neural.seeding import repeatable
 from hidec.study.analysis.attention import attention_of, choose_document, shared_attention
 from hidec.study.analysis.class_sizes import by_path
 from hidec.study.analysis.class_space import class_space
-from hidec.study.analysis.cost import Comparison, class_counts
-from hidec.study.layout import Part, run_part_stage
+from hidec.study.analysis.cost import CostComparison, class_counts
 from hidec.study.plan.options import AnalysisSettings
 from hidec.study.plan.rows import HIDEC
 from hidec.study.runs.planned import Run, RunsPlan, tuned_plan
+from hidec.study.stages import Part, run_part_stage
 from hidec.train.identity import data_key
 
 COMPARED = ("textrcnn", "hiagm", HIDEC)
@@ -33,8 +33,9 @@ COMPARED = ("textrcnn", "hiagm", HIDEC)
 
 def main(part: Part) -> None:
     settings, plan = part.plan("analysis", AnalysisSettings), tuned_plan(part)
-    rows = {row: [run for run in plan.runs(part) if run.row == row] for row in plan.rows}
-    cut = {row: rows.pop(row) for row in plan.rows if plan.rows[row].all_seeds}
+    rows = plan.runs_by_row(part)
+    # A row with only some of its seeds waits, out of the report, for the rest.
+    waiting = {row: rows.pop(row) for row in plan.rows if plan.rows[row].all_seeds}
     splits = {side: part.split(side) for side in SPLITS}
     found = {
         "corpus": part.read("clean", "about") | statistics(splits) | vocabulary(part, plan),
@@ -42,10 +43,10 @@ def main(part: Part) -> None:
         "files": part.read("raw", "corpus") + part.read("raw", "text"),
         "split": part.read("plan", "split"),
         "rows": {row: results(runs, splits["test"], settings) for row, runs in rows.items()},
-        "waiting": {row: results(runs, splits["test"], settings) for row, runs in cut.items()},
+        "waiting": {row: results(runs, splits["test"], settings) for row, runs in waiting.items()},
     }
     if part.name == "multi" and rows.keys() >= set(COMPARED):
-        found |= section_five(rows, rows[HIDEC][0].split("test"), settings)
+        found |= costs_and_figures(rows, rows[HIDEC][0].split("test"), settings)
     if part.name == "titles" and "bilstm" in rows:
         found["paths"] = accuracy_by_path(rows["bilstm"][0])
     with new_folder(part.folder("analysis")) as out:
@@ -53,7 +54,7 @@ def main(part: Part) -> None:
 
 
 def results(runs: list[Run], test: Corpus, settings: AnalysisSettings) -> dict[str, Any]:
-    """All of one row. It needs no other row, so rows that were run apart can share a table."""
+    """One row's findings. They need no other row, so rows that ran apart can share a table."""
     part, row = runs[0].part, runs[0].row
     records, scores = part.read("runs", "provenance")["runs"], part.read("results", "scores")[row]
     found = runs[0].plan.model_dump() | {
@@ -68,7 +69,7 @@ def results(runs: list[Run], test: Corpus, settings: AnalysisSettings) -> dict[s
 
 
 def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
-    """Table 1."""
+    """The corpus's line of Table 1."""
     tree = splits["train"].taxonomy
     sets = sparse.vstack([corpus.labels for corpus in splits.values()], format="csr")
     has_duplicate = NearDuplicateIndex.of(splits["train"].texts).has_duplicate(splits["test"].texts)
@@ -83,7 +84,7 @@ def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
 
 
 def vocabulary(part: Part, plan: RunsPlan) -> dict[str, float]:
-    """That of the row which the part is about."""
+    """The size and coverage of the vocabulary of the part's main row."""
     row = plan.rows.get({"experiment": "experiment", "titles": "bilstm"}.get(part.name, HIDEC))
     return part.read("embed", "lexicons")[row.lexicon] if row and row.lexicon else {}
 
@@ -98,7 +99,7 @@ def bootstrap(runs: list[Run], test: Corpus, resamples: int) -> dict[str, list[f
     return {name: values.round(DIGITS).tolist() for name, values in scores.items()}
 
 
-def section_five(
+def costs_and_figures(
     rows: dict[str, list[Run]], test: Corpus, settings: AnalysisSettings
 ) -> dict[str, Any]:
     """Table 4 and Figures 3 and 4. Where one model is needed, it is the first seed's."""
@@ -106,7 +107,7 @@ def section_five(
     models: dict[str, list[Any]] = {row: [run.load() for run in rows[row]] for row in COMPARED}
     hidec = models[HIDEC][0]
     global_heads = {"flat": models["textrcnn"][0].head, "hiagm": models["hiagm"][0].head}
-    comparison = Comparison(hidec, global_heads, test)
+    comparison = CostComparison(hidec, global_heads, test)
     return {
         "class_counts": class_counts(test.taxonomy, test.labels),
         "costs": comparison.on_corpus(),
@@ -120,7 +121,7 @@ def section_five(
 
 
 def untrained(run: Run) -> NeuralModel:
-    """With the weights that the run started from."""
+    """The network with the weights that the run started from."""
     options, task = NeuralOptions.parse(run.plan.spec.options), run.task()
     with repeatable(run.seed, threads=1):
         return NeuralModel.untrained(options, task, task.multi_label)

@@ -7,7 +7,7 @@ from hidec.core.logs import log
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.study.corpora.plan import CorpusPlan
-from hidec.study.layout import Part, run_part_stage
+from hidec.study.stages import Part, run_part_stage
 
 
 def main(part: Part) -> None:

@@ -11,7 +11,7 @@ from hidec.io.atomic import new_folder
 from hidec.io.fetch import CHECKSUM_MARK, Source, fetch, find_local, sha256
 from hidec.io.files import read_json, write_json
 from hidec.study.corpora.plan import CorpusPlan
-from hidec.study.layout import OWN, PLAN, RAW, Part, run_stage
+from hidec.study.stages import OWN, PLAN, RAW, Part, run_stage
 from hidec.text.lexicon import TextSettings
 
 
@@ -23,7 +23,7 @@ def main() -> None:
         presets = map(TextSettings.parse, part.read("plan", "text").values())
         needed = dict.fromkeys(file for preset in presets for file in preset.files().values())
         wanted[f"{part.name}/text"] = list(needed)
-    # First what only the user can supply: its absence must not wait behind a long download.
+    # Look first for the files that only the user can supply, so as to fail before a long download.
     for files in wanted.values():
         for source, location in files:
             find_local(source, location)

@@ -18,14 +18,14 @@ from hidec.core.logs import log
 from hidec.core.settings import override
 from hidec.core.split import SplitSettings
 from hidec.core.threads import cores, limit_threads
-from hidec.study import provenance
 from hidec.study.corpora.plan import CorpusPlan
 from hidec.study.estimate.corpora import sample_of
 from hidec.study.estimate.timing import run_time, tuning_left
 from hidec.study.executors import pool
-from hidec.study.layout import run_stage
 from hidec.study.plan.params import Params, make_plans
+from hidec.study.runs import provenance
 from hidec.study.runs.planned import RunsPlan
+from hidec.study.stages import run_stage
 from hidec.train.profiles import assignment, read_params
 
 
@@ -51,9 +51,8 @@ def main() -> None:
     show_table(header, [(*x[:3], hours(x.one_run), hours(x.total)) for x in lines])
     total, longest = sum(x.total for x in lines), max(x.one_run for x in lines)
     show()
-    show(
-        f"{counted(sum(x.seeds for x in lines), 'run')} and their tuning take {hours(total)} hours."
-    )
+    runs = counted(sum(x.seeds for x in lines), "run")
+    show(f"{runs} and their tuning take {hours(total)} hours.")
     show(
         f"With {len(devices)} at a time on {provenance.hardware()},"
         f" that is about {hours(max(total / len(devices), longest))} hours."
@@ -66,14 +65,13 @@ def estimate(plans: dict[str, Any], device: str) -> Iterator[Line]:
     for part in plans["parts"]:
         corpus, split = CorpusPlan.parse(plans[f"{part}/corpus"]), plans[f"{part}/split"]
         sample = sample_of(corpus, SplitSettings.parse(split))
-        log.info(
-            f"timing {part} on {'a generated stand-in for ' * sample.is_generated}{corpus.name}"
-        )
+        stand_in = "a generated stand-in for " if sample.is_generated else ""
+        log.info(f"timing {part} on {stand_in}{corpus.name}")
         for name, row in RunsPlan.parse(plans[f"{part}/runs"]).rows.items():
             spec, tuning = tuning_left(row)
             runs = {repr((corpus.name, split, spec, row.train_share, seed)) for seed in row.seeds}
             search = row.tuning and row.tuning.file
-            seeds, tuning = len(runs - seen), tuning * (search not in seen)
+            seeds, tuning = len(runs - seen), 0 if search in seen else tuning
             seen |= {*runs, search}
             if seeds or tuning:
                 one = run_time(spec, sample, row.train_share, device)
@@ -82,7 +80,7 @@ def estimate(plans: dict[str, Any], device: str) -> Iterator[Line]:
 
 
 def hours(seconds: float) -> str:
-    """To two digits, which is more than the estimate has."""
+    """Round to two significant digits, as the estimate is no more exact than that."""
     return f"{max(float(f'{seconds / 3600:.2g}'), 0.0001):,g}"
 
 

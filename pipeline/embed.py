@@ -11,7 +11,7 @@ from hidec.core.progress import Report, single_bar
 from hidec.core.texts import Texts
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
-from hidec.study.layout import Part, run_part_stage
+from hidec.study.stages import Part, run_part_stage
 from hidec.text.lexicon import Lexicon, TextSettings
 
 
@@ -37,7 +37,7 @@ def embed(settings: TextSettings, texts: dict[str, Texts], out: Path) -> dict[st
 
 
 def tracked(texts: Texts, report: Report) -> Iterator[str]:
-    """RCV1's test rows take minutes."""
+    """Yield the texts and report the progress, as RCV1's test rows take minutes."""
     for row, text in enumerate(texts):
         if row % 1000 == 0:
             report(row / len(texts), "")

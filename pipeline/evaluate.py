@@ -20,10 +20,10 @@ from hidec.evaluation.metrics import all_scores, hierarchical_f1, path_constrain
 from hidec.evaluation.ranking import ranking_scores
 from hidec.io.files import write_json
 from hidec.models.base import Model
-from hidec.study.executor import chosen_executor
+from hidec.study.executors.choice import chosen_executor
 from hidec.study.executors.jobs import Job
-from hidec.study.layout import Part, run_part_stage
 from hidec.study.runs.planned import Run, tuned_plan
+from hidec.study.stages import Part, run_part_stage
 
 MIN_PROBABILITY = 0.001
 """Lower label scores are kept as 0, so that a large taxonomy's stay sparse."""
@@ -31,16 +31,16 @@ MIN_PROBABILITY = 0.001
 
 def main(part: Part) -> None:
     plan = tuned_plan(part)
-    runs = list(plan.runs(part))
     shutil.rmtree(part.folder("results"), ignore_errors=True)
     data = [part.folder("split"), part.folder("embed"), part.folder("runs") / "provenance.json"]
     jobs = {
         run.name: Job(partial(evaluate, run), [*data, run.path("runs")], [run.path("results")])
-        for run in runs
+        for run in plan.runs(part)
     }
     results = chosen_executor().run_all(jobs, plan.threads)
-    rows = {row: [results[run.name] for run in runs if run.row == row] for row in plan.rows}
-    write_json(part.folder("results") / "scores.json", rows)  # last: later stages begin with it
+    rows = {row: [results[x.name] for x in runs] for row, runs in plan.runs_by_row(part).items()}
+    # This is written last, so that later stages never read an unfinished folder.
+    write_json(part.folder("results") / "scores.json", rows)
 
 
 def evaluate(run: Run, device: str, report: Report) -> dict[str, Any]:
@@ -51,9 +51,8 @@ def evaluate(run: Run, device: str, report: Report) -> dict[str, Any]:
     sparse.save_npz(out / "nodes.npz", prediction.sets, compressed=False)
     sparse.save_npz(out / "label_scores.npz", label_scores, compressed=False)
     write_predictions(test, prediction, out / "predictions.jsonl.gz")
-    scores = all_scores(tree, test.labels, prediction.sets) | ranking_scores(
-        tree, gold, label_scores
-    )
+    scores = all_scores(tree, test.labels, prediction.sets)
+    scores |= ranking_scores(tree, gold, label_scores)
     scores |= path_constrained_f1(tree, gold, chosen)
     scores["hierarchical_f1"] = hierarchical_f1(gold, tree.label_sets(prediction.sets))
     scores["end_tokens"] = float(prediction.end_tokens.mean())

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
-from hidec.study.layout import PLAN, run_stage
 from hidec.study.plan.params import Params, make_plans
+from hidec.study.stages import PLAN, run_stage
 from hidec.train.profiles import read_params
 
 

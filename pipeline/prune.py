@@ -12,10 +12,10 @@ import sys
 
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
-from hidec.study.executor import chosen_executor
-from hidec.study.layout import DATA, STORE, Part, run_stage
+from hidec.study.executors.choice import chosen_executor
 from hidec.study.runs.planned import tuned_plan
 from hidec.study.runs.store import RunStore
+from hidec.study.stages import DATA, STORE, Part, run_stage
 
 
 def main() -> None:

@@ -11,18 +11,20 @@ from hidec.io.atomic import scratch
 from hidec.io.files import read_json, write_json, write_text
 from hidec.render import charts
 from hidec.render.table import ReportTable
-from hidec.study.layout import PLAN, REPORTS, Part, run_stage
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import CONTROLS, HIDEC, ROWS
 from hidec.study.report import archive, bilstm, figures, own_tables, page, summary, tables
+from hidec.study.report.attention_figure import attention_figure
 from hidec.study.report.findings import Findings
+from hidec.study.report.html_page import html
+from hidec.study.stages import PLAN, REPORTS, Part, run_stage
 
 
 def main() -> None:
     plan = read_json(PLAN / "report.json")
     settings, folder = ReportSettings.parse(plan["report"]), Path(plan["folder"])
     fresh = {name: Part(name).read("analysis", "findings") for name in plan["parts"]}
-    parts = archive.completed(fresh, plan["rows"], plan["profile"], folder)
+    parts = archive.merged(fresh, plan["rows"], plan["profile"], folder)
     folder.mkdir(parents=True, exist_ok=True)
     # The outputs move in once all are made, one by one, so that no other file is touched.
     with scratch(folder) as out:
@@ -44,15 +46,15 @@ def write_report(
     drawn = write_figures(parts, settings, folder / "figures")
     text = page.markdown(profile, parts, made, drawn, settings)
     write_text(folder / "README.md", text)
-    write_text(folder / "index.html", page.html(text, folder))
+    write_text(folder / "index.html", html(text, folder))
 
 
 def write_for_dvc(experiment: Findings | None, folder: Path) -> None:
-    """DVC looks in one place, whichever folder the report has."""
+    """Write the metrics and curves where dvc.yaml names them, whichever folder the report has."""
     if experiment or folder == REPORTS:
         write_json(REPORTS / "metrics.json", summary.metrics(experiment) if experiment else {})
         write_text(REPORTS / "curves.csv", summary.curves(experiment))
-    # A project that starts with another profile has yet to get the default report's files.
+    # DVC needs every output to exist, even in a project that has only run another profile.
     for name in ("tables", "figures", archive.FOLDER):
         (REPORTS / name).mkdir(exist_ok=True)
     empty = {"metrics.json": "{}\n", "curves.csv": summary.curves(None)}
@@ -97,7 +99,7 @@ def write_figures(parts: dict[str, Findings], settings: ReportSettings, folder: 
     with mpl.rc_context(charts.STYLE):
         drawn = {"curves": figures.learning_curves(parts)}
         if (multi := parts.get("multi")) and "costs" in multi.found:
-            drawn |= {"cost": figures.cost(multi), "figure3": figures.attention(multi, settings)}
+            drawn |= {"cost": figures.cost(multi), "figure3": attention_figure(multi, settings)}
             if multi.class_spaces(HIDEC, "silhouette"):
                 drawn["figure4"] = figures.class_spaces(multi)
         if (titles := parts.get("titles")) and "paths" in titles.found:

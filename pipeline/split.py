@@ -6,7 +6,7 @@ from hidec.core.corpus import EXTRA, SPLITS, Corpus
 from hidec.core.logs import log
 from hidec.core.split import Protocol, SplitSettings, split
 from hidec.io.atomic import new_folder
-from hidec.study.layout import Part, run_part_stage
+from hidec.study.stages import Part, run_part_stage
 
 
 def main(part: Part) -> None:

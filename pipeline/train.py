@@ -10,22 +10,23 @@ from functools import partial
 from typing import Any
 
 from hidec.core.curve import advice
-from hidec.core.errors import listing
+from hidec.core.errors import TrainingError, listing
 from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.io.atomic import new_folder
 from hidec.io.files import write_json
 from hidec.models import folder
 from hidec.models.base import ignore_epoch
-from hidec.study import layout, provenance
-from hidec.study.executor import chosen_executor
+from hidec.study import stages
+from hidec.study.executors.choice import chosen_executor
 from hidec.study.executors.jobs import Job
-from hidec.study.layout import Part, run_part_stage
-from hidec.study.live import LiveCurve
+from hidec.study.runs import provenance
+from hidec.study.runs.live import LiveCurve
 from hidec.study.runs.planned import Run, fingerprint, tuned_plan
 from hidec.study.runs.store import RunStore
+from hidec.study.stages import Part, run_part_stage
 
-STORE = RunStore(layout.STORE)
+STORE = RunStore(stages.STORE)
 
 
 def main(part: Part) -> None:
@@ -34,10 +35,10 @@ def main(part: Part) -> None:
     for run, key in plan.keys(part, executor.device_kind()):
         if STORE.has(key):
             log.info(f"{run.name}: trained earlier")
-            STORE.drop_checkpoints(key)  # it may have been killed just before it did
+            STORE.drop_checkpoints(key)  # in case it was killed just before it dropped them
         elif key not in keys.values():  # two rows may come to the same settings
             writes = [STORE.root / key, run.path("live")]
-            jobs[run.name] = Job(partial(train, run, project), run.plan.files(part), writes)
+            jobs[run.name] = Job(partial(train, run, key, project), run.plan.files(part), writes)
         keys[run.name] = key
     executor.run_all(jobs, plan.threads)
     with new_folder(part.folder("runs")) as out:
@@ -50,11 +51,17 @@ def main(part: Part) -> None:
         log.warning(f"note: {hint}: {listing((name for name in hints if hints[name] == hint), 3)}")
 
 
-def train(run: Run, project: dict[str, Any], device: str, report: Report) -> str:
-    about = {"made_with": project | provenance.machine(device)}
+def train(run: Run, key: str, project: dict[str, Any], device: str, report: Report) -> str:
+    spec, task = run.plan.spec, run.task()
+    if spec.key(task, run.seed, device) != key:
+        raise TrainingError("its code or data changed after the stage began; run the stage again")
+    about = {
+        "made_with": project | provenance.machine(device),
+        "used_gpu": spec.has_network and device != "cpu",
+    }
     has_commit = project["commit"] is not None  # DVCLive fails in a repository without
     on_epoch = LiveCurve(run.path("live")).log if has_commit else ignore_epoch
-    return STORE.train(run.plan.spec, run.task(), run.seed, device, report, on_epoch, about)
+    return STORE.train(spec, task, run.seed, device, report, on_epoch, about)
 
 
 if __name__ == "__main__":

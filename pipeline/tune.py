@@ -15,12 +15,12 @@ from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.io.atomic import new_folder
 from hidec.io.files import read_json, write_json
-from hidec.study.executor import chosen_executor
+from hidec.study.executors.choice import chosen_executor
 from hidec.study.executors.jobs import Job
-from hidec.study.layout import DATA, PLAN, Part, run_stage
 from hidec.study.plan.rows import HIDEC
 from hidec.study.runs.planned import RowPlan, RunsPlan, TuningPlan
 from hidec.study.runs.tuning import TuningRecord, tune
+from hidec.study.stages import DATA, PLAN, Part, run_stage
 from hidec.train.identity import data_key
 
 
@@ -39,12 +39,9 @@ def main() -> None:
             rows, records = {}, {}
             for name, row in plan.rows.items():
                 rows[name], records[name] = tuned(part, name, row)
-            if (
-                "experiment" in rows
-                and HIDEC in rows
-                and rows[HIDEC].spec == rows["experiment"].spec
-            ):
-                del rows[HIDEC], records[HIDEC]  # there is nothing to compare
+            has_reference = part.name == "experiment" and HIDEC in rows
+            if has_reference and rows[HIDEC].spec == rows["experiment"].spec:
+                del rows[HIDEC], records[HIDEC]  # the experiment would be compared with itself
             write_json(out / part.name / "runs.json", RunsPlan(rows=rows).model_dump())
             write_json(out / part.name / "tuning.json", records)
 

@@ -49,7 +49,8 @@ class Project:
         (self.root / "params.yaml").write_text(yaml.safe_dump(override(PARAMS, changes)))
 
     def edit(self, name):
-        (self.root / name).write_text(self.read(name) + "# edited\n", encoding="utf-8")
+        """Change a module's code, but not what it does."""
+        (self.root / name).write_text(self.read(name) + "EDITED = True\n", encoding="utf-8")
 
     def commit(self):
         self.run("git add .")

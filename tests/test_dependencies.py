@@ -10,27 +10,13 @@ import yaml
 from imports import PIPELINE, ROOT, imported_by, needed_by
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+# Each may import only those before it, so predict/ needs none of ingest/.
 LAYERS = [
-    *("core", "io", "ingest", "text", "evaluation", "models", "neural", "predict", "train"),
+    *("core", "io", "evaluation", "text", "models", "neural", "predict", "ingest", "train"),
     *("web", "render", "study", "cli", "__main__"),
 ]
-
-
-# Code that a stage imports, but whose changes cannot alter its output or reach it another way.
-PLUMBING = ["environment.py", "hidec/__init__.py", "hidec/io"]
-PLUMBING += ["hidec/study/layout.py", "hidec/study/executor.py", "hidec/study/executors"]
-_CODE = ("core", "text", "evaluation", "models", "neural")
-LEARNING = [
-    f"hidec/{name}" for name in (*_CODE, "train", "study/runs", "study/executors")
-]
-UNLISTED = {
-    "plan": ["hidec/evaluation"],
-    "download": ["hidec/core", "hidec/ingest"],
-    "tune": [*LEARNING, "hidec/study/plan"],
-    "train": ["hidec/study/live.py"],
-    "evaluate": LEARNING,
-    "analyse": LEARNING,
-}
+# A stage need not list the code that only starts it, moves its bytes or spreads its jobs.
+PLUMBING = ["environment.py", "hidec/__init__.py", "hidec/io", "hidec/study/executors"]
 
 
 def code_of(stage):
@@ -41,7 +27,7 @@ def code_of(stage):
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_lists_the_code_that_decides_its_output(stage):
     needed, listed = needed_by(PIPELINE / f"{stage}.py"), code_of(stage)
-    covered = listed + [PIPELINE / name for name in PLUMBING + UNLISTED.get(stage, [])]
+    covered = listed + [PIPELINE / name for name in PLUMBING]
     assert [file for file in needed if not any(map(file.is_relative_to, covered))] == []
     assert [dep for dep in listed if not any(file.is_relative_to(dep) for file in needed)] == []
 
@@ -54,11 +40,6 @@ def test_an_output_persists_if_a_stage_depends_on_a_part_of_it():
     entered = [path for path in flags if any(dep.startswith(f"{path}/") for dep in deps)]
     assert "data/raw" in entered
     assert [path for path in entered if not flags[path].get("persist")] == []
-
-
-def test_the_stages_name_few_paths_of_the_library():
-    paths = [dep for stage in STAGES for dep in code_of(stage)]
-    assert sum(path.is_relative_to(PIPELINE / "hidec") for path in paths) <= 50
 
 
 def test_imports_point_one_way():

@@ -8,7 +8,7 @@ from hidec.core.errors import SettingsError
 from hidec.core.progress import silent
 from hidec.study.analysis.attention import attention_of, choose_document, shared_attention
 from hidec.study.analysis.class_space import class_space
-from hidec.study.analysis.cost import Comparison, class_counts
+from hidec.study.analysis.cost import CostComparison, class_counts
 from samples import ONE_EPOCH, SHOP, sets, shop_task, tiny_spec
 
 TEST = shop_task(True).val
@@ -27,7 +27,7 @@ def test_class_counts_by_hand():
 @pytest.mark.slow
 def test_costs_follow_their_formulas():
     hidec = model_with("hidec")
-    comparison = Comparison(hidec, {"flat": model_with("flat").head}, TEST)
+    comparison = CostComparison(hidec, {"flat": model_with("flat").head}, TEST)
     first, *_, last = comparison.growth()
     for point in (first, last):
         costs = point["costs"]

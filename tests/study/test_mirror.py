@@ -10,7 +10,7 @@ from samples import ONE_EPOCH, file, files_of, shop_task, tiny_spec
 
 
 def mirrored(tmp_path, reads, writes, most_changes=None):
-    project, changes = mirror.Project(tmp_path / "project"), []
+    project, changes = mirror.ProjectServer(tmp_path / "project"), []
 
     def ask(method, *arguments):
         if method in ("write", "remove"):
@@ -44,7 +44,7 @@ def test_a_run_counts_as_finished_only_once_all_of_it_has_arrived(tmp_path):
     spec, store = tiny_spec(**ONE_EPOCH), RunStore(tmp_path / "project")
     task = spec.with_lexicon(shop_task(True))
     key = RunStore(copy.root).train(spec, task, 1, "cpu", silent, lambda *_: None, {})
-    for cut in range(len(mirror.Project(copy.root).files([Path()]))):
+    for cut in range(len(mirror.ProjectServer(copy.root).files([Path()]))):
         broken, _ = mirrored(tmp_path / "other", [], ["."], cut)
         broken.root = copy.root
         with pytest.raises(ConnectionError):

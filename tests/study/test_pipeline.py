@@ -45,9 +45,9 @@ def test_reproduce_experiment_and_compare(project):
     assert len(project.stages_run_by("dvc repro")) == 10
     metrics = json.loads(project.read("reports/metrics.json"))
     assert [metrics[key] for key in ("dataset", "encoder", "seeds")] == ["hpo", "sru", [1, 2]]
-    assert metrics["micro_f1"] == metrics["test_micro_f1"] != metrics["val_micro_f1"]
+    assert metrics["test_micro_f1"] != metrics["val_micro_f1"]
     rescored = [micro_f1_of(project, seed) for seed in (1, 2)]
-    assert metrics["micro_f1"] == pytest.approx(sum(rescored) / 2, abs=1e-4)
+    assert metrics["test_micro_f1"] == pytest.approx(sum(rescored) / 2, abs=1e-4)
     assert 0 < rescored[0] != rescored[1]
     (lexicon,) = json.loads(project.read("data/embed/experiment/lexicons.json")).values()
     assert 0 < lexicon["coverage"] < 0.2
@@ -61,8 +61,12 @@ def test_reproduce_experiment_and_compare(project):
     assert project.stages_run_by("dvc repro") == ["report"]
     weights = project.root / "data/runs/experiment/experiment/seed-1/weights.safetensors"
     before = weights.read_bytes()
+    project.edit("pipeline/hidec/neural/heads/hiagm.py")
+    log = project.run("dvc repro")
+    assert log.count("trained earlier") == 2
+    assert "Running stage 'evaluate@experiment'" in log
     project.edit("pipeline/hidec/neural/heads/hidec.py")
-    assert "train@experiment" in project.stages_run_by("dvc repro")
+    assert len(re.findall(r"seed-\d: done.*best epoch", project.run("dvc repro"))) == 2
     assert weights.read_bytes() == before
     assert json.loads(project.read("reports/metrics.json")) == metrics
 
@@ -72,7 +76,9 @@ def test_reproduce_experiment_and_compare(project):
     assert "embed@experiment" not in rerun
     other = json.loads(project.read("reports/metrics.json"))
     assert other["encoder"] == "textrcnn"
-    assert other["test_gain"] == pytest.approx(other["micro_f1"] - metrics["micro_f1"], abs=2e-4)
+    assert other["test_gain"] == pytest.approx(
+        other["test_micro_f1"] - metrics["test_micro_f1"], abs=2e-4
+    )
     assert other["test_gain_low"] < other["test_gain"] < other["test_gain_high"]
     live = project.read("data/live/experiment/experiment/seed-1/plots/metrics/val_micro_f1.tsv")
     assert [line.split()[0] for line in live.splitlines()] == ["step", "1", "2"]
@@ -279,4 +285,4 @@ def test_a_hybrid_with_a_pretrained_encoder_goes_through_the_stages(project):
     transformer = {"profiles.quick.encoders.transformer.name": tiny_transformer()}
     project.configure(SMOKE | transformer | {"model": "hybrid", "encoder": "transformer"})
     project.run("dvc repro")
-    assert json.loads(project.read("reports/metrics.json"))["micro_f1"] > 0.2
+    assert json.loads(project.read("reports/metrics.json"))["test_micro_f1"] > 0.2

@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 import time
 from functools import partial
 
@@ -9,7 +11,7 @@ import torch
 from hidec.core.errors import DataError, HidecError, OutOfMemory, SettingsError, TrainingError
 from hidec.study.executors import pool, ray_pool
 from hidec.study.executors.gpu_sharing import run_sharing
-from hidec.study.executors.ray_pool import Node
+from hidec.study.executors.ray_cluster import Node
 from hidec.train.identity import library_versions
 
 
@@ -21,7 +23,9 @@ def job(action, device, report):
         raise OutOfMemory("full")
     if action == "die":
         os._exit(9)
-    time.sleep(3600 * (action == "hang"))
+    if action == "speak and hang":
+        print("started", flush=True)
+    time.sleep(3600 if action.endswith("hang") else 0)
     return action, device
 
 
@@ -59,6 +63,22 @@ def test_a_failure_stops_the_other_jobs(monkeypatch):
         pool.run_all({name: partial(job, name) for name in ("hang", "refuse", "last")}, threads=1)
 
 
+@pytest.mark.slow
+def test_a_worker_ends_when_its_stage_is_killed():
+    code = """
+from functools import partial
+from hidec.study.executors import pool
+from test_pool import job
+pool.run_all({"a": partial(job, "speak and hang")}, threads=1)
+"""
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", code]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | paths) as stage:
+        assert stage.stdout.readline().strip() == b"started"
+        stage.kill()
+        stage.communicate(timeout=60)  # the pipe stays open while the worker lives
+
+
 def test_a_ray_job_asks_for_cores_that_a_node_has():
     head, small, large = nodes = [Node("head", 0, 0), Node("small", 2, 1), Node("large", 8, 0)]
     assert ray_pool.with_cores(nodes, 2) == (2, [small, large])
@@ -94,7 +114,7 @@ def test_jobs_that_outgrow_their_shares_get_larger_ones(executor, monkeypatch):
     monkeypatch.setattr(pool, "cores", lambda: 16)
     monkeypatch.setattr(pool, "free_memory", lambda _: 30 * 2**30)
     monkeypatch.setattr(pool, "_run_on", run)
-    monkeypatch.setattr(ray_pool, "_nodes", lambda: [Node("head", 0, 0), Node("n", 16, 2)])
+    monkeypatch.setattr(ray_pool, "live_nodes", lambda: [Node("head", 0, 0), Node("n", 16, 2)])
     monkeypatch.setattr(ray_pool, "_least_free_memory", lambda _: 30 * 2**30)
     monkeypatch.setattr(ray_pool, "_run_with", run)
     jobs, asked, needed = dict.fromkeys(range(40)), [], 8
@@ -132,7 +152,7 @@ def test_an_address_without_a_cluster_is_refused_at_once(monkeypatch):
 def test_ray_obeys_the_choice_of_device(monkeypatch):
     def kind(name, gpus):
         monkeypatch.setenv("HIDEC_DEVICE", name)
-        monkeypatch.setattr(ray_pool, "_nodes", lambda: [Node("n", 1, gpus)])
+        monkeypatch.setattr(ray_pool, "live_nodes", lambda: [Node("n", 1, gpus)])
         return ray_pool.device_kind()
 
     assert [kind("auto", 0), kind("auto", 1), kind("cpu", 1)] == ["cpu", "cuda", "cpu"]

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from hidec import Classifier, Predictor
-from hidec.study.executors.ray_pool import without_api_server
+from hidec.study.executors.ray_cluster import without_api_server
 from imports import ROOT
 from projects import SMOKE
 from samples import files_of, shop_rows
@@ -104,17 +104,16 @@ def test_a_killed_worker_node_and_driver_lose_nothing(project, cluster, monkeypa
 def test_a_job_keeps_its_core_while_it_waits_for_the_project(tmp_path):
     code = """
 import time
-from hidec.study.executors import ray_pool
-from hidec.study.executors import mirror
+from hidec.study.executors import mirror, ray_cluster, ray_pool
 from hidec.study.executors.jobs import Job
 
-class Watching(mirror.Project):
-    def report(self, news):
+class Watching(mirror.ProjectServer):
+    def report(self, progress):
         import ray
         time.sleep(2)  # until the cluster has heard
         assert not ray.available_resources().get("CPU")
 
-ray_pool.Project, ray_pool.cores = Watching, lambda: 1
+ray_pool.ProjectServer, ray_cluster.cores = Watching, lambda: 1
 ray_pool.run_all({"a": Job(lambda device, report: report(0, ""))}, 1)
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
@@ -156,7 +155,7 @@ def test_the_docs_predict_a_folder_of_parquet_files_with_ray_data(tmp_path):
     page = (ROOT / "docs/how-to/use-a-cluster.md").read_text()
     (example,) = re.findall(r"```python\n(.*?)```", page, re.S)
     start_ray = (
-        "import ray\nfrom hidec.study.executors.ray_pool import without_api_server\n"
+        "import ray\nfrom hidec.study.executors.ray_cluster import without_api_server\n"
         "with without_api_server(): ray.init('local', num_cpus=3)\n"
     )
     subprocess.run([sys.executable, "-c", start_ray + example], cwd=tmp_path, check=True)

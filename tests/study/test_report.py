@@ -1,24 +1,30 @@
 """Verdicts and tables from made-up findings, and text that must stay text."""
 
 import csv
+import gzip
 import io
+import json
 from types import SimpleNamespace
 
+import matplotlib as mpl
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import analyse
 from hidec.core.settings import override
 from hidec.evaluation.significance import holm
+from hidec.render import charts
 from hidec.render.table import ReportTable, Score
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.plan.rows import ROWS
-from hidec.study.report import archive, bilstm, claims, own_tables, page, tables, training
+from hidec.study.report import archive, bilstm, claims, convergence, departures, own_tables, tables
 from hidec.study.report.abstract import abstract
+from hidec.study.report.attention_figure import text_attention_heads
 from hidec.study.report.claims import FAILS, HOLDS, NOISE, NOT_RUN, NOT_TESTABLE
-from hidec.study.report.figures import text_attention_heads
 from hidec.study.report.findings import Findings, published
+from hidec.study.report.html_page import html
 from samples import PARAMS
 
 SETTINGS = ReportSettings.parse(PARAMS["report"])
@@ -32,13 +38,13 @@ def findings(part, means, candidates=5, plans=PAPER_PLANS, **corpus):
     for name, plan in plans[f"{part}/runs"]["rows"].items():
         mean = means.get(name, 0.8)
         seeds = mean - 0.001, mean, mean + 0.001
-        cost = {"parameters": 2e6, "seconds": 7, "made_with": {"hardware": "no GPU"}}
+        cost = {"parameters": 2e6, "seconds": 7, "used_gpu": False}
         runs = [{"test": dict.fromkeys(SCORES, x), "curve": [], **cost} for x in seeds]
         replicates = dict.fromkeys(SCORES, rng.normal(mean, 0.001, 999).tolist())
         rows[name] = plan | {"runs": runs, "replicates": replicates, "tuning": None}
         spaces[name] = [{"silhouette": -x, "silhouette_2d": x} for x in seeds]
     found = {"corpus": published()["corpora"][part] | corpus, "data": "same", "files": []}
-    found |= {"rows": rows, "class_spaces": spaces, "costs": {}}
+    found |= {"rows": rows, "waiting": {}, "class_spaces": spaces, "costs": {}}
     return Findings(part, found | {"class_counts": {"C": 100, "C2": candidates}})
 
 
@@ -74,11 +80,11 @@ def test_holms_adjustment_is_that_of_the_textbook():
 def test_a_gap_that_is_significant_only_alone_is_within_noise():
     multi = findings("multi", {"sru-hidec": 0.8035})
     alone, among = (
-        way("sru-hidec", "hiagm", "micro_f1") for way in (multi.difference, multi.tested)
+        way("sru-hidec", "hiagm", "micro_f1") for way in (multi.difference, multi.adjusted)
     )
     assert alone.low > 0 and alone.p < 0.05 < among.p <= 20 * alone.p
     assert claims.claims({"multi": multi}, SETTINGS)[0].verdict == NOISE
-    assert not claims.losses({"multi": findings("multi", dict.fromkeys(ROWS["multi"], 0.8))})
+    assert not claims.better_models({"multi": findings("multi", dict.fromkeys(ROWS["multi"], 0.8))})
 
 
 def test_a_baseline_that_has_not_learnt_bears_no_claim_and_no_headline():
@@ -96,7 +102,7 @@ def test_only_the_papers_own_settings_give_a_claims_rows_unequal_epochs(profile)
     plans = make_plans(Params.parse(PARAMS | {"profile": profile}))
     parts = {name: findings(name, {}, plans=plans) for name in ROWS}
     said = [claim.evidence for claim in claims.claims(parts, SETTINGS)]
-    said += claims.unequal(parts["titles"], ("bilstm", "bilstm-extension"))
+    said += claims.unequal_epochs(parts["titles"], ("bilstm", "bilstm-extension"))
     said += [own_tables.controls(parts["multi"]).note]
     assert ("the rows had from" in " ".join(said)) == (profile == "paper")
 
@@ -115,7 +121,7 @@ def test_a_claim_waits_only_for_its_own_rows():
 
 def test_a_loss_to_a_baseline_is_stated():
     means = {"svm": 0.85, "hiagm": 0.801, "textrcnn": 0.7, "textrcnn-hidec": 0.7, "sru-flat": 0.7}
-    svm, hiagm = claims.losses({"multi": findings("multi", means, name="hpo")})
+    svm, hiagm = claims.better_models({"multi": findings("multi", means, name="hpo")})
     assert svm == "TF-IDF + linear SVM on hpo, by 0.0500 Micro-F1 and 0.0500 Macro-F1"
     assert NOISE in hiagm
 
@@ -153,14 +159,14 @@ def test_a_row_is_still_improving_only_if_its_seeds_agree_on_that():
     for row, ends in last.items():
         for run, end in zip(multi.runs(row), ends, strict=True):
             run["curve"] = [{"val_micro_f1": x} for x in (0.5, 0.8, 0.7, end)]
-    (found,) = training.still_improving({"multi": multi})
+    (found,) = convergence.still_improving({"multi": multi})
     assert found == "HiAGM-GCN on hpo, by +0.0210 (+0.0185 to +0.0235)"
 
 
 def test_the_papers_settings_give_too_few_updates_on_a_small_corpus():
-    assert not list(training.too_few_updates({name: findings(name, {}) for name in ROWS}))
+    assert not list(convergence.too_few_updates({name: findings(name, {}) for name in ROWS}))
     small = findings("single", {}, name="wos-6k", train=4237)
-    assert list(training.too_few_updates({"single": small})) == [
+    assert list(convergence.too_few_updates({"single": small})) == [
         f"SRU + {head} on wos-6k: 500 at a rate of 5e-05" for head in ("HiDEC", "flat head")
     ]
 
@@ -194,10 +200,10 @@ def test_earlier_rows_are_kept_if_the_profile_and_the_data_are_the_same(
     profile, data, scores, parts, tmp_path
 ):
     earlier = {name: findings(name, {}).found for name in ("multi", "single")}
-    archive.write(archive.completed(earlier, {}, "full", tmp_path), tmp_path)
+    archive.write(archive.merged(earlier, {}, "full", tmp_path), tmp_path)
     now = findings("multi", {"hiagm": 0.9}).found
     now |= {"data": data, "rows": {"hiagm": now["rows"]["hiagm"]}}
-    found = archive.completed({"multi": now}, {"multi": ["svm", "hiagm"]}, profile, tmp_path)
+    found = archive.merged({"multi": now}, {"multi": ["svm", "hiagm"]}, profile, tmp_path)
     assert list(found) == parts
     multi = found["multi"]
     assert {row: multi.mean(row, "micro_f1") for row in multi.rows} == pytest.approx(scores)
@@ -215,15 +221,15 @@ def test_earlier_rows_are_kept_if_the_profile_and_the_data_are_the_same(
     ],
 )
 def test_only_the_papers_data_and_profile_pass_for_a_reproduction(profile, corpus, departure):
-    assert list(page.departures("paper", {"multi": findings("multi", {})})) == []
-    (found,) = page.departures(profile, {"multi": findings("multi", {}, **corpus)})
+    assert list(departures.from_hidec_paper("paper", {"multi": findings("multi", {})})) == []
+    (found,) = departures.from_hidec_paper(profile, {"multi": findings("multi", {}, **corpus)})
     assert departure in found
 
 
 def test_a_changed_paper_profile_is_no_reproduction():
     changed = override(PARAMS, {"profile": "paper", "profiles.paper.train.epochs": 1})
     multi = findings("multi", {}, plans=make_plans(Params.parse(changed)))
-    (found,) = page.departures("paper", {"multi": multi})
+    (found,) = departures.from_hidec_paper("paper", {"multi": multi})
     assert found.endswith("in train: epochs=1.")
 
 
@@ -241,19 +247,42 @@ def test_the_second_papers_verdicts_follow_the_measurements(extension, right, ex
 
 def test_an_extension_without_wordnet_or_glove_says_so():
     titles = findings("titles", {})
-    assert list(bilstm.departures("paper", titles)) == []
+    assert list(departures.from_bilstm_paper("paper", titles)) == []
     titles = findings("titles", {}, plans=make_plans(Params.parse(PARAMS)))
-    found = " ".join(bilstm.departures("quick", titles))
+    found = " ".join(departures.from_bilstm_paper("quick", titles))
     assert "without WordNet" in found
     assert "not GloVe's but word2vec" in found
     assert "extended BiLSTM" not in " ".join(abstract({"titles": titles}))
+
+
+@pytest.mark.parametrize("hardware", ["no GPU", "NVIDIA H100"])
+def test_the_findings_of_an_earlier_release_still_say_which_rows_used_a_gpu(hardware, tmp_path):
+    old = findings("multi", {}).found | {"profile": "full"}
+    del old["waiting"]
+    for run in (run for row in old["rows"].values() for run in row["runs"]):
+        del run["used_gpu"]
+        run["made_with"] = {"hardware": f"2 cores of AMD EPYC, {hardware}, Linux"}
+    (tmp_path / "findings").mkdir()
+    (tmp_path / "findings/multi.json.gz").write_bytes(gzip.compress(json.dumps(old).encode()))
+    fresh = findings("multi", {}).found | {"rows": {}}
+    multi = archive.merged({"multi": fresh}, {"multi": ["svm", "hiagm"]}, "full", tmp_path)["multi"]
+    assert [multi.used_gpu(row) for row in multi.rows] == [False, hardware != "no GPU"]
+
+
+def test_rounding_in_a_figures_layout_does_not_change_its_svg(tmp_path):
+    for name, left in (("first", 0.1), ("second", 0.1 + 1e-12)):
+        figure = Figure()
+        figure.add_axes((left, 0.1, 0.8, 0.8)).plot([0, 1])
+        with mpl.rc_context(charts.STYLE):
+            charts.save(figure, tmp_path / name)
+    assert (tmp_path / "first.svg").read_bytes() == (tmp_path / "second.svg").read_bytes()
 
 
 def test_a_name_stays_text_in_every_form(tmp_path):
     name = "=<b>a|b</b> *c* _d_ ![e](f) $g$ 5% &amp; \\h"
     table = ReportTable("Title", ["Name", "F1"], [[name, Score(0.5, 0.01)]])
     shown = name.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    assert f"<td>{shown}</td>" in page.html(table.markdown(), tmp_path)
+    assert f"<td>{shown}</td>" in html(table.markdown(), tmp_path)
     assert list(csv.reader(io.StringIO(table.csv())))[1] == [f"'{name}", "0.5000", "0.0100"]
     assert r"\_d\_ !{[}e](f) \$g\$ 5\% \&amp; \textbackslash{}h & 0.5000 $\pm$" in table.latex()
 
@@ -264,11 +293,11 @@ def test_a_later_piece_keeps_the_files_and_the_vocabulary_of_the_rows_that_it_le
         corpus = analyse.vocabulary(
             part, SimpleNamespace(rows={row: SimpleNamespace(lexicon="own")})
         )
-        found = {"data": "same", "rows": {row: {}}, "corpus": corpus}
+        found = {"data": "same", "rows": {row: {"runs": []}}, "waiting": {}, "corpus": corpus}
         return {"titles": found | {"files": [{"file": name} for name in files]}}
 
     planned = {"titles": ["bilstm", "sru-hidec"]}
-    first = archive.completed(piece("bilstm", 9, "shop", "wordnet"), planned, "full", tmp_path)
+    first = archive.merged(piece("bilstm", 9, "shop", "wordnet"), planned, "full", tmp_path)
     archive.write(first, tmp_path)
-    found = archive.completed(piece("sru-hidec", 2, "shop"), planned, "full", tmp_path)["titles"]
+    found = archive.merged(piece("sru-hidec", 2, "shop"), planned, "full", tmp_path)["titles"]
     assert (found["corpus"]["words"], found["files"]) == (9, first["titles"]["files"])

@@ -18,6 +18,7 @@ def piece(seeds, rate=0.1, data="same", code="old", resamples=4):
     """Of one row with three seeds, each of which scores a tenth of its number."""
     runs = [
         {"seed": x, "key": f"{code} {rate} {x}", "replicates": {"micro_f1": [x / 10] * resamples}}
+        | {"used_gpu": False}
         for x in seeds
     ]
     row = {"spec": rate, "train_share": 1, "seeds": seeds, "all_seeds": [3, 1, 2], "runs": runs}
@@ -27,7 +28,7 @@ def piece(seeds, rate=0.1, data="same", code="old", resamples=4):
 def after(pieces, folder):
     """The keys of the runs that are reported, and the seeds that wait."""
     for number, found in enumerate(pieces):
-        parts = archive.completed(
+        parts = archive.merged(
             {"multi": found}, {"multi": ["mine"]}, "full", folder / str(number - 1)
         )
         (folder / str(number)).mkdir()

@@ -7,7 +7,7 @@ from hidec.core.taxonomy import NodeSets, last_nodes
 
 
 def by_path(answers: dict[str, tuple[Corpus, NodeSets]]) -> dict[str, list[int]]:
-    """For each split, the rows of each path and how many of them were decoded whole. Only paths
+    """For each split, the rows of each path and how many of them are exact matches. Only paths
     with a training row are listed, the largest first."""
     counts = {}
     for side, (corpus, decoded) in answers.items():

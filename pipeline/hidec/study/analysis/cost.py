@@ -7,6 +7,7 @@ counts them while one document at a time follows its gold paths.
 import itertools
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def class_counts(taxonomy: Taxonomy, gold: NodeSets) -> dict[str, float]:
     return {"C": labels.shape[1], "C1": float(labels.sum() / gold.shape[0]), "C2": float(children)}
 
 
-class Comparison:
+class CostComparison:
     """The local, global and HiDEC approaches over the encoder of a trained HiDEC."""
 
     def __init__(self, hidec: NeuralModel, global_heads: dict[str, FlatHead], test: Corpus) -> None:
@@ -47,27 +48,27 @@ class Comparison:
         self.gold = rows_of(test.labels[self.rows])
         tokens = hidec.encoder.tokenize(test.texts)
         self.batches = [hidec.encoder.batch(tokens, np.array([row])) for row in self.rows]
-        self.encoding = [_operations(lambda b=b: hidec.encoder(b)) for b in self.batches]  # type: ignore[misc]
+        self.encoding = [_operations(partial(hidec.encoder, batch)) for batch in self.batches]
 
     def on_corpus(self) -> Costs:
-        each = [self._one(self.model.taxonomy, *x) for x in enumerate(self.gold)]
+        each = [self._costs(self.model.taxonomy, *x) for x in enumerate(self.gold)]
         return {
             approach: {key: float(np.mean([c[approach][key] for c in each])) for key in terms}
             for approach, terms in each[0].items()
         }
 
     def growth(self) -> list[dict[str, Any]]:
-        """On generated balanced taxonomies, for a document of median length with one path."""
+        """The costs on generated balanced taxonomies, for a median document with one path."""
         median = int(np.argsort(self.encoding)[len(self.encoding) // 2])
         points = []
         for branches in GROWTH_BRANCHES:
             steps = [str(step) for step in range(branches)]
             tree = Taxonomy.from_paths(itertools.product(steps, repeat=GROWTH_DEPTH))
-            costs = self._one(tree, median, tree.lineage[-1, 1:].tolist())
+            costs = self._costs(tree, median, tree.lineage[-1, 1:].tolist())
             points.append({"labels": len(tree.labels), "costs": costs})
         return points
 
-    def _one(self, tree: Taxonomy, document: int, gold: list[int]) -> Costs:
+    def _costs(self, tree: Taxonomy, document: int, gold: list[int]) -> Costs:
         encoder, encoding = self.model.encoder, self.encoding[document]
         parents = np.array([ROOT, *(node for node in gold if tree.child_count[node])])
         inner = np.flatnonzero(tree.child_count)

@@ -79,7 +79,7 @@ SOURCES = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class CorpusEntry:
     load: Callable[..., Corpus]
     """Takes the path of each source, in order."""
     sources: Mapping[str, Source]
@@ -102,25 +102,25 @@ _RCV1_PROTOCOL = Protocol(group_duplicates=False, round_down=True)
 _RCV1_LABELS = "rcv1_hierarchy", "rcv1_topics"
 
 CORPORA = {
-    "hpo": Entry(hpo.multi_label, _named("hpo"), _HPO),
-    "hpo-single": Entry(hpo.single_label, _named("hpo"), _HPO),
-    "hpo-titles": Entry(hpo.titles, _named("hpo"), _HPO),
-    "wos": Entry(wos.load, _named("wos"), _WOS, Protocol(group_duplicates=False)),
-    "wos-literature": Entry(wos.load_with_literature_split, _named("wos"), _WOS),
-    "rcv1": Entry(rcv1.load, _named(*_RCV1_LABELS, "rcv1"), _RCV1, _RCV1_PROTOCOL),
-    "rcv1-headlines": Entry(
+    "hpo": CorpusEntry(hpo.multi_label, _named("hpo"), _HPO),
+    "hpo-single": CorpusEntry(hpo.single_label, _named("hpo"), _HPO),
+    "hpo-titles": CorpusEntry(hpo.titles, _named("hpo"), _HPO),
+    "wos": CorpusEntry(wos.load, _named("wos"), _WOS, Protocol(group_duplicates=False)),
+    "wos-literature": CorpusEntry(wos.load_with_literature_split, _named("wos"), _WOS),
+    "rcv1": CorpusEntry(rcv1.load, _named(*_RCV1_LABELS, "rcv1"), _RCV1, _RCV1_PROTOCOL),
+    "rcv1-headlines": CorpusEntry(
         partial(rcv1.load, headlines=True),
         _named(*_RCV1_LABELS, "rcv1"),
         f"{_RCV1} Each text starts with its headline.",
         _RCV1_PROTOCOL,
     ),
-    "rcv1-tokens": Entry(
+    "rcv1-tokens": CorpusEntry(
         rcv1.load_tokens,
         _named(*_RCV1_LABELS, *_TOKEN_FILES),
         f"{_RCV1} The open token files are stemmed and have no word order.",
         _RCV1_PROTOCOL,
     ),
-    "rakuten": Entry(
+    "rakuten": CorpusEntry(
         rakuten.load,
         _named("rakuten", "rakuten_test"),
         "Product titles from Rakuten, for the SIGIR 2018 eCom Data Challenge.",
@@ -136,7 +136,7 @@ class OwnTable(Layout):
     """The path of a file with the names of labels that are numbers."""
 
 
-def entry(name: str, table: OwnTable | None = None) -> Entry:
+def entry(name: str, table: OwnTable | None = None) -> CorpusEntry:
     """A corpus by its name, or by the path of a table or of a folder of split files."""
     if name in CORPORA or not Path(own.located(name)).expanduser().is_dir():
         if not Path(name).suffix:
@@ -151,4 +151,4 @@ def entry(name: str, table: OwnTable | None = None) -> Entry:
     def load(*paths: Path) -> Corpus:
         return own.load(columns, **dict(zip(sources, paths, strict=True)))
 
-    return Entry(load, sources, "A table of the user's own.")
+    return CorpusEntry(load, sources, "A table of the user's own.")

@@ -7,7 +7,7 @@ from hidec.core.layout import Layout
 from hidec.ingest.plain import corpus_of
 from hidec.ingest.splits import only, read_splits, split_files
 from hidec.ingest.taxonomies.files import TaxonomyFiles
-from hidec.study.layout import OWN
+from hidec.study.stages import OWN
 
 
 def located(file: str) -> str:

@@ -19,9 +19,9 @@ class CorpusPlan(Settings):
     single_label: bool
     """Whether the part needs exactly one path for each document."""
     table: dict[str, Any] = Field(default_factory=dict)
-    """How to read it, if it is the user's own."""
+    """How to read the corpus, if it is a table of the user's own."""
 
-    def entry(self) -> catalogue.Entry:
+    def entry(self) -> catalogue.CorpusEntry:
         return catalogue.entry(self.name, catalogue.OwnTable.parse(self.table))
 
     def load(self) -> Corpus:

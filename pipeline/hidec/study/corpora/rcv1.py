@@ -27,7 +27,7 @@ _TOPIC = re.compile(r"parent:\s*(\S+)\s+child:\s*(\S+)\s+child-description:(.*)"
 
 
 def load(hierarchy: Path, topics: Path, stories: Path, headlines: bool = False) -> Corpus:
-    """From NIST's rcv1.tar.xz, its unpacked folder, or a folder of the daily zip files. The text
+    """Read NIST's rcv1.tar.xz, its unpacked folder, or a folder of the daily zip files. The text
     is the paragraphs, as for HiAGM and HPT. `<title>` is never read: it has a country tag."""
     tags = ("headline", "text/p") if headlines else ("text/p",)
     documents = (_parse_story(data, name, tags) for data, name in _story_files(stories))
@@ -35,7 +35,7 @@ def load(hierarchy: Path, topics: Path, stories: Path, headlines: bool = False) 
 
 
 def load_tokens(hierarchy: Path, topics: Path, *token_files: Path) -> Corpus:
-    """From the open token files: stemmed, and without word order, so not the paper's input."""
+    """Read the open token files. They are stemmed and unordered, unlike the paper's input."""
     documents = itertools.chain.from_iterable(map(_read_tokens, token_files))
     return _assemble(hierarchy, topics, documents, "the token files")
 
@@ -135,7 +135,7 @@ def _in_tar(path: Path) -> Iterator[tuple[bytes, str]]:
 
 
 def _parse_story(data: bytes, name: object, tags: Iterable[str]) -> tuple[int, str]:
-    """From bytes, so that the parser honours the encoding that the story declares."""
+    """It takes bytes, so that the parser honours the encoding that the story declares."""
     try:
         item = ElementTree.fromstring(data)
         parts = [part for tag in tags for part in item.findall(tag)]

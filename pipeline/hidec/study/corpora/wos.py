@@ -43,7 +43,7 @@ def load(archive: Path) -> Corpus:
 
 
 def load_with_literature_split(archive: Path) -> Corpus:
-    """The 30,070 / 7,518 / 9,397 of HiAGM and the papers after it, drawn with its seeds."""
+    """The 30,070 / 7,518 / 9,397 split of HiAGM and the papers after it, drawn with its seeds."""
     from sklearn.model_selection import train_test_split
 
     corpus = load(archive)
@@ -75,7 +75,7 @@ def _read_records(archive: Path) -> list[Record]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(_sheet_bytes(archive)))
         header, *rows = workbook.get_sheet_by_index(0).to_python()
-        places = [[str(title).strip() for title in header].index(name) for name in COLUMNS]
+        places = [[str(cell).strip() for cell in header].index(name) for name in COLUMNS]
     except (zipfile.BadZipFile, zlib.error, CalamineError, ValueError) as error:
         raise DataError(
             f"{archive} is damaged, or is not the WOS zip with {SHEET} ({error});"

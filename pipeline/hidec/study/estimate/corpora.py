@@ -18,13 +18,15 @@ MOST_ROWS = 20_000
 
 class Shape(NamedTuple):
     sizes: tuple[int, int, int]
-    """Of the training, validation and test rows."""
+    """The numbers of training, validation and test rows."""
     branches: tuple[int, ...]
-    """At each level. They give about as many labels as the corpus has."""
+    """The children of a node at each level. They give about as many labels as the corpus has."""
     paths: int
+    """The number of paths that a text has."""
     words: int
+    """The size of the vocabulary."""
     tokens: int
-    """In a text, on average. The papers do not say, so these are assumed."""
+    """The mean length of a text. The papers do not give it, so it is assumed."""
 
 
 SHAPES = {
@@ -39,7 +41,7 @@ class Sample:
     rows: Corpus
     """Some of the training rows, shuffled."""
     sizes: tuple[int, ...]
-    """Of the whole corpus's splits."""
+    """The sizes of the whole corpus's splits."""
     is_generated: bool
 
 
@@ -56,7 +58,7 @@ def sample_of(plan: CorpusPlan, settings: SplitSettings) -> Sample:
 
 
 def generated(tree: Taxonomy, lengths: Ints, words: int, paths: int = 1) -> Corpus:
-    """Random words, and random leaves."""
+    """A corpus of random words, labelled with random leaves."""
     rng, size = np.random.default_rng(0), len(lengths)
     names = np.array([f"w{number}" for number in range(words)])
     texts = Texts.of(" ".join(names[rng.integers(words, size=n)]) for n in lengths)

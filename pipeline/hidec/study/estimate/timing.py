@@ -16,9 +16,9 @@ from hidec.train.spec import Spec
 
 TIMED_SECONDS, WARM_UP_UPDATES = 2, 2
 WARM_UP_ROWS, WHOLE_FIT_ROWS = 100, 2_000
-"""An SVM or a stack is fitted to so many rows, and its time is scaled."""
+"""An SVM or a stack is timed on this many rows, and its time is scaled to the corpus."""
 PREDICTION_SHARE = 1 / 3
-"""Of the time that training on the same text takes: one of its three matrix products."""
+"""Prediction's time over training's, which has three matrix products where it has one."""
 
 
 class RunTime(NamedTuple):
@@ -52,7 +52,7 @@ def _part_time(spec: Spec, sample: Sample, train: int, device: str) -> RunTime:
     task, own = _task(sample, train), spec.flat
     kept = len(task.train) / train
     smaller = {key: round(own[key] * kept) for key in ("rare.class_size", "train.min_updates")}
-    if device == "cpu":  # where a batch takes as long as its parts
+    if device == "cpu":  # there, a batch takes as long as its micro-batches together
         at_once = own["train.micro_batch"] or MICRO_BATCH
         smaller["train.batch_size"] = min(own["train.batch_size"], at_once)
     network = _as("neural", spec.changed(smaller))
@@ -64,8 +64,8 @@ def _part_time(spec: Spec, sample: Sample, train: int, device: str) -> RunTime:
 
 
 def tuning_left(row: RowPlan) -> tuple[Spec, float]:
-    """The row with what has been chosen so far, and the work that is left, in runs of its length.
-    That is without pruning."""
+    """The row's settings as tuned so far, and the tuning that is left if no trial is pruned. That
+    is counted in runs of the row's own length."""
     if not (plan := row.tuning):
         return row.spec, 0
     settings, record = plan.settings, plan.record(data=None)[0]
@@ -98,7 +98,7 @@ class _Timed(Exception):
 
 
 def _all_updates(spec: Spec, task: Task, device: str, fewest: int) -> float:
-    """Extrapolated from the first few, whose reports say what share of the whole they are."""
+    """The seconds of all updates, extrapolated from the progress that the first few report."""
     marks: list[tuple[float, float]] = []
 
     def report(share: float, note: str) -> None:

@@ -10,20 +10,20 @@ from hidec.core.logs import log
 from hidec.study.executors.jobs import Result
 
 JOB_MEMORY = 5 * 2**30
-"""Bytes. In so many, the paper's model takes its batch in a few parts."""
+"""The least GPU memory for a job, in bytes. The paper's batch fits it in a few micro-batches."""
 CONTEXT_MEMORY = 2**30
-"""Of those, what CUDA keeps for a process outside torch's allocator."""
+"""The part of a job's memory that CUDA keeps outside torch's allocator."""
 
 
-class Share(NamedTuple):
+class GpuShare(NamedTuple):
     jobs: int
-    """On each GPU."""
+    """The number of jobs on each GPU."""
     memory: int
-    """The bytes of each job."""
+    """The bytes that each job may use."""
 
     def claim(self, device: str) -> None:
-        """In a job's process. Held to its share, a job cuts its own batches smaller, and never
-        takes the memory that another has counted on."""
+        """Limit this process to its share. A job then makes its own micro-batches smaller, and
+        never takes the memory that another has counted on."""
         import torch
 
         if self.jobs > 1:
@@ -40,15 +40,15 @@ def free_memory(device: str) -> int:
 
 
 def run_sharing(
-    run: Callable[[Share], Result], jobs: int, gpus: int, free: int, cores: int
+    run: Callable[[GpuShare], Result], jobs: int, gpus: int, free: int, cores: int
 ) -> Result:
-    """`free` and `cores` are what each GPU has to itself, at the least. If a job does not fit into
-    its share, `run` is called again with larger ones, and the jobs resume."""
+    """`free` and `cores` are the least memory and CPU cores that a GPU has. If a job does not fit
+    its share, `run` is called again with larger shares, and the jobs resume."""
     together = max(1, min(free // JOB_MEMORY, cores, math.ceil(jobs / gpus)))
     while True:
         try:
             log.info(f"running {counted(together, 'job')} on each GPU")
-            return run(Share(together, free // together))
+            return run(GpuShare(together, free // together))
         except OutOfMemory:
             if together == 1:
                 raise

@@ -22,12 +22,12 @@ REPORT_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Job(Generic[Result]):
-    """Work with its files and folders, which are relative to the project, so that it can move."""
+    """Work and the paths that it uses. They are relative, so that it can run on another machine."""
 
     work: Work[Result]
     reads: Sequence[Path] = ()
     writes: Sequence[Path] = ()
-    """It resumes from what is there."""
+    """The job also reads these, to resume from them."""
 
     def __call__(self, device: str, report: Report) -> Result:
         return self.work(device, report)
@@ -44,26 +44,26 @@ class Executor(Protocol):
 def throttled(report: Report) -> Report:
     last = 0.0
 
-    def seldom(share: float, note: str) -> None:
+    def sometimes(share: float, note: str) -> None:
         nonlocal last
         if share in (0, 1) or time.monotonic() - last > REPORT_SECONDS:
             last = time.monotonic()
             report(share, note)
 
-    return seldom
+    return sometimes
 
 
 def follow(
     futures: Mapping[Future[Any], str],
-    news: Callable[[], Iterable[Progress]],
+    new_progress: Callable[[], Iterable[Progress]],
     deaths: tuple[type[Exception], ...],
 ) -> None:
-    """Show the progress until all are done or one fails. `deaths` stand for a lost worker."""
+    """Show the progress until all are done or one fails. `deaths` mean that a worker died."""
     pending, running = set(futures), set()
     with display() as show:
         while pending:
             done, pending = wait(pending, REPORT_SECONDS, FIRST_EXCEPTION)
-            for name, share, note in news():
+            for name, share, note in new_progress():
                 running.add(name)
                 show(name, share, note)
             running -= {futures[future] for future in done if not future.exception()}

@@ -14,11 +14,11 @@ from hidec.study.executors.jobs import Progress
 
 PREFIX, LOCK = "hidec-job-", "lock"
 CHUNK = 2**26
-"""Bytes. RCV1's test rows are over a gigabyte, and many workers may read them at once."""
+"""The bytes sent at a time. RCV1's test rows are over a gigabyte, and many workers read them."""
 
 
-class Project:
-    """What stays beside the project's folder, and serves the workers."""
+class ProjectServer:
+    """Runs where the project's folder is. It serves the workers' files and takes their progress."""
 
     def __init__(self, root: Path) -> None:
         self.root, self.progress = root, list[Progress]()
@@ -41,13 +41,13 @@ class Project:
     def report(self, progress: Progress) -> None:
         self.progress.append(progress)
 
-    def news(self) -> list[Progress]:
-        news, self.progress = self.progress, []
-        return news
+    def new_progress(self) -> list[Progress]:
+        new, self.progress = self.progress, []
+        return new
 
 
 class Mirror:
-    """A worker's copy of some of the project's files. `ask` calls a method of the Project."""
+    """A worker's copy of some of the project's files. `ask` calls the ProjectServer."""
 
     def __init__(
         self, ask: Callable[..., Any], root: Path, reads: Sequence[Path], writes: Sequence[Path]

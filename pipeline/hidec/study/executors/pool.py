@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -11,8 +10,9 @@ from typing import Any
 
 from hidec.core import devices as hardware
 from hidec.core.logs import verbose
+from hidec.core.processes import when_parent_ends
 from hidec.core.threads import cores, limit_threads
-from hidec.study.executors.gpu_sharing import Share, free_memory, run_sharing
+from hidec.study.executors.gpu_sharing import GpuShare, free_memory, run_sharing
 from hidec.study.executors.jobs import Progress, Result, Work, follow, throttled
 
 _worker: dict[str, Any] = {}
@@ -34,7 +34,7 @@ def run_all(jobs: Mapping[str, Work[Result]], threads: int) -> dict[str, Result]
         return _run_on(devices(threads), jobs, threads, None)
     gpus = devices(threads)
 
-    def run(share: Share) -> dict[str, Result]:
+    def run(share: GpuShare) -> dict[str, Result]:
         each = max(1, min(threads, cores() // (len(gpus) * share.jobs)))
         return _run_on(gpus * share.jobs, jobs, each, share)
 
@@ -43,43 +43,36 @@ def run_all(jobs: Mapping[str, Work[Result]], threads: int) -> dict[str, Result]
 
 
 def _run_on(
-    chosen: list[str], jobs: Mapping[str, Work[Result]], threads: int, share: Share | None
+    chosen: list[str], jobs: Mapping[str, Work[Result]], threads: int, share: GpuShare | None
 ) -> dict[str, Result]:
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-    places, progress = context.SimpleQueue(), context.SimpleQueue()
+    free_devices, progress = context.SimpleQueue(), context.SimpleQueue()
     for device in chosen:
-        places.put(device)
+        free_devices.put(device)
 
-    def news() -> Iterator[Progress]:
+    def new_progress() -> Iterator[Progress]:
         while not progress.empty():
             yield progress.get()
 
     others = set(multiprocessing.active_children())
-    given = places, progress, threads, share
+    given = free_devices, progress, threads, share
     with ProcessPoolExecutor(len(chosen), context, _start, given) as pool:
         try:
             futures = {pool.submit(_run, name, job): name for name, job in jobs.items()}
-            follow(futures, news, deaths=(BrokenProcessPool,))
+            follow(futures, new_progress, deaths=(BrokenProcessPool,))
         finally:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.kill()
     return {name: future.result() for future, name in futures.items()}
 
 
-def _start(places: Any, progress: Any, threads: int, share: Share | None) -> None:
+def _start(free_devices: Any, progress: Any, threads: int, share: GpuShare | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    when_parent_ends(lambda: os._exit(1))  # or it would keep its run locked
     limit_threads(threads)
-    _worker.update(device=places.get(), progress=progress)
+    _worker.update(device=free_devices.get(), progress=progress)
     if share:
         share.claim(_worker["device"])
-
-
-def _end_with_the_parent() -> None:
-    """After a `kill -9` of the stage, a worker would go on, and keep its run locked."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _run(name: str, job: Work[Result]) -> Result:

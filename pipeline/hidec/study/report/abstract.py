@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from hidec.study.plan.rows import HIDEC
 from hidec.study.report import bilstm
-from hidec.study.report.claims import NOISE, unlearnt, verdict
-from hidec.study.report.findings import HEADLINES, Findings
+from hidec.study.report.claims import NOISE, verdict, weak_baseline
+from hidec.study.report.findings import Findings
 
 SENTENCES = 5
 _PAIRS = (
@@ -37,8 +37,7 @@ _NAMES = {
 def abstract(parts: Mapping[str, Findings]) -> list[str]:
     sentences = list(itertools.islice(_comparisons(parts), SENTENCES))
     return sentences or [
-        f"On {part.corpus}, {_score(name, part, next(iter(part.rows)))}."
-        for name, part in parts.items()
+        f"On {part.corpus}, {_score(part, next(iter(part.rows)))}." for part in parts.values()
     ]
 
 
@@ -46,26 +45,24 @@ def _comparisons(parts: Mapping[str, Findings]) -> Iterator[str]:
     told = set()
     for name, row, other, role in _PAIRS:
         part = parts.get(name)
-        if (
-            part
-            and part.has(row, other)
-            and (name, other) not in told
-            and _is_fair(part, row, other)
-        ):
-            told.add((name, other))
-            gap = part.tested(row, other, next(iter(HEADLINES[name])))
-            distance = f"{abs(gap.value) * 100:.1f} points {'above' if gap.value > 0 else 'below'}"
-            noise = ", a gap within noise" * (verdict([gap]) == NOISE)
-            rival = _name(part, other) + f" ({role})" * bool(role)
-            yield f"On {part.corpus}, {_score(name, part, row)}, {distance} {rival}{noise}."
+        if not part or (name, other) in told or not _is_fair(part, row, other):
+            continue
+        told.add((name, other))
+        gap = part.adjusted(row, other, part.headline[0])
+        distance = f"{abs(gap.value) * 100:.1f} points {'above' if gap.value > 0 else 'below'}"
+        noise = ", a gap within noise" if verdict([gap]) == NOISE else ""
+        rival = f"{_name(part, other)} ({role})" if role else _name(part, other)
+        yield f"On {part.corpus}, {_score(part, row)}, {distance} {rival}{noise}."
 
 
 def _is_fair(part: Findings, row: str, other: str) -> bool:
-    return not unlearnt(part, other) and (row != bilstm.EXTENSION or bilstm.has_glove(part))
+    if not part.has(row, other) or weak_baseline(part, other):
+        return False
+    return row != bilstm.EXTENSION or bilstm.has_glove(part)
 
 
-def _score(name: str, part: Findings, row: str) -> str:
-    key, title = next(iter(HEADLINES[name].items()))
+def _score(part: Findings, row: str) -> str:
+    key, title = part.headline
     return f"{_name(part, row)} has a {title} of {part.mean(row, key):.1%}"
 
 

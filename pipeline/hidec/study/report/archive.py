@@ -1,5 +1,5 @@
-"""Findings that are kept beside a report. A study can so be run a few parts, rows or seeds at a
-time, on any machines, and a run of one part takes nothing away from the report."""
+"""The findings that are kept beside a report. They let a study be run in pieces, a few parts, rows
+or seeds at a time and on any machines, without a piece taking anything away from the report."""
 
 import gzip
 import json
@@ -10,33 +10,39 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.study.plan.rows import ROWS
-from hidec.study.report import seeds
 from hidec.study.report.findings import Findings
+from hidec.study.report.seeds import gather_seeds
 
 FOLDER = "findings"
 
 
-def completed(
+def merged(
     fresh: Mapping[str, Any], planned: Mapping[str, list[str]], profile: str, report: Path
 ) -> dict[str, Findings]:
-    """Every part, with what this profile found earlier where nothing was run now."""
+    """Every part's findings: the `fresh` ones, and this profile's earlier ones for what was not run
+    now. `planned` has the rows of each part's tables."""
     parts = {}
     for name in ("experiment", *ROWS):
         found, earlier = fresh.get(name), _read(report / FOLDER / f"{name}.json.gz", profile)
         if found and earlier and name in planned and earlier["data"] == found["data"]:
-            found = seeds.gathered(found, earlier)
-            rows = earlier["rows"] | found["rows"]
-            kept = {row: rows[row] for row in planned[name] if row in rows}
-            corpus = earlier["corpus"] | found["corpus"]
-            files = found["files"]
-            if kept.keys() - found["rows"].keys():
-                files = list({x["file"]: x for x in earlier["files"] + files}.values())
-            found = earlier | found | {"rows": kept, "corpus": corpus, "files": files}
+            found = _with_earlier_rows(gather_seeds(found, earlier), earlier, planned[name])
         elif found:
-            found = seeds.gathered(found, {})
+            found = gather_seeds(found, {"rows": {}, "waiting": {}})
         if found or earlier:
             parts[name] = Findings(name, (found or earlier) | {"profile": profile})
     return parts
+
+
+def _with_earlier_rows(
+    found: dict[str, Any], earlier: dict[str, Any], planned: list[str]
+) -> dict[str, Any]:
+    rows = earlier["rows"] | found["rows"]
+    kept = {row: rows[row] for row in planned if row in rows}
+    files = found["files"]
+    if kept.keys() - found["rows"].keys():  # the earlier rows may have read other files
+        files = list({x["file"]: x for x in earlier["files"] + files}.values())
+    corpus = earlier["corpus"] | found["corpus"]
+    return earlier | found | {"rows": kept, "corpus": corpus, "files": files}
 
 
 def write(parts: Mapping[str, Findings], report: Path) -> None:
@@ -51,4 +57,15 @@ def _read(path: Path, profile: str) -> dict[str, Any]:
         found = json.loads(gzip.decompress(path.read_bytes())) if path.exists() else {}
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError):
         raise DataError(f"{path} is damaged; restore it from git, or delete it") from None
-    return found if found.get("profile") == profile else {}
+    return upgrade_findings(found) if found.get("profile") == profile else {}
+
+
+def upgrade_findings(found: dict[str, Any]) -> dict[str, Any]:
+    """Add what earlier releases did not record. No other code knows their formats."""
+    found.setdefault("waiting", {})
+    for row in (*found["rows"].values(), *found["waiting"].values()):
+        for run in row["runs"]:
+            if "used_gpu" not in run:
+                has_network = "train" in row["spec"]["options"]
+                run["used_gpu"] = has_network and "no GPU" not in run["made_with"]["hardware"]
+    return found

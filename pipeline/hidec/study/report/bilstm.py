@@ -1,4 +1,4 @@
-"""The BiLSTM paper's tables and claims, and how a run departs from that paper."""
+"""The BiLSTM paper's tables and claims."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,13 +7,19 @@ import numpy as np
 from scipy import stats
 
 from hidec.core.curve import first_averaged
-from hidec.core.settings import flatten
 from hidec.evaluation.significance import LEVEL, Difference
 from hidec.render.table import BLANK, Cell, ReportTable, Score, interval
 from hidec.study.plan.rows import ROWS
 from hidec.study.report import cells
-from hidec.study.report.claims import NOT_TESTABLE, Claim, evidence_of, off, unequal, verdict
-from hidec.study.report.findings import Findings, assignments, published
+from hidec.study.report.claims import (
+    NOT_TESTABLE,
+    Claim,
+    evidence_of,
+    part_not_run,
+    unequal_epochs,
+    verdict,
+)
+from hidec.study.report.findings import Findings, published
 
 BASE, EXTENSION = "bilstm", "bilstm-extension"
 F1 = "weighted_path_f1"
@@ -21,7 +27,7 @@ SCORES = {"weighted_path_precision": "Precision", "exact_match": "Recall", F1: "
 _SIDES = {"val": "validation", "test": "test"}
 _METHOD = (
     "Scores are on whole paths, weighted by each path's gold rows, so recall is accuracy."
-    " ± is the standard deviation over seeds."
+    f" {cells.SPREAD}"
 )
 
 
@@ -54,17 +60,19 @@ def table3(titles: Findings) -> ReportTable:
         rows,
         f"{_METHOD} Gain is against the base BiLSTM, with a 95% interval. {cells.STAR}"
         f" Validation rows chose each model's epoch. {_averaging(titles)}"
-        f" {' '.join(_lacking(titles))}".strip(),
+        f" {' '.join(missing_resources(titles))}".strip(),
     )
 
 
 def claims(titles: Findings) -> list[Claim]:
     if not titles.has(BASE, EXTENSION):
-        return [off("its Table 3", "titles")]
-    gap = titles.tested(EXTENSION, BASE, F1)
-    measured = "; ".join([f"weighted F1 {evidence_of(gap)}", *unequal(titles, (BASE, EXTENSION))])
+        return [part_not_run("its Table 3", "titles")]
+    gap = titles.adjusted(EXTENSION, BASE, F1)
+    measured = "; ".join(
+        [f"weighted F1 {evidence_of(gap)}", *unequal_epochs(titles, (BASE, EXTENSION))]
+    )
     outcome = verdict([gap]) if has_glove(titles) else NOT_TESTABLE
-    evidence = " ".join([f"{measured}.", *_lacking(titles)])
+    evidence = " ".join([f"{measured}.", *missing_resources(titles)])
     extension = Claim("The extension beats the base model", outcome, evidence)
     return [extension, _frequent_paths(titles), _overfitting(titles)]
 
@@ -72,25 +80,6 @@ def claims(titles: Findings) -> list[Claim]:
 def has_glove(titles: Findings) -> bool:
     """Pretrained vectors are the extension's main addition."""
     return titles.options(EXTENSION)["text"]["vectors"] not in ("word2vec", "random")
-
-
-def departures(profile: str, titles: Findings) -> Iterator[str]:
-    corpus, paper = titles["corpus"], published()["corpora"]["titles"]
-    if corpus["name"] != paper["name"]:
-        yield f"The corpus is {corpus['name']}, not the paper's {paper['title']}."
-    elif any(corpus[key] != paper[key] for key in ("train", "val", "test")):
-        yield f"The data read as {corpus['name']} does not have the size of {paper['title']}."
-    yield from _lacking(titles)
-    if profile != "paper":
-        yield f"The models have the settings of the {profile} profile, not all of the paper's."
-        return
-    for row, settings in _paper()["settings"].items():
-        if not titles.has(row):
-            continue
-        used = dict(flatten(titles.options(row)))
-        if changed := {key: used[key] for key, x in flatten(settings) if used[key] != x}:
-            title = titles.title(row)
-            yield f"{title} departs from the paper's settings in {assignments(changed)}."
 
 
 def _paper() -> dict[str, Any]:
@@ -115,7 +104,8 @@ def _averaging(titles: Findings) -> str:
     return f"First averaged epoch, by seed: base {starts(BASE)}; extension {starts(EXTENSION)}."
 
 
-def _lacking(titles: Findings) -> Iterator[str]:
+def missing_resources(titles: Findings) -> Iterator[str]:
+    """A sentence for each of WordNet and GloVe that the extension ran without."""
     if not titles.has(EXTENSION):
         return
     text = titles.options(EXTENSION)["text"]

@@ -32,16 +32,16 @@ def gain(part: Findings, row: str, key: str, over: str = HIDEC) -> str:
 def gain_interval(
     part: Findings, row: str, key: str, over: str = HIDEC, table: str | None = None
 ) -> str:
-    """With a `table`, it is tested within that."""
+    """With a `table`, a star marks a gain that is significant among that table's comparisons."""
     if row == over or not part.has(over):
         return BLANK
     if not table:
         return interval(part.difference(row, over, key))
-    tested = part.tested(row, over, key, table=table)
-    return interval(tested) + " *" * tested.is_significant
+    gap = part.adjusted(row, over, key, table=table)
+    return f"{interval(gap)} *" if gap.is_significant else interval(gap)
 
 
 def cost(part: Findings, row: str) -> list[Cell]:
-    """The columns `COST`, for one run."""
+    """The columns `COST`, as means over the row's runs."""
     size, seconds = (np.mean([run[x] for run in part.runs(row)]) for x in ("parameters", "seconds"))
-    return [f"{size / 1e6:.2f}", f"{seconds:.0f}{' on a GPU' * part.used_gpu(row)}"]
+    return [f"{size / 1e6:.2f}", f"{seconds:.0f}{' on a GPU' if part.used_gpu(row) else ''}"]

@@ -27,7 +27,7 @@ class Claim(NamedTuple):
 
 
 def verdict(differences: Iterable[Difference], above: float = 0) -> str:
-    """That all the differences exceed `above`: one clear exception refutes it."""
+    """Judge the claim that all the differences exceed `above`. One clear exception refutes it."""
     clear = [x.value > above if x.is_significant else None for x in differences]
     return FAILS if False in clear else HOLDS if all(clear) else NOISE
 
@@ -36,33 +36,37 @@ def evidence_of(gap: Difference) -> str:
     return f"{interval(gap)}, p {f'= {gap.p:.3f}' if gap.p >= 0.001 else '< 0.001'}"
 
 
-def unlearnt(part: Findings, baseline: str) -> str | None:
-    """Why a baseline cannot bear a claim."""
-    key, title = next(iter(HEADLINES[part.name].items()))
+def weak_baseline(part: Findings, baseline: str) -> str | None:
+    """The reason, if the baseline is too weak for a claim to be tested against it."""
+    key, title = part.headline
     if part.has("svm") and (gap := part.mean("svm", key) - part.mean(baseline, key)) > FAR_BELOW:
         below = f"{gap * 100:.0f} points below the linear SVM in {title}"
         return f"{part.title(baseline)} is too weak a baseline here, at {below}"
     return None
 
 
-def unequal(part: Findings, rows: Iterable[str]) -> list[str]:
+def unequal_epochs(part: Findings, rows: Iterable[str]) -> list[str]:
     """A remark for the evidence, if the rows' epochs differ."""
     epochs = sorted({part.options(row)["train"]["epochs"] for row in rows})
-    return [f"the rows had from {epochs[0]} to {epochs[-1]} epochs"] * (len(epochs) > 1)
+    return [f"the rows had from {epochs[0]} to {epochs[-1]} epochs"] if len(epochs) > 1 else []
 
 
 def claims(parts: Mapping[str, Findings], settings: ReportSettings) -> list[Claim]:
     multi, single = parts.get("multi"), parts.get("single")
-    found = list(_multi_label(multi, settings)) if multi else [off("Tables 2, 4 and 5", "multi")]
+    found = (
+        list(_multi_label(multi, settings))
+        if multi
+        else [part_not_run("Tables 2, 4 and 5", "multi")]
+    )
     if single:
         found.append(_ahead(single, "HiDEC beats HDLTex", (HIDEC, "hdltex"), HEADLINES["single"]))
     else:
-        found.append(off("Table 3", "single"))
+        found.append(part_not_run("Table 3", "single"))
     statement = "HiDEC beats the earlier local models, and is comparable to HCSM"
     return [*found, Claim(statement, NOT_TESTABLE, "those rows are quoted, not trained here")]
 
 
-def off(tables: str, part: str) -> Claim:
+def part_not_run(tables: str, part: str) -> Claim:
     return Claim(f"The claims of {tables}", NOT_RUN, f"the part {part} has not been run in full")
 
 
@@ -95,7 +99,7 @@ def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
     yield _class_space(multi)
 
 
-def _not_run(part: Findings, statement: str, rows: Iterable[str]) -> Claim | None:
+def _missing_rows(part: Findings, statement: str, rows: Iterable[str]) -> Claim | None:
     missing = [row for row in rows if not part.has(row)]
     return Claim(statement, NOT_RUN, f"it needs {', '.join(missing)}") if missing else None
 
@@ -107,33 +111,35 @@ def _ahead(
     scores: Mapping[str, str],
     margin: float = 0,
 ) -> Claim:
-    """That the first row is ahead of the second in each score, or at most `margin` behind."""
-    if not_run := _not_run(part, statement, pair):
+    """The claim that the first row is ahead in each score, or at most `margin` behind."""
+    if not_run := _missing_rows(part, statement, pair):
         return not_run
-    if reason := unlearnt(part, pair[1]):
+    if reason := weak_baseline(part, pair[1]):
         return Claim(statement, NOT_TESTABLE, reason)
-    gaps = {name: part.tested(*pair, key, margin) for key, name in scores.items()}
+    gaps = {name: part.adjusted(*pair, key, margin) for key, name in scores.items()}
     evidence = [f"{name} {evidence_of(gap)}" for name, gap in gaps.items()]
-    evidence += [f"a match is at most {margin:g} behind, and p is for that bound"] * bool(margin)
-    return Claim(
-        statement, verdict(gaps.values(), -margin), "; ".join(evidence + unequal(part, pair))
-    )
+    if margin:
+        evidence.append(f"a match is at most {margin:g} behind, and p is for that bound")
+    evidence += unequal_epochs(part, pair)
+    return Claim(statement, verdict(gaps.values(), -margin), "; ".join(evidence))
 
 
 def _ordering(
     multi: Findings, statement: str, pairs: list[tuple[str, str]], scores: Iterable[str]
 ) -> Claim:
-    """That the first of each pair is ahead. The evidence is its weakest comparison."""
-    if not_run := _not_run(multi, statement, (HIDEC, *ABLATIONS)):
+    """The claim that the first of each pair is ahead. Its evidence is the weakest comparison."""
+    if not_run := _missing_rows(multi, statement, (HIDEC, *ABLATIONS)):
         return not_run
-    gaps = {(a, b, score): multi.tested(a, b, score) for a, b in pairs for score in scores}
+    gaps = {(a, b, score): multi.adjusted(a, b, score) for a, b in pairs for score in scores}
     outcome = verdict(gaps.values())
     first, second, score = weakest = min(
         gaps, key=lambda key: gaps[key].high if outcome == FAILS else gaps[key].low
     )
     one, other = (ABLATIONS.get(row, "both") for row in (first, second))
     evidence = f"weakest: {one} over {other}, {F1_SCORES[score]} {evidence_of(gaps[weakest])}"
-    return Claim(statement, outcome, "; ".join([evidence, *unequal(multi, (HIDEC, *ABLATIONS))]))
+    return Claim(
+        statement, outcome, "; ".join([evidence, *unequal_epochs(multi, (HIDEC, *ABLATIONS))])
+    )
 
 
 def _class_space(multi: Findings) -> Claim:
@@ -146,13 +152,13 @@ def _class_space(multi: Findings) -> Claim:
     return Claim(statement, verdict([gap]), evidence)
 
 
-def losses(parts: Mapping[str, Findings]) -> list[str]:
+def better_models(parts: Mapping[str, Findings]) -> list[str]:
     """Every other model that scores higher than SRU + HiDEC, in words."""
     found = []
     for name in [name for name in ROWS if name in parts and parts[name].has(HIDEC)]:
         part = parts[name]
         for row in [row for row in part.rows if row not in (HIDEC, *ABLATIONS)]:
-            gaps = {title: part.tested(row, HIDEC, k) for k, title in HEADLINES[name].items()}
+            gaps = {title: part.adjusted(row, HIDEC, k) for k, title in HEADLINES[name].items()}
             ahead = [
                 f"{gap.value:.4f} {title}" + (f" ({NOISE})" if verdict([gap]) == NOISE else "")
                 for title, gap in gaps.items()

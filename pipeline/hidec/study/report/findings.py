@@ -35,7 +35,7 @@ def published() -> dict[str, Any]:
 @dataclass(frozen=True)
 class Findings:
     name: str
-    """The part's."""
+    """The part's name."""
     found: dict[str, Any]
     _families: dict[str, list[float]] = field(default_factory=dict)
 
@@ -50,6 +50,11 @@ class Findings:
     def rows(self) -> dict[str, dict[str, Any]]:
         return self["rows"]
 
+    @property
+    def headline(self) -> tuple[str, str]:
+        """The key and the name of the part's main score."""
+        return next(iter(HEADLINES[self.name].items()))
+
     def has(self, *rows: str) -> bool:
         return self.rows.keys() >= set(rows)
 
@@ -61,7 +66,7 @@ class Findings:
         return [row for row in (*before, *self.rows_in(table), *after) if self.has(row)]
 
     def scores_in(self, table: str) -> dict[str, str]:
-        """Those by which its rows are compared."""
+        """The scores by which the table's rows are compared, and their names."""
         if table != CONTROLS:
             return HEADLINES[self.name]
         more = {"exact_match": "exact match"} if self.name == "multi" else {"micro_f1": "Micro-F1"}
@@ -77,8 +82,7 @@ class Findings:
         return self.rows[row]["spec"]["options"]
 
     def used_gpu(self, row: str) -> bool:
-        hardware = self.runs(row)[0]["made_with"]["hardware"]
-        return "train" in self.options(row) and "no GPU" not in hardware
+        return any(run["used_gpu"] for run in self.runs(row))
 
     def by_seed(self, row: str, score: str, side: str = "test") -> list[float]:
         runs = [run[side] for run in self.runs(row)]
@@ -94,27 +98,30 @@ class Findings:
         values = self.by_seed(row, score, side)
         return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
-    def difference(self, row: str, other: str, score: str, head_start: float = 0) -> Difference:
-        """Every row has the same resamples, as far as it has as many."""
+    def difference(self, row: str, other: str, score: str, margin: float = 0) -> Difference:
+        """`row` minus `other`, with the p-value of its distance from `-margin`."""
+        # All rows are scored on the same resamples, though some may have fewer of them.
         pairs = zip(*(self.rows[name]["replicates"][score] for name in (row, other)), strict=False)
         gaps = np.array([first - second for first, second in pairs])
-        own = [value + head_start for value in self.by_seed(row, score)]
-        return Difference.of(own, self.by_seed(other, score), gaps)
+        own = [value + margin for value in self.by_seed(row, score)]
+        gap = Difference.of(own, self.by_seed(other, score), gaps)
+        return replace(gap, value=gap.value - margin, low=gap.low - margin, high=gap.high - margin)
 
-    def tested(
+    def adjusted(
         self, row: str, other: str, score: str, margin: float = 0, table: str | None = None
     ) -> Difference:
-        """The difference, with the p-value of its distance from `-margin`. That is adjusted for all
-        that a reader can compare in a table: every pair of its rows, in each of its scores. Without
-        a `table`, the strictest of those that show both rows decides."""
+        """The difference, with Holm's correction for all that a reader can compare in a table:
+        every pair of its rows, in each of its scores. Without a `table`, the strictest of the
+        tables that show both rows decides."""
         both = [x for x in TABLES.get(self.name, ()) if {row, other} <= {*self.shown_in(x)}]
-        p, adjusted = self.difference(row, other, score, margin).p, []
+        gap, adjusted = self.difference(row, other, score, margin), []
         for family in map(self._family, [table] if table else both):
-            family = family if p in family else [*family, p]
-            adjusted.append(holm(family)[family.index(p)])
-        return replace(self.difference(row, other, score), p=max(adjusted, default=p))
+            family = family if gap.p in family else [*family, gap.p]
+            adjusted.append(holm(family)[family.index(gap.p)])
+        return replace(gap, p=max(adjusted, default=gap.p))
 
     def _family(self, table: str) -> list[float]:
+        """The p-values of all the comparisons in a table."""
         if table not in self._families:
             pairs = itertools.combinations(self.shown_in(table), 2)
             tests = itertools.product(pairs, self.scores_in(table))
@@ -132,7 +139,7 @@ class Findings:
 
 
 def assignments(values: Mapping[str, Any]) -> str:
-    """`a.x=1, a.y=2` as `a: x=1, y=2`."""
+    """Write settings compactly: `a.x=1, a.y=2` becomes `a: x=1, y=2`."""
     blocks: dict[str, list[str]] = {}
     for key, value in values.items():
         block, _, name = key.rpartition(".")

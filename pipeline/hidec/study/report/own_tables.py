@@ -8,8 +8,8 @@ from hidec.render.table import BLANK, Cell, ReportTable, Score, interval
 from hidec.study.plan.rows import CONTROLS, HIDEC
 from hidec.study.report import cells, claims
 from hidec.study.report.cells import COST, SPREAD
+from hidec.study.report.convergence import LATE_SHARE, late_gain
 from hidec.study.report.findings import F1_SCORES, Findings, assignments, published
-from hidec.study.report.training import LATE_SHARE, late_gain
 
 MEASURES = {
     "exact_match": "Exact match",
@@ -26,7 +26,8 @@ SAME_ENCODER = (
     ("transformer-hidec", "transformer-flat"),
     ("transformer-hidec", "transformer-conditional"),
 )
-"""Controls that differ only in their head, which their gains over SRU + HiDEC cannot test."""
+"""Pairs that differ only in their head. They are also compared with each other, because their
+gains over SRU + HiDEC do not show what the head adds."""
 
 
 def controls(part: Findings) -> ReportTable:
@@ -46,9 +47,10 @@ def controls(part: Findings) -> ReportTable:
         f"{SPREAD} Gain is against SRU + HiDEC, with a 95% interval over seeds and documents."
         f" {cells.STAR} SRU + HiDEC and the SVM are repeated for comparison; the other rows are"
         " ours, and in neither paper.",
-        *["The rows differ in their tuning budgets."] * _uneven(part, shown),
-        *(_paired(part, *pair, scores) for pair in SAME_ENCODER if part.has(*pair)),
     ]
+    if len({_trials(part, row) for row in shown}) > 1:
+        notes.append("The rows differ in their tuning budgets.")
+    notes += [_paired(part, *pair, scores) for pair in SAME_ENCODER if part.has(*pair)]
     return ReportTable(
         f"Controls and additions on {part.corpus}",
         ["Model", "Source", "Seeds", "Tuning trials", *header, *COST],
@@ -61,16 +63,12 @@ def _paired(part: Findings, row: str, other: str, scores: Mapping[str, str]) -> 
     gains = [
         f"{cells.gain_interval(part, row, k, other, CONTROLS)} in {x}" for k, x in scores.items()
     ]
-    found = "; ".join([", ".join(gains), *claims.unequal(part, (row, other))])
+    found = "; ".join([", ".join(gains), *claims.unequal_epochs(part, (row, other))])
     return f"Against {part.title(other)}, the gain of {part.title(row)} is {found}."
 
 
 def _trials(part: Findings, row: str) -> str:
     return str((part.rows[row]["tuning"] or {}).get("trials", 0))
-
-
-def _uneven(part: Findings, rows: list[str]) -> bool:
-    return len({_trials(part, row) for row in rows}) > 1
 
 
 def later_work() -> ReportTable:
@@ -153,14 +151,13 @@ def experiment(part: Findings) -> ReportTable:
         line += map(Score, part.by_seed("experiment", key))
         line.append(cells.score(part, "experiment", key, "val") if key in titles else BLANK)
         if part.has(HIDEC):
-            is_resampled = key in part.rows[HIDEC]["replicates"]
-            line.append(
-                (cells.gain_interval if is_resampled else cells.gain)(part, "experiment", key)
-            )
+            gain = cells.gain_interval if key in part.rows[HIDEC]["replicates"] else cells.gain
+            line.append(gain(part, "experiment", key))
         rows.append(line)
     seeds = [f"Seed {run['seed']}" for run in part.runs("experiment")]
     note = f"Measured on {part.corpus}: on the test rows, but for the column Validation. {SPREAD}"
+    header = ["Score", "Mean", *seeds, "Validation"]
     if part.has(HIDEC):
+        header.append("Gain over SRU + HiDEC")
         note += " The gain has a paired 95% interval over seeds and test documents."
-    header = ["Score", "Mean", *seeds, "Validation", *["Gain over SRU + HiDEC"] * part.has(HIDEC)]
     return ReportTable("The experiment", header, rows, note)

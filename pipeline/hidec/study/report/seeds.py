@@ -13,12 +13,13 @@ from hidec.evaluation.significance import DIGITS, over_seeds
 Row = dict[str, Any]
 
 
-def gathered(found: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
-    """A piece's findings, with the runs that wait in the `earlier` findings on the same data."""
+def gather_seeds(found: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """Join a piece's waiting runs with the `earlier` ones on the same data. A row that then has all
+    its seeds moves from `waiting` to `rows`."""
     rows = dict(found["rows"])
-    waiting = {name: row for name, row in earlier.get("waiting", {}).items() if name not in rows}
-    for name, row in found.get("waiting", {}).items():
-        if _is_reported(row, earlier.get("rows", {}).get(name)):
+    waiting = {name: row for name, row in earlier["waiting"].items() if name not in rows}
+    for name, row in found["waiting"].items():
+        if _is_reported(row, earlier["rows"].get(name)):
             continue
         before = waiting.pop(name, row)
         if _settings(before) != _settings(row):
@@ -39,7 +40,7 @@ def gathered(found: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, 
 
 
 def _is_reported(row: Row, reported: Row | None) -> bool:
-    """As when the last piece is run again."""
+    """Whether the report already has these runs, as it does when the last piece is run again."""
     if not reported or reported["seeds"] != row["all_seeds"]:
         return False
     return {run["key"] for run in row["runs"]} <= {run["key"] for run in reported["runs"]}
@@ -51,7 +52,7 @@ def _settings(row: Row) -> tuple[Any, ...]:
 
 
 def _pooled(name: str, row: Row) -> Row:
-    """As if one piece had trained all its seeds."""
+    """The row as it would be if one piece had trained all its seeds."""
     runs = [dict(run) for run in row["runs"]]
     own = [run.pop("replicates") for run in runs]
     by_seed = {score: np.column_stack([x[score] for x in own]) for score in own[0]}

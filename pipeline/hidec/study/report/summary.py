@@ -13,7 +13,7 @@ CURVE_COLUMNS = ["epoch", "loss", "val_micro_f1", "val_macro_f1"]
 SCORES = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
 
 
-def identity(experiment: Findings) -> dict[str, Any]:
+def experiment_model(experiment: Findings) -> dict[str, Any]:
     row, options = experiment.rows["experiment"], experiment.options("experiment")
     return {
         "dataset": experiment.corpus,
@@ -26,18 +26,18 @@ def identity(experiment: Findings) -> dict[str, Any]:
 
 
 def metrics(experiment: Findings) -> dict[str, Any]:
-    """Means over seeds. A key without a prefix is the same as with `test_`."""
+    """The experiment's mean scores over seeds, and which model it is."""
     result = {}
-    for prefix, side in (("val_", "val"), ("test_", "test"), ("", "test")):
+    for side in ("val", "test"):
         for score in SCORES:
-            result[prefix + score] = experiment.mean("experiment", score, side)
+            result[f"{side}_{score}"] = experiment.mean("experiment", score, side)
         for score in SCORES[:2]:
             if (spread := experiment.spread("experiment", score, side)) is not None:
-                result[f"{prefix}{score}_sd"] = spread
+                result[f"{side}_{score}_sd"] = spread
     if experiment.has(HIDEC):
         gap = experiment.difference("experiment", HIDEC, "micro_f1")
         result |= {"test_gain": gap.value, "test_gain_low": gap.low, "test_gain_high": gap.high}
-    return {key: round(value, 4) for key, value in result.items()} | identity(experiment)
+    return {key: round(value, 4) for key, value in result.items()} | experiment_model(experiment)
 
 
 def curves(experiment: Findings | None) -> str:
@@ -48,7 +48,8 @@ def curves(experiment: Findings | None) -> str:
 
 
 def runs(parts: Mapping[str, Findings]) -> str:
-    """As CSV. A model of several networks has no one best epoch, and the SVM has no epochs."""
+    """As CSV: a line for each run. A model of several networks has no one best epoch, and
+    the SVM has no epochs."""
     lines = [
         {
             "part": name,

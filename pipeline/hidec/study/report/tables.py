@@ -16,14 +16,16 @@ APPROACHES = {"local": "Local", "flat": "Global, flat", "hiagm": "Global, HiAGM"
 def table1(parts: Mapping[str, Findings]) -> ReportTable:
     def row(name: str, source: str, counts: Mapping[str, Any]) -> list[Cell]:
         averages = (counts.get(key) for key in ("with_ancestors", "deepest_only"))
-        copies = counts.get("test_near_duplicates")
+        duplicates = counts.get("test_near_duplicates")
         return [
             name,
             source,
             *(str(counts.get(key, BLANK)) for key in ("labels", "depth")),
             *(BLANK if value is None else f"{value:.2f}" for value in averages),
             *(str(counts.get(key, BLANK)) for key in ("train", "val", "test")),
-            f"{copies:,} ({copies / counts['test']:.1%})" if copies is not None else BLANK,
+            f"{duplicates:,} ({duplicates / counts['test']:.1%})"
+            if duplicates is not None
+            else BLANK,
             str(counts.get("words", BLANK)),
             f"{counts['coverage']:.1%}" if "coverage" in counts else BLANK,
         ]
@@ -81,7 +83,7 @@ def _approach(spec: Mapping[str, Any]) -> str:
 
 def _dagger(multi: Findings, row: str, key: str) -> str:
     is_tested = row != "hiagm" and multi.has("hiagm")
-    return "†" if is_tested and multi.tested(row, "hiagm", key).p < DAGGER_P else ""
+    return "†" if is_tested and multi.adjusted(row, "hiagm", key).p < DAGGER_P else ""
 
 
 def table3(single: Findings) -> ReportTable:

@@ -1,1 +1,1 @@
-"""A run is one model trained with one seed: its settings, identity, store, pool and tuning."""
+"""A run is one model trained with one seed. Here are the runs' plans, store and tuning."""

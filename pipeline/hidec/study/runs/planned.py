@@ -14,25 +14,25 @@ from hidec.io.files import read_json
 from hidec.models import folder
 from hidec.models.base import Model
 from hidec.models.task import Task
-from hidec.study.layout import OWN, Part, lexicon_name
 from hidec.study.runs.tuning import TuningRecord, TuningSettings
+from hidec.study.stages import OWN, Part, lexicon_name
 from hidec.text.lexicon import Lexicon
 from hidec.train.spec import Spec
 
 
 class TuningPlan(Settings):
     file: str
-    """Of the record."""
+    """Where the search's record is kept."""
     spec: Spec
-    """What the search starts from: the row's own, or that of the row which the experiment is."""
+    """What the search starts from. An experiment that borrows a row's search has that row's."""
     profile: dict[str, Any]
     settings: TuningSettings
     experiment_pins: list[str] | None = None
     """If the experiment borrows a row's search, the settings that the user has fixed for it."""
 
     def record(self, data: str | None) -> tuple[TuningRecord, list[str]]:
-        """The stored one if it still holds, with what has changed since; or else a new one.
-        `data` is the rows' hash, and None supposes that they have not changed."""
+        """The stored record and what has changed since it was made, or a new record if the stored
+        one no longer applies. `data` is the rows' hash; with None, they count as unchanged."""
         path, settings = Path(self.file), self.settings
         stored = TuningRecord.parse(read_json(path), self.file) if path.exists() else None
         fresh = TuningRecord(
@@ -58,7 +58,7 @@ class RowPlan(Settings):
     spec: Spec
     seeds: list[Seed]
     all_seeds: list[Seed] | None = None
-    """The row's, if other pieces of the study train the rest."""
+    """All the row's seeds, if only some of them are trained now."""
     title: str
     table: str = ""
     train_share: float = 1.0
@@ -69,7 +69,7 @@ class RowPlan(Settings):
         return lexicon_name(self.spec.text.name, self.train_share) if self.spec.text else None
 
     def split(self, part: Part, side: str) -> Corpus:
-        """With its texts in this row's vocabulary."""
+        """The split, with its texts as token ids if this row has a vocabulary."""
         corpus = part.split(side, self.train_share)
         if not self.lexicon:
             return corpus
@@ -80,7 +80,7 @@ class RowPlan(Settings):
         return Task(self.split(part, "train"), self.split(part, "val"), lexicon)
 
     def files(self, part: Part) -> list[Path]:
-        """All that training reads, such as a pretrained encoder's folder, and no test row."""
+        """The files that training reads, such as a pretrained encoder's. None has a test row."""
         paths = list(part.folder("split").iterdir())
         if self.lexicon:
             paths += (part.folder("embed") / self.lexicon).iterdir()
@@ -97,14 +97,19 @@ class RunsPlan(Settings):
     def threads(self) -> int:
         return max(row.spec.threads for row in self.rows.values())
 
-    def runs(self, part: Part) -> Iterator["Run"]:
-        for name, row in self.rows.items():
-            yield from (Run(part, name, row, seed) for seed in row.seeds)
+    def runs(self, part: Part) -> list["Run"]:
+        return [run for runs in self.runs_by_row(part).values() for run in runs]
+
+    def runs_by_row(self, part: Part) -> dict[str, list["Run"]]:
+        return {
+            name: [Run(part, name, row, seed) for seed in row.seeds]
+            for name, row in self.rows.items()
+        }
 
     def keys(self, part: Part, device: str) -> Iterator[tuple["Run", str]]:
         """Each run with its key in the store."""
         for name, row in self.rows.items():
-            task = row.task(part)
+            task = row.task(part)  # loaded once for all the row's seeds
             for seed in row.seeds:
                 yield Run(part, name, row, seed), row.spec.key(task, seed, device)
 
@@ -144,7 +149,7 @@ class Run:
 
 
 def fingerprint(part: Part) -> dict[str, str]:
-    """Of what a run learns from."""
+    """The hash of each file that the part's runs learn from."""
     files = [part.folder("split") / f"{split}.arrow" for split in ("train", "val")]
     for preset in part.read("embed", "lexicons"):
         files += [part.folder("embed") / preset / x for x in ("vocabulary.json", "vectors.npy")]

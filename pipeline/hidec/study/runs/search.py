@@ -24,9 +24,9 @@ if TYPE_CHECKING:  # every stage reads tuning's settings, and these imports take
     from optuna import Study
     from optuna.distributions import BaseDistribution
 
-SPREAD_TRIALS = 4
-"""After the row's own settings, so many trials form a Latin hypercube: random ones this few could
-all fall together. A Gaussian process proposes the rest; TPE would need many more trials."""
+HYPERCUBE_TRIALS = 4
+"""The trials after the first form a Latin hypercube, because so few random ones could all fall
+together. A Gaussian process proposes the rest; TPE would need many more trials."""
 KEPT_PERCENTILE, UNPRUNED_SHARE = 75, 1 / 3
 """After this share of its epochs, a trial stops if it is in the worst quarter. The median would
 stop the high rates and strong dropout that only win late."""
@@ -47,7 +47,7 @@ class Range(NamedTuple):
         return FloatDistribution(self.low, self.high, self.log)
 
     def at(self, share: float) -> float:
-        """So far from the low end to the high."""
+        """The value that lies this share of the way from the low end to the high."""
         low, high, log = self
         value = low * (high / low) ** share if log else low + share * (high - low)
         return round(value) if isinstance(low, int) else float(value)
@@ -60,7 +60,7 @@ class TrialResult(Settings):
     score: float | None = None
     """Validation Micro-F1 at the best threshold. None if it was pruned, or diverged."""
     second_score: float | None = None
-    """With another seed, for a finalist."""
+    """A finalist's score with a second seed."""
 
 
 def next_trial(
@@ -79,12 +79,12 @@ def next_trial(
     study = _study(distributions, earlier)
     if not earlier:
         study.enqueue_trial({key: spec.flat[key] for key in space})
-    elif len(earlier) <= SPREAD_TRIALS and space:
-        point = qmc.LatinHypercube(len(space), scramble=False, rng=0).random(SPREAD_TRIALS)
+    elif len(earlier) <= HYPERCUBE_TRIALS and space:
+        point = qmc.LatinHypercube(len(space), scramble=False, rng=0).random(HYPERCUBE_TRIALS)
         shares = zip(space, point[len(earlier) - 1], strict=True)
         study.enqueue_trial({key: space[key].at(share) for key, share in shares})
     trial, curve = study.ask(distributions), []
-    settings = {key: _tidy(value, space[key]) for key, value in trial.params.items()}
+    settings = {key: _rounded(value, space[key]) for key, value in trial.params.items()}
 
     def prune(so_far: Curve, epochs: int) -> None:
         curve.append(round(so_far[-1]["val_micro_f1"], 4))
@@ -111,7 +111,7 @@ def validation_score(model: Model, val: Corpus) -> float:
 
 
 def _micro_f1(model: Model, val: Corpus, thresholds: Sequence[float | None]) -> list[float]:
-    """At each threshold, where None is the model's own."""
+    """Micro-F1 at each threshold. None stands for the model's own."""
     counts = np.zeros((len(thresholds), 2, len(model.taxonomy.labels)))
     for rows, scores in model.unseen_batches(val.texts, np.arange(len(val))):
         for total, threshold in zip(counts, thresholds, strict=True):
@@ -138,13 +138,13 @@ def _study(distributions: dict[str, "BaseDistribution"], earlier: Sequence[Trial
     ]
     study = optuna.create_study(
         direction="maximize",
-        sampler=optuna.samplers.GPSampler(n_startup_trials=SPREAD_TRIALS, seed=len(trials)),
+        sampler=optuna.samplers.GPSampler(n_startup_trials=HYPERCUBE_TRIALS, seed=len(trials)),
         pruner=optuna.pruners.PercentilePruner(KEPT_PERCENTILE, n_startup_trials=3),
     )
     study.add_trials(trials)
     return study
 
 
-def _tidy(value: float, span: Range) -> float:
-    """Three digits, which people can read and type."""
+def _rounded(value: float, span: Range) -> float:
+    """Round to three significant digits, so that people can read and type the value."""
     return value if isinstance(value, int) else min(max(float(f"{value:.3g}"), span.low), span.high)

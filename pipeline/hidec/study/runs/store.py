@@ -23,8 +23,8 @@ from hidec.train.identity import runs_in
 from hidec.train.spec import Spec
 
 RECORD = "run.json"
-NOTED_EVERY = 10
-"""Seconds. An interrupted run's time is known to within so many."""
+SAVE_TIME_EVERY = 10
+"""The seconds between saves of a run's time, and so the most that an interruption can lose."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class RunStore:
         return self.root / key / "model"
 
     def record(self, key: str) -> dict[str, Any]:
-        """Its `seconds` of training, its scores on `val`, and what `train` was told `about` it."""
+        """The run's `seconds` of training, its `val` scores, and the `about` given to `train`."""
         with contextlib.suppress(OSError, DataError):
             return read_json(self.root / key / RECORD)
         return {"seconds": 0}
 
     def has(self, key: str) -> bool:
-        """A run that comes from another machine may have arrived only in part."""
+        """Whether the run is finished and whole. One from another machine may have come in part."""
         return "val" in self.record(key) and folder.is_whole(self.model(key))
 
     def train(
@@ -63,7 +63,7 @@ class RunStore:
                 return key
             timed = self._timing(key, device, report)
             model = spec.fit(task, seed, device, timed, self.root, on_epoch)
-            # Now, because a stack learns from these rows, and its folder keeps no held-out scores.
+            # Scored now, because a stack learns from these rows and saves no held-out scores.
             scored = model.unseen_batches(task.val.texts, np.arange(len(task.val)))
             predicted = Prediction.joined([(rows, scores.decode()) for rows, scores in scored])
             val = all_scores(model.taxonomy, task.val.labels, predicted.sets)
@@ -74,7 +74,6 @@ class RunStore:
         return key
 
     def drop_checkpoints(self, key: str) -> None:
-        """Of a finished run."""
         for checkpoint in (self.root / key).rglob("checkpoint.pt"):
             checkpoint.unlink(missing_ok=True)
 
@@ -88,15 +87,16 @@ class RunStore:
         return len(sizes), sum(sizes)
 
     def _timing(self, key: str, device: str, report: Report) -> Report:
-        """A CPU run counts processor time, which other work on the machine does not lengthen."""
+        """Wrap `report` so that it also saves the run's time. On a CPU that is processor time,
+        which other work on the machine does not lengthen."""
         clock = time.process_time if device == "cpu" else time.monotonic
-        started, noted = clock() - self.record(key)["seconds"], clock()
+        started, saved = clock() - self.record(key)["seconds"], clock()
 
         def timed(share: float, note: str) -> None:
-            nonlocal noted
-            if share == 1 or clock() > noted + NOTED_EVERY:
-                noted = clock()
-                write_json(self.root / key / RECORD, {"seconds": round(noted - started, 1)})
+            nonlocal saved
+            if share == 1 or clock() > saved + SAVE_TIME_EVERY:
+                saved = clock()
+                write_json(self.root / key / RECORD, {"seconds": round(saved - started, 1)})
             report(share, note)
 
         return timed

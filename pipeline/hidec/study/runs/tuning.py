@@ -18,14 +18,14 @@ from hidec.train.spec import Spec
 class TuningSettings(Settings):
     trials: NonNegativeInt = 0
     finalists: NonNegativeInt = 0
-    """So many of the best trials are run with a second seed, and the best mean wins. One seed alone
-    favours a rate at the edge of stability."""
+    """The number of best trials that get a second seed, after which the best mean wins. One seed
+    alone favours a rate at the edge of stability."""
     epochs: Count | None = None
-    """Of a trial, if it is to be shorter than the row's runs."""
+    """A trial's epochs, if it is to be shorter than the row's runs."""
     reuse: bool = False
     """Whether a recorded choice still holds when the data or other settings have changed."""
     factors: dict[str, Annotated[float, Field(gt=1)] | None] = Field(default_factory=dict)
-    """These settings are searched within so many times their value, either way."""
+    """Each of these settings is searched from its value over the factor to its value times it."""
     ranges: dict[str, tuple[int, int] | tuple[float, float] | None] = Field(default_factory=dict)
     thresholds: list[Share] = Field(default_factory=list)
     pinned: list[str] = Field(default_factory=list)
@@ -37,7 +37,7 @@ class TuningSettings(Settings):
         return dict(flatten(block)) if isinstance(block, Mapping) else block
 
     def space(self, spec: Spec) -> dict[str, Range]:
-        """For the settings that this model has. A range widens to hold the model's own value."""
+        """The range of each setting that this model has, widened to hold the model's own value."""
         own, space = spec.flat, {}
         for key, factor in self.factors.items():
             if factor and own.get(key):
@@ -60,7 +60,7 @@ class TuningRecord(Settings):
     start: dict[str, Any]
     """The row's settings before tuning."""
     profile: dict[str, Any]
-    """The experiment's, if it is this row: the profile's, without the row's changes."""
+    """The profile's settings without the row's changes. The experiment starts from these."""
     space: dict[str, Range]
     thresholds: list[float]
     trials: list[TrialResult] = Field(default_factory=list)
@@ -75,12 +75,12 @@ class TuningRecord(Settings):
         return stored
 
     def differences(self, other: Self) -> list[str]:
-        """What another search is made under, and this one was not. The values that it starts from
-        do not count, and nor do settings that hidec has gained since."""
+        """The settings, and perhaps the data, in which the two searches differ. Searched settings
+        do not count, and nor do those that only one of the records has."""
         searched = {*self.space, *(key for trial in self.trials for key in trial.settings)}
         shared = self.start.keys() & other.start.keys() - searched
         changed = sorted(key for key in shared if self.start[key] != other.start[key])
-        return changed + ["the data"] * (self.data != other.data)
+        return changed if self.data == other.data else [*changed, "the data"]
 
     def is_search_of(self, spec: Spec, settings: TuningSettings) -> bool:
         """Whether it is for this model, and covers the space that the settings ask for."""
@@ -88,22 +88,19 @@ class TuningRecord(Settings):
         if any(own.get(key) != self.start.get(key) for key in ("model", "encoder", "head")):
             return False
         space = settings.space(spec.changed({key: self.start[key] for key in self.space}))
-        alike = (
-            space.get(x) == self.space.get(x) or x in settings.pinned for x in space | self.space
-        )
-        return all(alike) and self.thresholds in (
-            settings.thresholds,
-            settings.thresholds_for(spec),
-        )
+        unpinned = (space.keys() | self.space.keys()) - set(settings.pinned)
+        if any(space.get(key) != self.space.get(key) for key in unpinned):
+            return False
+        return self.thresholds in (settings.thresholds, settings.thresholds_for(spec))
 
     def applied(self, spec: Spec, before: Mapping[str, Any], pinned: Collection[str] = ()) -> Spec:
-        """The choice, but for the settings that the user has pinned, or has changed from `before`
-        the search."""
+        """Apply the choice, except to settings that the user has pinned, or has changed from their
+        values `before` the search."""
         own, free = spec.flat, self.choice.keys() - pinned
         return spec.changed({key: self.choice[key] for key in free if own[key] == before[key]})
 
     def finalists(self, settings: TuningSettings) -> list[TrialResult]:
-        """The best first. The SVM has none, as it does not vary with the seed."""
+        """The best trials, in order. The SVM has none, as it does not vary with the seed."""
         finished = [trial for trial in self.trials if trial.score is not None]
         ranked = sorted(finished, key=lambda trial: -(trial.score or 0))
         return ranked[: settings.finalists] if self.start["model"] != "linear" else []
@@ -125,7 +122,7 @@ def tune(
     device: str,
     report: Report,
 ) -> Iterator[TuningRecord]:
-    """The record after each further run."""
+    """Run what is left of the search, and yield the record after each run."""
     spec = spec.changed({key: record.start[key] for key in record.space})
     while step := record.next_step(settings):
         trials = list(record.trials)

@@ -1,4 +1,4 @@
-"""What a run was made with."""
+"""The command, commit, hardware and library versions that a run was made with."""
 
 import contextlib
 import json
@@ -30,15 +30,17 @@ def machine(device: str = "auto") -> dict[str, Any]:
 
 def commit() -> str | None:
     head, edits = _git("rev-parse", "--short=10", "HEAD"), _git("diff", "HEAD", "--", "pipeline")
-    return head + " with uncommitted changes to the code" * bool(edits) if head else None
+    if not head:
+        return None
+    return f"{head} with uncommitted changes to the code" if edits else head
 
 
 def command() -> str:
-    """The one that leads from the commit's params.yaml to this one."""
+    """The DVC command that turns the committed params.yaml into the current one, and runs it."""
     committed = yaml.safe_load(_git("show", "HEAD:./params.yaml")) or {}
     before, now = dict(flatten(committed)), yaml.safe_load(Path("params.yaml").read_bytes())
     changes = [
-        "+" * (key not in before) + f"{key}={_written(value)}"
+        f"{'' if key in before else '+'}{key}={_written(value)}"
         for key, value in flatten(now)
         if committed and before.get(key, ...) != value
     ]
@@ -53,7 +55,7 @@ def _written(value: Any) -> str:
 
 
 def _git(*arguments: str) -> str:
-    """Nothing, where there is no git or no commit."""
+    """The command's output, which is empty if there is no git or no commit."""
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
         done = subprocess.run(["git", *arguments], capture_output=True, check=True)
         return done.stdout.decode(errors="replace").strip()

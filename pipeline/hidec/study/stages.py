@@ -1,4 +1,4 @@
-"""Where the stages read and write, and the plans that tell each one what to do.
+"""Where the stages read and write, and how their scripts start.
 
 A *part* is one corpus with the rows that are trained on it. The plan stage writes a small file
 for each stage of each part, and that file is all that the stage knows of params.yaml. So DVC
@@ -37,7 +37,7 @@ class Part:
         return kind.parse(self.read("plan", name))
 
     def split(self, side: str, train_share: float = 1) -> Corpus:
-        """A smaller share of the training rows lies within a larger one."""
+        """The rows of one split. A smaller `train_share` gives a subset of a larger one."""
         corpus = Corpus.load(self.folder("split"), side)
         if side != "train" or train_share == 1:
             return corpus
@@ -45,7 +45,7 @@ class Part:
         return corpus.where(order < train_share * len(corpus))
 
     def sides(self) -> list[str]:
-        """The three splits and, if the corpus has one, its second test set."""
+        """The names of the three splits and, if the corpus has one, of its second test set."""
         return sorted(path.stem for path in self.folder("split").glob("*.arrow"))
 
     def read(self, stage: str, name: str) -> Any:
@@ -53,7 +53,7 @@ class Part:
 
 
 def lexicon_name(text: str, train_share: float) -> str:
-    """Fewer training rows have fewer words, and vectors of their own."""
+    """A share of the training rows has its own vocabulary and vectors, and so its own name."""
     return text if train_share == 1 else f"{text}-{train_share:g}"
 
 

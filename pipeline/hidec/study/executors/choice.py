@@ -1,9 +1,9 @@
-"""Who runs a stage's jobs. No stage's output depends on it, so DVC is not told of this file."""
+"""The executor that params.yaml asks for."""
 
 from hidec.io.files import read_json
 from hidec.study.executors import pool, ray_pool
 from hidec.study.executors.jobs import Executor
-from hidec.study.layout import PLAN
+from hidec.study.stages import PLAN
 
 
 def chosen_executor() -> Executor:

@@ -11,8 +11,8 @@ from hidec.render.table import interval
 from hidec.study.report.findings import Findings, published
 
 LATE_SHARE, LATE_GAIN = 0.25, 0.005
-"""A row is still improving if its seeds agree that this last share of its epochs gained Micro-F1,
-and more than this on average. A little always comes from the falling rate."""
+"""A row is still improving if its seeds agree that the last `LATE_SHARE` of its epochs gained
+Micro-F1, and the mean gain is above `LATE_GAIN`. A falling learning rate always adds a little."""
 
 
 def late_gain(part: Findings, row: str) -> Difference | None:

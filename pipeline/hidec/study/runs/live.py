@@ -19,7 +19,7 @@ class LiveCurve:
         return Live(str(self.folder), save_dvc_exp=False, dvcyaml=None)
 
     def log(self, curve: Curve, epochs: int) -> None:
-        """A run that resumes brings its earlier epochs along."""
+        """Log the epochs that are new. After a run resumes, those include its earlier ones."""
         for epoch in curve[self.logged :]:
             self._live.step = epoch["epoch"]
             for name in ("loss", "val_micro_f1", "val_macro_f1"):

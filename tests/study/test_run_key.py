@@ -70,6 +70,7 @@ def unedited():
         (["GRU"], {"gru-flat", "ensemble", "per-parent"}),
         (["StackModel", "KeywordRules", "HiAGM", "TextRCNN"], {"stack", "hybrid"}),
         (["Likelihood"], RUNS.keys() - {"stack", "linear"}),
+        (["Calibration("], set(RUNS)),
     ],
 )
 def test_an_edit_retrains_the_runs_that_use_it(edited, retrained, unedited, tmp_path):

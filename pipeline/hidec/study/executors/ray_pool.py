@@ -12,13 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hidec.core import devices
-from hidec.core.errors import (
-    DeviceError,
-    OutOfMemory,
-    TrainingError,
-    counted,
-    listing,
-)
+from hidec.core.errors import DeviceError, OutOfMemory, TrainingError, counted, listing
 from hidec.core.logs import log, verbose
 from hidec.core.settings import check_choice
 from hidec.core.threads import limit_threads

@@ -24,8 +24,8 @@ from hidec.models.base import Model, ignore_epoch
 from hidec.models.task import Task
 from hidec.study.corpora import catalogue, hpo
 from hidec.study.executors.pool import run_all
-from hidec.study.layout import DATA, run_stage
 from hidec.study.runs.store import RunStore
+from hidec.study.stages import DATA, run_stage
 from hidec.train.recipes import recipe_spec
 from hidec.train.spec import Spec
 

@@ -16,8 +16,8 @@ from hidec.core.progress import Report
 from hidec.evaluation.metrics import f1_scores
 from hidec.neural import network
 from hidec.study.executors.pool import run_all
-from hidec.study.layout import Part, run_stage
 from hidec.study.runs.planned import Run, tuned_plan
+from hidec.study.stages import Part, run_stage
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def test_dvc_is_silent_in_a_project_where_the_user_starts_it(tmp_path):
 from dvc import analytics, updater
 print(analytics.is_enabled(), updater.Updater(".").is_enabled())
 from pathlib import Path
-from hidec.study.live import LiveCurve
+from hidec.study.runs.live import LiveCurve
 LiveCurve(Path("live")).log([dict(epoch=1, loss=1, val_micro_f1=1, val_macro_f1=1)], 1)
 """
     assert printed(code, tmp_path / "project") == ["False", "False"]

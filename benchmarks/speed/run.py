@@ -19,8 +19,8 @@ from hidec.core.logs import command_line, log
 from hidec.core.threads import cores
 from hidec.ingest.plain import read_corpus
 from hidec.io.files import write_json
-from hidec.study import provenance
-from hidec.study.layout import REPORTS
+from hidec.study.runs import provenance
+from hidec.study.stages import REPORTS
 from workload import like_rcv1
 
 

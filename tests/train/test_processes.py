@@ -20,8 +20,7 @@ from hidec.core.texts import Texts
 from hidec.models import cluster
 from hidec.models.task import Task
 from hidec.neural.training.loop import Trainer
-from hidec.train import identity
-from imports import PIPELINE, ROOT, needed_by
+from imports import PIPELINE, ROOT
 from samples import ONE_EPOCH, TINY, shop_rows, shop_task, tiny_spec
 
 pytestmark = [
@@ -170,7 +169,7 @@ def test_a_dead_peer_is_named_and_the_pair_resumes(command):
     assert command.files("model") == command.files("unbroken")
 
 
-def test_only_the_same_run_has_the_same_key(monkeypatch):
+def test_only_the_same_run_has_the_same_key():
     spec, task = tiny_spec(), shop_task(True)
     relabelled = Task(task.train, replace(task.val, labels=task.val.labels[::-1]))
     reworded = Task(replace(task.train, texts=Texts.of(map(str.upper, task.train.texts))), task.val)
@@ -184,16 +183,7 @@ def test_only_the_same_run_has_the_same_key(monkeypatch):
         spec.key(spec.with_lexicon(task), 1),
     ]
     assert tiny_spec().key(task, 1) == keys[0]
-    monkeypatch.setattr(identity, "_CODE", "edited")
-    assert len({*keys, spec.key(task, 1)}) == len(keys) + 1
-
-
-def test_the_key_covers_the_code_that_training_imports():
-    package = PIPELINE / "hidec"
-    needed = {
-        file.relative_to(package).parts[0] for file in needed_by(package / "models/folder.py")
-    }
-    assert needed - {"__init__.py", "io"} == set(identity.LEARNING_CODE)
+    assert len(set(keys)) == len(keys)
 
 
 @pytest.mark.parametrize("model", [{"ensemble": 3}, {"model": "per-parent"}], ids=str)

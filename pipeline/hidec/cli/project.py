@@ -10,7 +10,7 @@ from hidec.core.errors import DataError, MissingPackage, full_install
 from hidec.core.logs import log
 from hidec.io.atomic import sweep
 from hidec.io.outputs import Outputs
-from hidec.study.layout import TUNING
+from hidec.study.stages import TUNING
 from hidec.train.recipes import PACKAGE, shipped_params
 
 CARRIED = "template"

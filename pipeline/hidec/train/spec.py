@@ -10,6 +10,7 @@ from hidec.core.curve import Curve
 from hidec.core.errors import TrainingError, full_install
 from hidec.core.progress import Report
 from hidec.core.settings import Settings, check_choice, flatten, override
+from hidec.evaluation.metrics import all_scores
 from hidec.models import cluster
 from hidec.models.base import FitContext, Model, ignore_epoch
 from hidec.models.pretrained import version_of
@@ -17,6 +18,7 @@ from hidec.models.registry import MODELS, model_class
 from hidec.models.task import Task
 from hidec.train.choices import Choices, needs_network
 from hidec.train.identity import data_key, run_key
+from hidec.train.used_code import Code, code_key
 
 if TYPE_CHECKING:
     from hidec.text.lexicon import TextSettings
@@ -77,10 +79,23 @@ class Spec(Settings):
     def threads(self) -> int:
         return int(self.options.get("train", {}).get("threads", 1))
 
+    @property
+    def code(self) -> Code:
+        """What `fit` calls, and the scores that the run store keeps beside a model."""
+        used: list[Any] = [model_class, cluster.gather, all_scores]
+        used += [model_class(self.kind), model_class(self.flat["model"])]
+        if self.has_network:
+            from hidec.neural.encoders import ENCODERS
+            from hidec.neural.heads import HEADS
+
+            used += [ENCODERS[self.options["encoder"]], HEADS[self.options["head"]]]
+        return used
+
     def key(self, task: Task, seed: int, device: str = "cpu") -> str:
         flat = self.flat
         versions = {key: version_of(flat[key], key) for key in PRETRAINED if flat.get(key)}
-        return run_key([self.model_dump(), versions, device.partition(":")[0]], task, seed)
+        settings = [self.model_dump(), versions, device.partition(":")[0]]
+        return run_key(settings, code_key(self.code, __name__), task, seed)
 
     def with_lexicon(self, task: Task) -> Task:
         if task.lexicon or not self.text:

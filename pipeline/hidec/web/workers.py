@@ -4,16 +4,14 @@ import os
 import signal
 import socket
 import sys
-import threading
 from functools import partial
-from multiprocessing import parent_process
-from multiprocessing.process import BaseProcess
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from hidec.core.errors import SettingsError
+from hidec.core.processes import when_parent_ends
 from hidec.web.app import create_app
 from hidec.web.copies import Copies
 from hidec.web.live_model import LiveModel
@@ -61,12 +59,5 @@ def serve(listener: socket.socket, copies: Copies, policy: Policy, workers: int)
 
 def _worker(copies: Copies, policy: Policy) -> FastAPI:
     sys.setswitchinterval(SWITCH_SECONDS)
-    if parent := parent_process():
-        threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
+    when_parent_ends(lambda: signal.raise_signal(signal.SIGTERM))  # or it would hold the port
     return create_app(LiveModel(copies), policy)
-
-
-def _stop_after(parent: BaseProcess) -> None:
-    """A parent that is killed cannot stop its workers, which would then hold the port for good."""
-    parent.join()
-    signal.raise_signal(signal.SIGTERM)

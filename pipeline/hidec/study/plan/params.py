@@ -9,12 +9,12 @@ from hidec.core.settings import Count, Seed, Settings, check_choice, flatten
 from hidec.core.split import SplitSettings
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
-from hidec.study.layout import REPORTS
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.rows import HIDEC, ROWS
 from hidec.study.plan.tables import DEFAULT_MODEL, IDENTITY, Profile, matching_row
 from hidec.study.plan.upgrade import upgrade_params
 from hidec.study.runs.planned import RowPlan, RunsPlan
+from hidec.study.stages import REPORTS
 from hidec.train.profiles import STUDY_KEYS, extended, is_start, model_values
 
 PARTS = ("experiment", *ROWS)

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from hidec.core.errors import SettingsError
 from hidec.core.settings import Settings, check_choice, flatten, override
-from hidec.study.layout import TUNING
 from hidec.study.plan.rows import ROWS, TABLES
 from hidec.study.runs.planned import RowPlan, TuningPlan
 from hidec.study.runs.tuning import TuningSettings
+from hidec.study.stages import TUNING
 from hidec.train.network_choices import block_at
 from hidec.train.profiles import ROW_KEYS, extended, is_start, without_marks
 from hidec.train.spec import Spec

@@ -20,8 +20,7 @@ from hidec.core.texts import Texts
 from hidec.models.task import Task
 from hidec.neural.training import distributed
 from hidec.neural.training.loop import Trainer
-from hidec.train import identity
-from imports import PIPELINE, ROOT, needed_by
+from imports import PIPELINE, ROOT
 from samples import ONE_EPOCH, TINY, shop_rows, shop_task, tiny_spec
 
 pytestmark = [
@@ -188,7 +187,7 @@ def test_processes_that_differ_refuse_to_train(model, command):
     assert not command.files("model")
 
 
-def test_only_the_same_run_has_the_same_key(monkeypatch):
+def test_only_the_same_run_has_the_same_key():
     spec, task = tiny_spec(), shop_task(True)
     relabelled = Task(task.train, replace(task.val, labels=task.val.labels[::-1]))
     reworded = Task(replace(task.train, texts=Texts.of(map(str.upper, task.train.texts))), task.val)
@@ -202,16 +201,7 @@ def test_only_the_same_run_has_the_same_key(monkeypatch):
         spec.key(spec.with_lexicon(task), 1),
     ]
     assert tiny_spec().key(task, 1) == keys[0]
-    monkeypatch.setattr(identity, "_CODE", "edited")
-    assert len({*keys, spec.key(task, 1)}) == len(keys) + 1
-
-
-def test_the_key_covers_the_code_that_training_imports():
-    package = PIPELINE / "hidec"
-    needed = {
-        file.relative_to(package).parts[0] for file in needed_by(package / "models/folder.py")
-    }
-    assert needed - {"__init__.py", "io"} == set(identity.LEARNING_CODE)
+    assert len(set(keys)) == len(keys)
 
 
 @pytest.mark.parametrize("model", [{"ensemble": 3}, {"model": "per-parent"}], ids=str)

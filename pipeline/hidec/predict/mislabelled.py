@@ -23,7 +23,7 @@ def _margins(model: TrainedModel, corpus: Corpus) -> Floats:
     lacks, minus that of the least likely one that it has."""
     tree, margins = corpus.taxonomy, np.empty(len(corpus))
     known = np.array([tree.node_index[path] for path in model.taxonomy.paths])
-    for rows, scores in model.corrected_batches(corpus.texts):
+    for rows, scores in model.batches(corpus.texts):
         p = np.zeros((len(rows), len(tree)))  # a label that the model lacks keeps probability 0
         p[:, known] = scores.probabilities()
         p, has = p[:, 1:], corpus.labels[rows].toarray()[:, 1:]  # without the root

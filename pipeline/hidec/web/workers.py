@@ -4,18 +4,16 @@ import os
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from multiprocessing import parent_process
-from multiprocessing.process import BaseProcess
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from hidec.core.errors import SettingsError
+from hidec.core.processes import when_parent_ends
 
 SWITCH_SECONDS = 0.0005
 """How long a small request waits for the GIL, each time that NumPy has released it to a thread with
@@ -75,12 +73,6 @@ def serve(listener: socket.socket, make_app: Callable[[], FastAPI], workers: int
 
 def _worker(make_app: Callable[[], FastAPI]) -> FastAPI:
     sys.setswitchinterval(SWITCH_SECONDS)
-    if parent := parent_process():
-        threading.Thread(target=_stop_after, args=[parent], daemon=True).start()
+    # A parent that is killed cannot stop its workers, which would then hold the port for good.
+    when_parent_ends(lambda: signal.raise_signal(signal.SIGTERM))
     return make_app()
-
-
-def _stop_after(parent: BaseProcess) -> None:
-    """A parent that is killed cannot stop its workers, which would then hold the port for good."""
-    parent.join()
-    signal.raise_signal(signal.SIGTERM)

@@ -9,7 +9,7 @@ from hidec.ingest.sources import Tables
 from hidec.ingest.splits import only, split_files
 from hidec.ingest.taxonomies.files import TaxonomyFiles
 from hidec.io.formats import is_table
-from hidec.study.layout import OWN
+from hidec.study.stages import OWN
 
 
 def located(file: str) -> str:

@@ -45,7 +45,7 @@ def load(archive: Path) -> Corpus:
 
 
 def load_with_literature_split(archive: Path) -> Corpus:
-    """The 30,070 / 7,518 / 9,397 of HiAGM and the papers after it, drawn with its seeds."""
+    """The 30,070 / 7,518 / 9,397 split of HiAGM and the papers after it, drawn with its seeds."""
     from sklearn.model_selection import train_test_split
 
     corpus = load(archive)

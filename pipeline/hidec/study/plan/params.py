@@ -9,13 +9,13 @@ from hidec.core.settings import Count, Seed, Settings, check_choice, extended, f
 from hidec.core.split import SplitSettings
 from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
-from hidec.study.layout import REPORTS
 from hidec.study.plan.marks import is_start
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.rows import HIDEC, ROWS
 from hidec.study.plan.tables import DEFAULT_MODEL, IDENTITY, Profile, matching_row
 from hidec.study.plan.upgrade import upgrade_params
 from hidec.study.runs.planned import RowPlan, RunsPlan
+from hidec.study.stages import REPORTS
 
 PARTS = ("experiment", *ROWS)
 ONE_PATH = ("single", "titles")

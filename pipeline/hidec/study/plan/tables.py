@@ -12,11 +12,11 @@ from hidec.core.errors import SettingsError
 from hidec.core.settings import Settings, check_choice, extended, flatten, override
 from hidec.models.linear import LinearOptions
 from hidec.neural.hybrid import HybridOptions
-from hidec.study.layout import TUNING
 from hidec.study.plan.marks import is_start, without_marks
 from hidec.study.plan.rows import ROWS, TABLES
 from hidec.study.runs.planned import RowPlan, TuningPlan
 from hidec.study.runs.tuning import TuningSettings
+from hidec.study.stages import TUNING
 from hidec.train.network_parts import PARTS
 from hidec.train.spec import Spec
 

@@ -1,1 +1,2 @@
-"""The forms in which a file gives a taxonomy. `taxonomy_files` chooses among them."""
+"""Taxonomy files. `grids` cuts one into columns, `shapes` decides what those mean, that
+shape's reader gives records, and `building` checks them. `files` is the way in."""

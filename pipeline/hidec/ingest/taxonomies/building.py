@@ -1,145 +1,132 @@
-"""From what a file lists to a taxonomy: paths, edges between names, or entries with ids."""
+"""The one builder: from the records that any reader gives to a checked taxonomy."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, TOP, Label, Steps, Taxonomy, with_ancestors
-from hidec.ingest.notation import find_notation, tidy
+from hidec.core.taxonomy import TOP, Gloss, Label, Taxonomy
 
-ROOT_NAME = "root"
-NO_PARENT = ("", ROOT_NAME, "0", "-1", "null", "none", "nan", "na", "n/a", "-", "\\n", "#")
-"""What a table may give as a top-level label's parent, unless it is a label."""
+_TOTAL = re.compile(r"(?i)(?:grand )?total(?:\W+all\b.*)?|_T")
+_AFTER_WORD = r"(?:(?<=[^\W\d]{3})|(?<=[).]))"
+_FOOTNOTE = re.compile(
+    rf"{_AFTER_WORD} ?(?:(?P<stars>\*+)|(?P<daggers>[†‡]+)|(?P<brackets>(?:\[(?:\d\d?|[a-z])\])+)"
+    r"|(?P<raised>[⁰¹²³⁴-⁹ʰ-ʸᴬ-ᵛᶜᶠ]+⁾?))$|(?:(?<=[a-z]{2})|(?<=[).]))(?P<letter>[A-WYZ])$"
+)
+"""What may be a footnote mark after a word. `C*`, `m²`, `AT&T` and `SpaceX` have none."""
 
 
-class Entry(NamedTuple):
+class Record(NamedTuple):
+    """What one place in a file says of a label. A label may have several records."""
+
     place: str
     id: str
-    name: str
-    parent: str = TOP
+    name: str = ""
+    parents: Sequence[str] = ()
+    description: str = ""
+    synonyms: Sequence[str] = ()
 
 
-def are_names(paths: Sequence[Steps]) -> bool:
-    """Rather than paths. A few names may hold a separator, as `Motors > 75 kW` does."""
-    deep = [path for path in paths if len(path) > 1]
-    return 4 * len(deep) < len(paths) and {*paths}.isdisjoint(path[:-1] for path in deep)
-
-
-def from_written(places: Sequence[str], ids: Sequence[str], paths: Sequence[str]) -> Taxonomy:
-    # Too many are refused here, as working out their notation takes ten times as long.
-    with_ancestors(path.split(SEPARATOR, MAX_DEPTH) for path in paths)
-    # In lists, so that no ` | ` is taken to part two paths.
-    listed = [[path] for path in paths]
-    return from_paths(places, ids, listed, find_notation(listed).paths)
-
-
-def from_paths(
-    places: Sequence[str], ids: Sequence[str], cells: list[Any], parse: Callable[[Any], list[Steps]]
-) -> Taxonomy:
-    paths: dict[Steps, str] = {}
-    for place, key, cell in zip(places, ids, cells, strict=True):
-        try:
-            paths |= dict.fromkeys(parse(cell), tidy(key))
-        except DataError as error:
-            raise DataError(f"{place}: {error}") from None
-    if lost := sorted({*map(tidy, ids)} - {*paths.values(), ""}):
-        log.warning(
-            "warning: the taxonomy leaves out ids that have no path, or whose path a later row"
-            f" repeats: {listing(lost)}. Columns id, parent and name keep them apart"
-        )
-    return Taxonomy.from_paths(paths, ids=paths)
-
-
-def from_edges(edges: Sequence[tuple[str, str]], names: Iterable[str]) -> Taxonomy:
-    """Labels by their names. One that is nobody's child is at the top, or is the root."""
-    parents: dict[str, list[str]] = {name: [] for name in names if name}
-    for parent, child in edges:
-        parents.setdefault(child, []).append(parent)
-    tops = (name for name, above in parents.items() if not above)
-    roots = {TOP, *(name for name in tops if name.casefold() in (ROOT_NAME, "null"))}
-    return from_labels(
-        Label(name, name, [TOP if parent in roots else parent for parent in above])
-        for name, above in parents.items()
-        if name not in roots
-    )
-
-
-def from_entries(entries: Sequence[Entry]) -> Taxonomy:
-    """A label has an entry for each of its parents."""
-    identify = identifier({entry.id for entry in entries})
-    labels: dict[str, Label] = {}
-    for place, key, name, parent in entries:
+def build(records: Iterable[Record]) -> Taxonomy:
+    labels, glosses = dict[str, Label](), dict[str, Gloss]()
+    for place, key, name, parents, description, synonyms in records:
         if not key:
             raise DataError(f"{place}: the id is empty")
-        first = labels.get(key, Label(key, name or key, ()))
-        if name and name != first.name:
-            advice = "; have the codes lost their leading zeros?" * key.isdecimal()
-            raise DataError(f"{place}: the id {key!r} is both {first.name!r} and {name!r}{advice}")
-        labels[key] = first._replace(parents=(*first.parents, identify(parent)))
-    return from_labels(labels.values())
+        if first := labels.get(key):
+            if name and first.name not in (name, key):
+                advice = "; have the codes lost their leading zeros?" * key.isdecimal()
+                raise DataError(
+                    f"{place}: the id {key!r} is both {first.name!r} and {name!r}{advice}"
+                )
+            name, parents = name or first.name, (*first.parents, *parents)
+        labels[key] = Label(key, name or key, parents or ())
+        if description or synonyms:
+            glosses[key] = Gloss(description, tuple(synonyms))
+    kept = _without_roots(list(labels.values()))
+    return Taxonomy(_told_apart(_without_footnotes(kept))).glossed(glosses)
 
 
-def identifier(ids: set[str]) -> Callable[[str], str]:
-    """From a parent's cell to its id. A column that passed for numbers spells 007 as 7 or 7.0."""
-
-    def number(text: str) -> str:
-        return re.sub(r"^0*(-?\d+)(\.0+)?$", r"\1", text)
-
-    tops = set(NO_PARENT) - {key.casefold() for key in ids if key}
-    spellings = Counter(map(number, ids))
-    by_number = {number(key): key for key in ids if spellings[number(key)] == 1}
-
-    def identify(cell: str) -> str:
-        if cell in ids:
-            return cell
-        return TOP if number(cell).casefold() in tops else by_number.get(number(cell), cell)
-
-    return identify
+def is_total(key: str, name: str) -> bool:
+    """Whether a row stands for everything. With a number such as 5, `Total` may be a brand."""
+    return bool(_TOTAL.fullmatch(key) or (_TOTAL.fullmatch(name) and not re.search("[1-9]", key)))
 
 
-def from_labels(labels: Iterable[Label]) -> Taxonomy:
+def _without_roots(labels: list[Label]) -> list[Label]:
     """Published lists hang their top level from a total, or make each top label its own parent."""
-    labels = list(labels)
-    if root := _root(labels):
-        log.info(f"every label of the taxonomy is below {root!r}, which is taken for the root")
-    labels = [label for label in labels if label.id != root]
-    if loops := [label.id for label in labels if label.id in label.parents]:
-        log.warning(
-            "warning: a label that is its own parent goes to the top of the taxonomy, unless it"
-            f" has another parent: {listing(loops)}"
-        )
-    return Taxonomy(
-        told_apart(
-            Label(key, name, [TOP if x == root else x for x in parents if x != key] or [TOP])
-            for key, name, parents in labels
-        )
-    )
+    inner = {x for key, _, parents in labels for x in parents if x != key} - {TOP}
+    tops = [x for x in labels if all(parent in (TOP, x.id) for parent in x.parents)]
+    unlisted = inner.difference(label.id for label in labels)
+    roots = set[str]()
+    if not tops and len(unlisted) == 1 and sum(min(unlisted) in x.parents for x in labels) > 1:
+        roots = unlisted
+    elif len(tops) == 1 and not unlisted and (top := tops[0]).id in inner:
+        is_named_total = top.id != top.name and any(map(_TOTAL.fullmatch, top[:2]))
+        roots = {top.id} if top.id in top.parents or is_named_total else set()
+    elif len(leaves := [x for x in tops if x.id not in inner]) == 1 < len(tops):
+        roots = {x.id for x in leaves if is_total(x.id, x.name)}
+    if roots:
+        log.info(f"{min(roots)!r} stands for the whole taxonomy, and is no label")
+    return [
+        Label(x.id, x.name, [TOP if y in roots else y for y in x.parents if y != x.id] or [TOP])
+        if roots or x.id in x.parents or not x.parents
+        else x
+        for x in labels
+        if x.id not in roots
+    ]
 
 
-def _root(labels: list[Label]) -> str | None:
-    """The only id without a parent, if it names itself as one or is not listed."""
-    parents = {label.id: {*label.parents} or {TOP} for label in labels}
-    children = Counter(x for key, above in parents.items() for x in above if x != key)
-    roots = [x for x, above in parents.items() if above == {x}] + [*children.keys() - parents]
-    if len(roots) == 1 and roots[0] != TOP and children[roots[0]] > (roots[0] not in parents):
-        return roots[0]
-    return None
-
-
-def told_apart(labels: Iterable[Label]) -> list[Label]:
-    """Siblings that share a name get their ids after it, so that a path names one label."""
-    labels = list(labels)
-    uses = Counter((parent, name) for _, name, parents in labels for parent in set(parents))
-    twins = {
-        key: f"{name} ({key})"
-        for key, name, parents in labels
-        if any(uses[parent, name] > 1 for parent in parents)
+def _without_footnotes(labels: list[Label]) -> list[Label]:
+    """Each kind of mark is judged by all the names, as a name may really end that way."""
+    found = {
+        label.id: mark
+        for label in labels
+        if not re.match("[a-z0-9]", label.name[-1])
+        and (mark := _FOOTNOTE.search(label.name, max(len(label.name) - 12, 0)))
     }
-    if twins:
-        log.info(
-            f"siblings that share a name get their ids: {listing(map(repr, twins.values()), 2)}"
-        )
-    return [label._replace(name=twins.get(label.id, label.name)) for label in labels]
+    if not found:
+        return labels
+    letters = Counter(mark[0] for mark in found.values() if mark.lastgroup == "letter")
+    kinds = {mark.lastgroup for mark in found.values()}
+    # A capital that was raised in a spreadsheet is one letter, on a good share of the names.
+    letter, count = max(letters.items(), key=lambda x: x[1], default=("", 0))
+    if count < max(2, len(labels) / 20, 0.8 * letters.total()):
+        kinds.discard("letter")
+    if all(mark["raised"] in (None, "²", "³") for mark in found.values()):  # squares and cubes
+        kinds.discard("raised")
+    names = {
+        key: x.string[: x.start()] for key, x in found.items() if x["letter"] in (None, letter)
+    }
+    # Marks that alone tell siblings apart, as in `Hotel **` and `Hotel ***`, belong to the names.
+    before, after = _twins(labels), _twins(_renamed(labels, names))
+    kinds -= {found[key].lastgroup for key in (after - before) & names.keys()}
+    names = {key: name for key, name in names.items() if found[key].lastgroup in kinds}
+    if names:
+        examples = (repr(found[key].string) for key in names)
+        log.info(f"names lose their footnote marks: {listing(examples, 2)}")
+    return _renamed(labels, names)
+
+
+def _told_apart(labels: list[Label]) -> list[Label]:
+    """Siblings that share a name get their ids after it, so that a path names one label."""
+    twins = _twins(labels)
+    names = {key: f"{name} ({key})" for key, name, _ in labels if key in twins}
+    if names:
+        examples = map(repr, names.values())
+        log.info(f"siblings that share a name get their ids: {listing(examples, 2)}")
+    return _renamed(labels, names)
+
+
+def _twins(labels: list[Label]) -> set[str]:
+    """The ids of the labels that have a sibling of the same name."""
+    first, twins = dict[tuple[str, str], str](), set[str]()
+    for key, name, parents in labels:
+        for parent in parents:
+            if (other := first.setdefault((parent, name), key)) != key:
+                twins |= {key, other}
+    return twins
+
+
+def _renamed(labels: list[Label], names: dict[str, str]) -> list[Label]:
+    return [x._replace(name=names[x.id]) if x.id in names else x for x in labels]

@@ -1,148 +1,245 @@
-"""A list of codes and names with no column of parents: the codes themselves tell them."""
+"""Codes whose prefix is the parent: `01.1` of `01.1.2`, `21` of `211`, `2100` of `2110`."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-
-from hidec.core.errors import DataError, listing
-from hidec.core.logs import log
-from hidec.core.taxonomy import TOP
-from hidec.ingest.taxonomies.building import Entry
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 URI = re.compile(r"<\S+>|(?:\w+://|urn:)\S+")
-_DIGITS = "0123456789"
+_CODE = re.compile(rf"{URI.pattern}|\S*\d\S*|\d+(?: \d+)+")
 _RANGE = re.compile(r"(\d{2,3}|[A-Z]\d\w\d?)[-–](\d{2,3}|[A-Z]\d\w\d?)")
+_FILLER = re.compile(r"(?:[-. ]?[xX]{2,}|[-. ]00+)+$|^([1-9]\d?(?:\.\d+)??)(?:\.0)+$")
+"""What stands for the missing levels in `11Axx`, `27-01-00` and `1.0`."""
+_DIGITS = "0123456789"
 
 
-def are_ids(cells: Sequence[str]) -> bool:
+class Rule(NamedTuple):
+    """Where a code may be cut to give its parent. By default, only before a mark such as a dot."""
+
+    anywhere: bool = False
+    level_ends: tuple[int, ...] = ()
+    """For codes that are filled up with zeros: after how many characters each level ends."""
+    is_sure: bool = True
+    """If not, the codes may as well be a flat list."""
+
+
+def are_codes(cells: Sequence[str]) -> bool:
     """Whether most look like no name."""
-    ids = sum(bool(URI.fullmatch(x) or re.fullmatch(r"\S*\d\S*|\d+(?: \d+)+", x)) for x in cells)
-    return 2 * ids > len(cells)
+    sample = cells[:: len(cells) // 1000 + 1]
+    return 2 * sum(bool(_CODE.fullmatch(cell)) for cell in sample) > len(sample)
 
 
-def with_parents(entries: Sequence[Entry], levels: Sequence[int] | None = None) -> list[Entry]:
-    """Ids that merely happen to start alike get none."""
-    codes = list(dict.fromkeys(entry.id for entry in entries))
-    if levels:
-        parents = _by_levels({entry.id: n for entry, n in zip(entries, levels, strict=True)})
-    else:
-        parents = _by_prefixes(codes)
-    return [entry._replace(parent=parents.get(entry.id, TOP)) for entry in entries]
-
-
-def _by_levels(level: dict[str, int]) -> dict[str, str]:
-    """A prefix of a higher level is the parent, or else the last row of a higher level."""
-    top = min(level.values())
-    lower = [code for code in level if level[code] > top]
-    parents = {
-        code: higher[0]
-        for code, prefixes in _prefixes(list(level), anywhere=True).items()
-        if (higher := [x for x in prefixes if level[x] < level[code]])
-    }
-    if 2 * len(parents) < len(lower):
-        parents = {}
-    is_outline = list(level.values()) != sorted(level.values())
-    last: dict[int, str] = {}
-    for code, depth in level.items():
-        above = {n: x for n, x in last.items() if n < depth}
-        if depth > top and code not in parents:
-            if not above or not (is_outline or len(level) - len(lower) == 1):
-                raise DataError(f"nothing tells the parent of {code!r}; add a column parent")
-            parents[code] = above[max(above)]
-        last = above | {depth: code}
-    return parents
-
-
-def _by_prefixes(codes: list[str]) -> dict[str, str]:
-    parents, loose = (
-        {code: found[0] for code, found in _prefixes(codes, anywhere).items() if found}
-        for anywhere in (False, are_ids(codes) and not URI.fullmatch(codes[0]))
+def are_level_codes(cells: Sequence[str]) -> bool:
+    """A top level may also have letters or Roman numerals."""
+    return are_codes(cells) or (
+        bool(cells) and all(re.fullmatch("[A-Z]|[IVXL]+", x) for x in cells)
     )
-    if _are_positional(codes) or (not parents and _start_at_one(loose)):
-        parents = loose
-    elif not parents and 2 * len(loose) >= len(codes) > 0:
-        log.warning(
-            "warning: the taxonomy is read as flat, as its codes may start alike by chance:"
-            f" {listing(loose)}. To settle it, add a column titled parent, empty for a flat list"
-        )
-    shortest = min(map(len, parents), default=0)
-    parents = _under_headings(codes) | parents
-    placed = {*parents, *_ranges(codes)}
-    orphans = [x for x in codes if x not in placed and len(x) >= shortest]
-    if not shortest or 4 * len(orphans) > len(parents):
+
+
+def suggest_rule(codes: Sequence[str]) -> Rule | None:
+    """None for ids that merely happen to start alike."""
+    codes = list(dict.fromkeys(codes))
+    filled = _filled_rule(codes)
+    return filled if filled and filled.is_sure else _prefix_rule(codes) or filled
+
+
+def parents_of(codes: Sequence[str], rule: Rule | None) -> dict[str, str]:
+    """Of the codes that have one."""
+    if rule is None:
         return {}
-    if orphans:
-        log.warning(f"warning: codes with no parent are put at the top: {listing(orphans)}")
-    return parents
+    codes = list(dict.fromkeys(codes))
+    found = (
+        _under_zeros(codes, rule.level_ends) if rule.level_ends else _nearest(codes, rule.anywhere)
+    )
+    return _under_sections(codes) | found
+
+
+def possible_ancestors(codes: Sequence[str]) -> dict[str, list[str]]:
+    """Under any rule, the nearest first. Levels that are known choose among them."""
+    codes = list(dict.fromkeys(codes))
+    found = _prefixes(codes, anywhere=True)
+    listed = {digits: code for code, digits in _fixed_width(codes).items()}
+    for digits, code in listed.items():
+        found[code] = _zeroed_prefixes(digits, listed) + found[code]
+    return found
+
+
+def orphans(codes: Sequence[str], parents: Mapping[str, str]) -> list[str]:
+    """The codes that have no parent, though they are as long as one that extends its own."""
+    stems, ranges = _stems(codes), _ranges(codes)
+    lengths = (len(stems[x]) for x, y in parents.items() if x.startswith(stems[y]))
+    shortest = min(lengths, default=math.inf)
+    tops = (code for code in stems if code not in parents and code not in ranges)
+    return [code for code in tops if len(stems[code]) >= shortest]
+
+
+def _prefix_rule(codes: list[str]) -> Rule | None:
+    marked = _nearest(codes, anywhere=False)
+    loose = _nearest(codes, True) if are_codes(codes) and not URI.fullmatch(codes[0]) else marked
+    endings = defaultdict[str, set[str]](set)
+    for code, parent in loose.items():
+        endings[parent].add(code[len(parent) :].lstrip("0"))
+    # Children are numbered from 1, while a count goes on with 10. An only child may end in 0.
+    starts = ["1" in own and "" not in own for own in endings.values() if own != {""}]
+    anywhere = _are_positional(codes) or (not marked and 2 * sum(starts) > len(starts))
+    parents = loose if anywhere else marked
+    is_common = 2 * len(parents or loose) >= len(codes)
+    if not parents:
+        return Rule(anywhere=True, is_sure=False) if starts and is_common else None
+    placed = _under_sections(codes) | parents
+    if 4 * len(orphans(codes, placed)) > len(placed):
+        return Rule(anywhere, is_sure=False) if is_common else None
+    return Rule(anywhere)
 
 
 def _are_positional(codes: list[str]) -> bool:
-    """Whether they show what counted ids do not: ranges, leading zeros at several lengths, or an
-    outline of three levels with no step missing."""
+    """Whether they show what counted ids do not: ranges, leading zeros at several lengths, `xx` for
+    missing digits, or an outline of three levels with no step missing."""
     padded = {len(code) for code in codes if re.search(r"(?<!\d)0\d", code)}
     lengths = sorted({*map(len, codes)})
-    is_outline = len(lengths) > 2 and codes == sorted(codes)
+    is_outline = len(lengths) > 2 and (codes == sorted(codes) or min(codes)[0].isalpha())
     is_whole = is_outline and {x[:-1] for x in codes if len(x) > lengths[0]} <= {*codes}
-    return len(padded) > 1 or is_whole or bool(_under_ranges(codes))
+    has_blanks = any(re.search(r"\d\D?[xX]{2}$", code) for code in codes)
+    return len(padded) > 1 or is_whole or has_blanks or bool(_under_ranges(codes))
 
 
-def _start_at_one(parents: dict[str, str]) -> bool:
-    """Children are numbered from 1, while a count goes on with 10. An only child may end in 0."""
-    endings = defaultdict(set)
-    for code, parent in parents.items():
-        endings[parent].add(code[len(parent) :].lstrip("0"))
-    starts = ["1" in x and "" not in x for x in endings.values() if x != {""}]
-    return 2 * sum(starts) > len(starts)
+def _nearest(codes: Sequence[str], anywhere: bool) -> dict[str, str]:
+    return {code: found[0] for code, found in _prefixes(codes, anywhere).items() if found}
 
 
-def _prefixes(codes: list[str], anywhere: bool) -> dict[str, list[str]]:
-    """The codes that each one extends, the longest first, and then its range. Unless a code may
-    be cut `anywhere`, a prefix ends before a mark such as a dot."""
-    listed = {code.rstrip("."): code for code in codes}
-    unmarked = {re.sub(r"\W", "", x): x for x in codes if anywhere}  # 01.01 heads 0101.21
-    counted, ranges, within = _counted_stems(codes), _ranges(codes), _under_ranges(codes)
+def _prefixes(codes: Sequence[str], anywhere: bool) -> dict[str, list[str]]:
+    """The codes that each one extends, the longest first, and then the range around it."""
+    stems = _stems(codes)
+    listed = {stem: code for code, stem in stems.items()}
+    unmarked = {
+        re.sub(r"\W", "", x): code for x, code in listed.items() if anywhere
+    }  # 01.01, 0101.21
+    counts, ranges, within = _counts(listed), _ranges(codes), _under_ranges(codes)
 
-    def prefixes(code: str) -> Iterator[str]:
-        for cut in range(0 if code in ranges else len(code.rstrip(".")) - 1, 0, -1):
-            head, rest = code[:cut], code[cut:]
-            is_in_count = (head[-1] + rest[0]).isdecimal() and head.rstrip(_DIGITS) in counted
-            may_cut = not rest[0].isalnum() or (anywhere and not is_in_count)
+    def prefixes(code: str, stem: str) -> Iterator[str]:
+        for cut in range(0 if code in ranges else min(len(stem) - 1, 200), 0, -1):
+            head, rest = stem[:cut], stem[cut:]
+            is_in_count = (head[-1] + rest[0]).isdecimal() and head.rstrip(_DIGITS) in counts
+            may_cut = not rest[0].isalnum() or (anywhere and not is_in_count and not stem.isalpha())
             if may_cut and (found := listed.get(head) or unmarked.get(head)) and found != code:
                 yield found
         if code in within:
             yield within[code]
 
-    return {code: list(prefixes(code)) for code in codes}
+    return {code: list(prefixes(code, stem)) for code, stem in stems.items()}
 
 
-def _counted_stems(codes: list[str]) -> set[str]:
-    """Those whose endings run 1, 2, 3 with few gaps, so that 12 is no child of 1."""
+def _stems(codes: Sequence[str]) -> dict[str, str]:
+    """Each code without its filler, unless that would make two alike, as `11` and `11.00` are."""
+    stems = {code: _FILLER.sub(r"\1", code.rstrip(".")) for code in codes}
+    return stems if len({*stems.values()}) == len(stems) else {x: x.rstrip(".") for x in codes}
+
+
+def _counts(codes: Collection[str]) -> set[str]:
+    """The beginnings whose endings are a count, so that 12 is no child of 1."""
     endings = defaultdict(list)
-    for code in (code.rstrip(".") for code in codes):
-        if (stem := code.rstrip(_DIGITS)) != code:
-            endings[stem].append(int(code[len(stem) :][:20]))
-    return {
-        stem
-        for stem, numbers in endings.items()
-        if len(set(numbers)) == len(numbers) > (max(numbers) - min(numbers) + 1) * 2 / 3
-    }
+    for code in codes:
+        if (start := code.rstrip(_DIGITS)) != code:
+            endings[start].append(code[len(start) :][:20])
+
+    return {start for start, own in endings.items() if _is_count(own)}
 
 
-def _ranges(codes: list[str]) -> dict[str, tuple[str, str]]:
+def _is_count(digits: Sequence[str], step: int = 1) -> bool:
+    """Whether they fill two thirds of their span, or two thirds of them run on past 10. A count is
+    not padded to several lengths, as `0` and `01` are."""
+    numbers, shortest = sorted({int(x) // step for x in digits}), min(map(len, digits))
+    if len(numbers) < len(digits) or any(x[0] == "0" and len(x) > shortest for x in digits):
+        return False
+    most = len(numbers) * 2 // 3
+    has_run = most >= 10 and numbers[most] - numbers[0] == most
+    return has_run or len(numbers) > (numbers[-1] - numbers[0] + 1) * 2 / 3
+
+
+def _fixed_width(codes: Sequence[str]) -> dict[str, str]:
+    """Each code without its marks and check digit, if all then have one length and are no count."""
+    has_check = all(re.fullmatch(r"\d{5,}-\d", code) for code in codes)
+    plain = {code: re.sub(r"\W", "", code[:-2] if has_check else code) for code in codes}
+    width = max(map(len, plain.values()), default=0)
+    if width >= 6 and all(x.isdecimal() and len(x) >= width - 1 for x in codes):
+        plain = {code: code.zfill(width) for code in codes}  # a spreadsheet drops a leading zero
+    if {*map(len, plain.values())} != {width} or len({*plain.values()}) < len(codes) or width > 30:
+        return {}
+    numbers = [re.sub(r"\D", "", digits) or "0" for digits in plain.values()]
+    step = math.gcd(*map(int, numbers)) or 1  # ids may also count in tens
+    return {} if _is_count(numbers, step) else plain
+
+
+def _filled_rule(codes: list[str]) -> Rule | None:
+    listed = {*_fixed_width(codes).values()}
+    if not listed or len(re.findall(r"\d\W", codes[0])) > 1:  # several marks tell the levels
+        return None
+    width, ends = len(min(listed)), _level_ends(listed)
+    parents = _under_zeros(codes, ends)
+    if 3 * len(parents) < len(codes):
+        return None
+    # Two short levels, as in 400, 401 and 404, are as likely a flat list.
+    is_deep = any(parent in parents for parent in parents.values())
+    is_long = width > 3 and all(re.search(r"00(?:-\d)?$", x) for x in parents.values())
+    return Rule(level_ends=ends, is_sure=is_deep or is_long)
+
+
+def _level_ends(codes: set[str]) -> tuple[int, ...]:
+    """A level may end where most codes, with zeros for the rest, give another code of the list.
+    It must not be all zeros above a deeper one: the 0 in 3010 belongs to `30` or to `01`."""
+    width, support = len(min(codes)), {}
+    for end in range(1, width):
+        heads = {code[:end] for code in codes if code[end:].strip("0")}
+        support[end] = sum(head.ljust(width, "0") in codes for head in heads) / max(len(heads), 1)
+
+    def is_level(start: int, end: int) -> bool:
+        skips = sum(not x[start:end].strip("0") and bool(x[end:].strip("0")) for x in codes)
+        return start == 0 or 200 * skips <= len(codes)
+
+    def merit(ends: tuple[int, ...]) -> tuple[float, int]:
+        """The most levels with the most support, and in a tie those of two digits."""
+        return sum(support.get(end, 0) for end in ends), sum(end % 2 == 0 for end in ends)
+
+    best: dict[int, tuple[int, ...]] = {0: ()}
+    for end in [*(end for end, share in support.items() if share > 2 / 3), width]:
+        best[end] = max(((*x, end) for start, x in best.items() if is_level(start, end)), key=merit)
+    return best[width][:-1]
+
+
+def _under_zeros(codes: Sequence[str], ends: Sequence[int]) -> dict[str, str]:
+    """Where the list lacks the code of the level above, the nearest that it has is the parent."""
+    listed, parents = {digits: code for code, digits in _fixed_width(codes).items()}, {}
+    for digits, code in listed.items():
+        above = [digits[:end].ljust(len(digits), "0") for end in ends if digits[end:].strip("0")]
+        if above and (found := listed.get(above[-1])):
+            parents[code] = found
+        elif above and (others := _zeroed_prefixes(digits, listed, ends[0])):
+            parents[code] = others[0]
+    return parents
+
+
+def _zeroed_prefixes(digits: str, listed: dict[str, str], shortest: int = 1) -> list[str]:
+    ends = range(len(digits.rstrip("0")) - 1, shortest - 1, -1)
+    heads = dict.fromkeys(digits[:end].ljust(len(digits), "0") for end in ends)
+    return [listed[head] for head in heads if head in listed]
+
+
+def _ranges(codes: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The ends of codes such as 31-33 and A00-B99. After a row for 10, 10-11 is its child."""
-    place = {code: n for n, code in enumerate(codes)}
+    row = {stem: n if stem == code else -1 for n, (code, stem) in enumerate(_stems(codes).items())}
     return {
         code: (ends[1], ends[2])
-        for code, n in place.items()
+        for n, code in enumerate(codes)
         if (ends := _RANGE.fullmatch(code)) and len(ends[1]) == len(ends[2]) and ends[1] <= ends[2]
-        if code[0].isalpha() or place.get(ends[1], n) >= n
+        if code[0].isalpha() or row.get(ends[1], n) >= n
     }
 
 
-def _under_ranges(codes: list[str]) -> dict[str, str]:
+def _under_ranges(codes: Sequence[str]) -> dict[str, str]:
     """The narrowest range around each code, unless the ranges hold only each other."""
     ranges, parents, around = _ranges(codes), {}, list[str]()
-    spans = [(*ranges.get(code, (code, code)), code) for code in codes]
+    spans = [(*ranges.get(code, (code, code)), code) for code in codes if ranges]
     spans.sort(key=lambda x: (x[1], x[2] in ranges), reverse=True)  # the wider one first
     for _, last, code in sorted(spans, key=lambda x: x[0]):
         while around and last[: len(end := ranges[around[-1]][1])] > end:
@@ -154,12 +251,13 @@ def _under_ranges(codes: list[str]) -> dict[str, str]:
     return parents if parents.keys() - ranges.keys() else {}
 
 
-def _under_headings(codes: list[str]) -> dict[str, str]:
+def _under_sections(codes: Sequence[str]) -> dict[str, str]:
     """Among numbers, sections such as A and B each head the rows that follow."""
-    parents, heading = {}, TOP
+    parents, section = {}, ""
     for code in codes:
-        if code.isalpha():
-            heading = code
-        elif heading:
-            parents[code] = heading
-    return parents if are_ids(codes) and len(set(parents.values())) > 1 else {}
+        if not re.search(r"\d", code):
+            section = code
+        elif section:
+            parents[code] = section
+    is_lettered = len(codes[0]) == 1 and codes[0].isalpha()
+    return parents if are_codes(codes) and len({*parents.values()}) > (not is_lettered) else {}

@@ -1,5 +1,6 @@
-"""The files that give a taxonomy, each handed to the reader of its form."""
+"""The files that give a taxonomy. Reading one prints how it was understood."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,15 +10,21 @@ from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
 from hidec.ingest.columns import is_usual_title
 from hidec.ingest.plain import shape_of
-from hidec.ingest.taxonomies import lines, ontologies, tables, titles
+from hidec.ingest.taxonomies import grids, headers, ontologies
+from hidec.ingest.taxonomies.building import Record, build
+from hidec.ingest.taxonomies.columns import Column
+from hidec.ingest.taxonomies.glosses import with_glosses
 from hidec.ingest.taxonomies.numbered import NAMES_OPTION, from_children, numbered, read_names
+from hidec.ingest.taxonomies.parents import Children, Parents
+from hidec.ingest.taxonomies.paths import Levels, Paths
+from hidec.ingest.taxonomies.shapes import choose_shape
 from hidec.io import pickles
 from hidec.io.formats import FORMATS, read_table, suffix_of
 from hidec.io.table import Hints
 from hidec.io.text_file import TextFile
 
 _HINTS = Hints(
-    lambda key: is_usual_title(key) or titles.is_title(key) or titles.is_gloss(key),
+    lambda key: is_usual_title(key) or headers.role_of(key) or headers.is_gloss(key),
     likely_sheet="taxonom|hierarch|categories|tree",
 )
 
@@ -33,51 +40,61 @@ class TaxonomyFiles(NamedTuple):
             return read_taxonomy(taxonomy, code_page) if taxonomy else None
         names = read_names(label_names, code_page)
         if taxonomy and suffix_of(taxonomy) == pickles.SUFFIX:
-            build = partial(from_children, names, pickles.read(taxonomy))
+            join = partial(from_children, names, pickles.read(taxonomy))
         else:
-            build = partial(
+            join = partial(
                 numbered, names, read_taxonomy(taxonomy, code_page) if taxonomy else None
             )
         files = f"{label_names} with {taxonomy}" if taxonomy else label_names
         try:
-            tree = build()
+            tree = join()
         except DataError as error:
             raise DataError(f"{files}: {error}") from None
-        log.info(f"{files}: {shape_of(tree.paths)}; label {min(names)} is {names[min(names)]!r}")
+        log.info(f"{files}: {_summary(tree)}; label {min(names)} is {names[min(names)]!r}")
         if tree.depth == 1 and not taxonomy:
             log.info("if the labels have levels, give the tree with --taxonomy (or table.taxonomy)")
         return tree
 
 
 def read_taxonomy(path: Path, code_page: str | None = None) -> Taxonomy:
-    """It says what it read, so that a wrong reading is seen at once."""
     if suffix_of(path) == pickles.SUFFIX:
         raise DataError(f"{path}: a tree of numbers needs their names; give {NAMES_OPTION}")
     try:
-        tree, origin = _read(path, code_page)
+        records, origin, shape = _read(path, code_page)
+        tree = build(records)
     except DataError as error:
         raise DataError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-    log.info(f"{path}: {'; '.join(filter(None, [origin, shape_of(tree.paths), _glosses(tree)]))}")
+    log.info(f"{path}: {'; '.join(filter(None, [origin, shape, _summary(tree)]))}")
     return tree
 
 
-def _glosses(tree: Taxonomy) -> str:
+def _summary(tree: Taxonomy) -> str:
     described = sum(bool(gloss.description) for gloss in tree.glosses.values())
     aliased = sum(bool(gloss.synonyms) for gloss in tree.glosses.values())
-    counts = f"{counted(described, 'label')} with a description, {aliased:,} with synonyms"
-    return counts if tree.glosses else ""
+    glosses = f"; {counted(described, 'label')} with a description, {aliased:,} with synonyms"
+    return shape_of(tree.paths) + glosses * bool(tree.glosses)
 
 
-def _read(path: Path, code_page: str | None) -> tuple[Taxonomy, str]:
+def _read(path: Path, code_page: str | None) -> tuple[Iterable[Record], str, str]:
+    """The records, what was chosen in opening the file, and its shape."""
     suffix, hints = suffix_of(path), _HINTS
     known = FORMATS.get(suffix)
     if known.is_text if known else suffix not in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
         file = TextFile(path, code_page=code_page)
         hints, origin = hints._replace(encoding=file.encoding), f"read as {file.encoding}"
-        if tree := ontologies.read(file.read(), suffix):
-            return tree, origin
+        if (records := ontologies.read(file.read(), suffix)) is not None:
+            return records, origin, "an ontology"
         is_table = suffix in (".csv", ".json", ".jsonl")
-        if not (is_table or lines.have_header(found := lines.meaningful(file))):
-            return lines.read(found), origin
+        if not (is_table or grids.have_header(lines := grids.meaningful_lines(file))):
+            return _from_columns(grids.from_lines(lines), origin)
     table = read_table(path, hints)
-    return tables.read(table), table.origin
+    return _from_columns(grids.from_table(table), table.origin)
+
+
+def _from_columns(columns: list[Column], origin: str) -> tuple[Iterable[Record], str, str]:
+    shape = choose_shape(columns)
+    levels = shape.levels if isinstance(shape, Levels | Parents) else ()
+    # A column `description` that gave the paths or the names is no description as well.
+    used = shape.columns if isinstance(shape, Paths | Children) else [shape.names]
+    others = [x for x in columns if x.number not in {column.number for column in used if column}]
+    return with_glosses(shape.records(), others, levels), origin, str(shape)

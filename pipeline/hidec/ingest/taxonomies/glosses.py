@@ -1,79 +1,71 @@
-"""The descriptions and synonyms in a taxonomy's table. They are added once the tree stands, so they
-never change its shape."""
+"""The descriptions and synonyms in a taxonomy's table. They never change the tree."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hidec.core.errors import listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import Gloss, Label, Taxonomy
+from hidec.core.taxonomy import MAX_DEPTH
 from hidec.ingest.names import is_placeholder
-from hidec.ingest.notation import literal_list, tidy
-from hidec.ingest.taxonomies import titles
-from hidec.ingest.taxonomies.building import Entry, from_entries
+from hidec.ingest.notation import literal_list
+from hidec.ingest.taxonomies import headers
+from hidec.ingest.taxonomies.building import Record
+from hidec.ingest.taxonomies.columns import Column, text_of
 from hidec.io.cells import flattened
-from hidec.io.table import Table
-
-Owners = Mapping[str, str]
-"""By a row's place, the id of its label."""
 
 
-def gloss_of(descriptions: Iterable[str], synonyms: Iterable[str]) -> Gloss:
+def glossed(record: Record, descriptions: Iterable[str], synonyms: Iterable[str]) -> Record:
     def distinct(texts: Iterable[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(filter(None, map(tidy, texts))))
+        return tuple(dict.fromkeys(filter(None, map(text_of, texts))))
 
-    return Gloss(" ".join(distinct(descriptions)), distinct(synonyms))
-
-
-def glossed_entries(table: Table, entries: Sequence[Entry]) -> Taxonomy:
-    return glossed(from_entries(entries), table, {entry.place: entry.id for entry in entries})
+    description = " ".join(distinct(descriptions))
+    return record._replace(description=description, synonyms=distinct(synonyms))
 
 
-def glossed(tree: Taxonomy, table: Table, owners: Owners, levels: Sequence[str] = ()) -> Taxonomy:
+def with_glosses(
+    records: Iterable[Record], columns: Sequence[Column], levels: Sequence[Column]
+) -> Iterable[Record]:
     """A column such as `Level 1 description` belongs to that one of the `levels`."""
+    if not (columns := [column for column in columns if headers.gloss_kind(column.header)]):
+        return records
+    records = list(records)
     descriptions, synonyms = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    for title in titles.of_glosses(table.header, "description"):
+    for column in columns:
         first, rivals = dict[str, str](), []
-        for place, key, cell in _cells(tree, table, title, owners, levels):
-            if first.setdefault(key, text := tidy(flattened(cell))) != text:
+        level = headers.level_glossed(column.header, [x.header for x in levels])
+        for place, key, cell in _cells(column, records, level):
+            if headers.gloss_kind(column.header) == "synonyms":
+                synonyms[key] += _split(cell)
+            elif first.setdefault(key, text_of(cell)) != text_of(cell):
                 rivals.append(place)
         for key, text in first.items():
             descriptions[key].append(text)
         if rivals:
             log.warning(
-                f"warning: a label keeps its first {title!r}, and later ones are left out:"
+                f"warning: a label keeps its first {column}, and later ones are left out:"
                 f" {listing(rivals)}"
             )
-    for title in titles.of_glosses(table.header, "synonyms"):
-        for _, key, cell in _cells(tree, table, title, owners, levels):
-            synonyms[key] += _parted(cell)
-    return tree.glossed({x: gloss_of(descriptions[x], synonyms[x]) for x in tree.label_index})
+    return [glossed(x, descriptions[x.id], synonyms[x.id]) for x in records]
 
 
 def _cells(
-    tree: Taxonomy, table: Table, title: str, owners: Owners, levels: Sequence[str]
+    column: Column, records: Sequence[Record], level: int | None
 ) -> Iterator[tuple[str, str, Any]]:
-    """Those that tell something, each after its place and its label's id."""
-    level = titles.level_glossed(title, levels)
-    for column in table.columns(title):
-        for place, cell in zip(table.places, column, strict=True):
-            if (index := tree.label_index.get(owners.get(place, ""))) is None:
-                continue
-            if level:
-                index = tree.label[tree.lineage[tree.node_of_label[index], min(level, tree.depth)]]
-            if _tells_more(tidy(flattened(cell)), label := tree.labels[index]):
-                yield place, label.id, cell
+    """Those that say more than the label's name, each after its place and its label's id."""
+    by_place, by_id = {x.place: x for x in records}, {x.id: x for x in records}
+    for place, cell, text in zip(column.places, column.cells, column.texts, strict=True):
+        if not text or is_placeholder(text) or place not in by_place:
+            continue
+        line = [by_place[place]]
+        while level and len(line) <= MAX_DEPTH and (above := by_id.get("".join(line[0].parents))):
+            line.insert(0, above)
+        if text != (owner := line[:level][-1]).name:
+            yield place, owner.id, cell
 
 
-def _tells_more(text: str, label: Label) -> bool:
-    """Than the name does. In a code list, `Description` is the column that gave the names."""
-    key, name, _ = label
-    return bool(text) and not is_placeholder(text) and name not in (text, f"{text} ({key})")
-
-
-def _parted(cell: Any) -> list[str]:
+def _split(cell: Any) -> list[str]:
     text = flattened(cell)
     if listed := cell if isinstance(cell, list) else literal_list(text):
         return list(map(flattened, listed))

@@ -6,8 +6,8 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Label, Taxonomy
-from hidec.ingest.notation import find_notation, tidy
-from hidec.ingest.taxonomies.building import told_apart
+from hidec.ingest.taxonomies.building import Record, build
+from hidec.ingest.taxonomies.columns import path_parser, text_of
 from hidec.io import objects, pickles
 from hidec.io.formats import suffix_of
 from hidec.io.text_file import TextFile
@@ -31,13 +31,13 @@ def read_names(path: Path, code_page: str | None = None) -> Names:
     for number, name in pairs.items():
         if not (isinstance(name, str) and name.strip()) or "\t" in name.strip():
             raise DataError(f"{path}: label {number} needs one name, and has {name!r:.80}")
-    return {str(number): tidy(name) for number, name in pairs.items()}
+    return {str(number): text_of(name) for number, name in pairs.items()}
 
 
 def numbered(names: Names, tree: Taxonomy | None) -> Taxonomy:
     """Each name is a path, or one of the tree's ids."""
-    notation = find_notation([[name] for name in names.values()], known=tree)
-    paths = {number: notation.steps(name) for number, name in names.items()}
+    parse = path_parser([[name] for name in names.values()], known=tree)
+    paths = {number: parse([name])[0] for number, name in names.items()}
     tree = tree or Taxonomy.from_paths(paths.values())
     ids: dict[str, str] = {}
     for number, path in paths.items():
@@ -45,9 +45,11 @@ def numbered(names: Names, tree: Taxonomy | None) -> Taxonomy:
             raise DataError(f"label {number}, {names[number]!r}, is not in the taxonomy")
         if (first := ids.setdefault(tree.labels[tree.label[node]].id, number)) != number:
             raise DataError(f"labels {first} and {number} are both {names[number]!r}")
-    return _unmistakable(
-        [Label(ids.get(x, x), name, [ids.get(y, y) for y in up]) for x, name, up in tree.labels]
-    ).glossed({ids.get(key, key): gloss for key, gloss in tree.glosses.items()})
+    labels = (
+        Label(ids.get(x, x), name, [ids.get(y, y) for y in up]) for x, name, up in tree.labels
+    )
+    glosses = {ids.get(key, key): gloss for key, gloss in tree.glosses.items()}
+    return _unmistakable(Taxonomy(labels).glossed(glosses))
 
 
 def from_children(names: Names, children: Any) -> Taxonomy:
@@ -62,13 +64,11 @@ def from_children(names: Names, children: Any) -> Taxonomy:
             if child not in names:
                 raise DataError(f"label {child} of the taxonomy has no name")
             parents[child].append(str(parent))
-    labels = (Label(x, name, parents[x] or [TOP]) for x, name in names.items())
-    return _unmistakable(told_apart(labels))
+    return _unmistakable(build(Record("", x, name, parents[x]) for x, name in names.items()))
 
 
-def _unmistakable(labels: list[Label]) -> Taxonomy:
+def _unmistakable(tree: Taxonomy) -> Taxonomy:
     """A cell is taken for a top-level name before it is taken for an id."""
-    tree = Taxonomy(labels)
     for key, name, parents in tree.labels:
         if TOP in parents and name != key and name in tree.label_index:
             raise DataError(f"{name} is both a label's number and the name of label {key}")

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from xml.etree import ElementTree
 
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import MAX_DEPTH, Gloss, Label, Taxonomy
-from hidec.ingest.notation import tidy
-from hidec.ingest.taxonomies.building import from_labels
-from hidec.ingest.taxonomies.glosses import gloss_of
+from hidec.core.taxonomy import MAX_DEPTH
+from hidec.ingest.taxonomies.building import Record
+from hidec.ingest.taxonomies.columns import text_of
+from hidec.ingest.taxonomies.glosses import glossed
 
 _OBO = re.compile(r"^\[Term\]\s*^id:", re.M)
 _OBO_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
@@ -23,10 +23,10 @@ _SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
 _REMEDY = "export a table with the columns id, parent and name"
 
 
-def read(text: str, suffix: str) -> Taxonomy | None:
+def read(text: str, suffix: str) -> list[Record] | None:
     """None if the file is no ontology."""
     if suffix == ".obo" or _OBO.search(text):
-        return _from_obo(text)
+        return read_obo(text)
     if suffix in (".rdf", ".owl", ".xml") or _XML.match(text):
         return _from_skos(text, "xml" if _XML.match(text) else "turtle")
     if suffix in (".ttl", ".nt", ".n3") or _TURTLE.search(text):
@@ -39,7 +39,8 @@ def read(text: str, suffix: str) -> Taxonomy | None:
     return None
 
 
-def _from_obo(text: str) -> Taxonomy:
+def read_obo(text: str) -> list[Record]:
+    """The terms that are not obsolete, in the order of the file."""
     from obonet.read import get_sections
 
     # obonet wants a header, and a blank line before each stanza and nowhere else.
@@ -51,27 +52,26 @@ def _from_obo(text: str) -> Taxonomy:
     try:
         terms = get_sections(iter(lines))[1]
     except ValueError as error:
-        raise DataError(f"it is not valid OBO: {tidy(str(error))[:200]}") from None
+        raise DataError(f"it is not valid OBO: {text_of(str(error))[:200]}") from None
     if not all("id" in term for term in terms):
         raise DataError("it is not valid OBO: a [Term] has no id")
-    return _self_contained(
-        Label(x["id"], re.sub(r"\\(.)", r"\1", x.get("name", x["id"])), x.get("is_a", []))
-        for x in terms
-        if x.get("is_obsolete") != "true"
-    ).glossed({term["id"]: _obo_gloss(term) for term in terms})
+    obsolete = {term["id"] for term in terms if term.get("is_obsolete") == "true"}
+    return _in_use(map(_obo_record, terms), obsolete)
 
 
-def _obo_gloss(term: dict[str, Any]) -> Gloss:
+def _obo_record(term: dict[str, Any]) -> Record:
     """Sources and a synonym's scope follow the text, which stands in quotes."""
 
     def text(value: str) -> str:
         quoted = found[1] if (found := _OBO_QUOTED.match(value)) else value
         return re.sub(r"\\(.)", lambda x: " " if x[1] in "ntW" else x[1], quoted)
 
-    return gloss_of([text(term.get("def", ""))], map(text, term.get("synonym", [])))
+    name = text_of(re.sub(r"\\(.)", r"\1", term.get("name", "")))
+    record = Record(term["id"], term["id"], name, term.get("is_a", []))
+    return glossed(record, [text(term.get("def", ""))], map(text, term.get("synonym", [])))
 
 
-def _from_skos(text: str, syntax: str) -> Taxonomy:
+def _from_skos(text: str, syntax: str) -> list[Record]:
     from rdflib import OWL, RDF, SKOS, Graph, Namespace
 
     graph: Any = Graph()
@@ -82,7 +82,7 @@ def _from_skos(text: str, syntax: str) -> Taxonomy:
         graph.parse(data=text, format=syntax, publicID=_BASE)
     except Exception as error:  # rdflib lets its parsers' own kinds through
         raise DataError(
-            f"it is not SKOS in RDF/XML or Turtle ({tidy(str(error))[:200]}); {_REMEDY}"
+            f"it is not SKOS in RDF/XML or Turtle ({text_of(str(error))[:200]}); {_REMEDY}"
         ) from None
     xl = Namespace(_SKOS_XL)
     for kind in ("prefLabel", "altLabel"):  # in SKOS-XL, a label is a resource that holds the text
@@ -91,8 +91,8 @@ def _from_skos(text: str, syntax: str) -> Taxonomy:
     parents = _skos_parents(graph)
     concepts = {*graph[: RDF.type : SKOS.Concept], *parents}
     concepts |= {x for own in parents.values() for x in own if (x, SKOS.prefLabel, None) in graph}
-    concepts -= {x for x, flag in graph[: OWL.deprecated :] if str(flag) == "true"}
-    if not concepts:
+    deprecated = {x for x, flag in graph[: OWL.deprecated :] if str(flag).lower() in ("true", "1")}
+    if not concepts - deprecated:
         raise DataError(f"it holds no SKOS concepts, and hidec reads no OWL; use OBO, or {_REMEDY}")
     languages = Counter(name.language for name in graph.objects(None, SKOS.prefLabel))
 
@@ -103,10 +103,13 @@ def _from_skos(text: str, syntax: str) -> Taxonomy:
     def key(concept: Any) -> str:
         return str(concept).removeprefix(_BASE) or "."
 
-    names = {x: min(graph[x : SKOS.prefLabel], key=rank, default=key(x)) for x in concepts}
-    labels = (Label(key(x), str(names[x]), sorted(map(key, parents.get(x, ())))) for x in concepts)
-    glosses = {key(concept): _skos_gloss(graph, concept, name) for concept, name in names.items()}
-    return _self_contained(sorted(labels)).glossed(glosses)
+    records = []
+    for concept in sorted(concepts | deprecated, key=key):
+        name = min(graph[concept : SKOS.prefLabel], key=rank, default=key(concept))
+        above = sorted(map(key, parents.get(concept, ())))
+        record = Record(key(concept), key(concept), text_of(str(name)), above)
+        records.append(_with_skos_texts(record, graph, concept, name))
+    return _in_use(records, {*map(key, deprecated)})
 
 
 def _skos_parents(graph: Any) -> dict[Any, set[Any]]:
@@ -130,8 +133,8 @@ def _nearest(ancestors: set[Any], links: Mapping[Any, set[Any]]) -> set[Any]:
     return ancestors - higher or ancestors  # those of a cycle stay, so that it is named
 
 
-def _skos_gloss(graph: Any, concept: Any, name: Any) -> Gloss:
-    """From the texts that are in the name's language, or that state none."""
+def _with_skos_texts(record: Record, graph: Any, concept: Any, name: Any) -> Record:
+    """Those that are in the name's language, or that state none."""
     from rdflib import RDF, SKOS, Literal
 
     def language(text: Any) -> str:
@@ -142,16 +145,22 @@ def _skos_gloss(graph: Any, concept: Any, name: Any) -> Gloss:
         wanted = "", language(name) or "en"
         return sorted(str(x) for x in notes if isinstance(x, Literal) and language(x) in wanted)
 
-    return gloss_of(texts(SKOS.definition) + texts(SKOS.scopeNote), texts(SKOS.altLabel))
+    return glossed(record, texts(SKOS.definition) + texts(SKOS.scopeNote), texts(SKOS.altLabel))
 
 
-def _self_contained(labels: Iterable[Label]) -> Taxonomy:
-    """A parent may belong to another ontology, which this one imports."""
-    labels = list(labels)
-    ids = {label.id for label in labels}
-    if outside := sorted({parent for label in labels for parent in label.parents} - ids):
+def _in_use(records: Iterable[Record], retired: Collection[str]) -> list[Record]:
+    """The children of a retired term move up to its parents. A parent that the file lacks belongs
+    to another ontology, which this one imports."""
+    records = list(records)
+    above = {record.id: record.parents for record in records}
+
+    def live(parents: Iterable[str]) -> list[str]:
+        found = list(dict.fromkeys(parents))
+        for parent in found:  # grows as it is read
+            found += [x for x in above[parent] if x not in found] if parent in retired else []
+        return [parent for parent in found if parent not in retired]
+
+    records = [x._replace(parents=live(x.parents)) for x in records if x.id not in retired]
+    if outside := sorted({x for record in records for x in record.parents} - above.keys()):
         log.warning(f"warning: left out parents that the file does not define: {listing(outside)}")
-    return from_labels(
-        Label(key, tidy(name) or key, [x for x in parents if x in ids])
-        for key, name, parents in labels
-    )
+    return [x._replace(parents=[y for y in x.parents if y in above]) for x in records]

@@ -1,157 +1,175 @@
-"""A table that gives each row's parent: by its id, its name or its path."""
+"""The shape of child and parent: a row for each link, or for each parent with all its children."""
 
-from collections import Counter
-from contextlib import suppress
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
-from hidec.core.taxonomy import SEPARATOR, TOP, Steps, Taxonomy
-from hidec.ingest.notation import ARROW, LONG_ARROWS, OTHER_SEPARATORS, tidy
-from hidec.ingest.taxonomies import titles
-from hidec.ingest.taxonomies.building import NO_PARENT, Entry, from_edges, from_entries, identifier
-from hidec.ingest.taxonomies.codes import are_ids
-from hidec.ingest.taxonomies.glosses import glossed, glossed_entries
-from hidec.io.cells import flattened
-from hidec.io.table import Table
+from hidec.core.taxonomy import SEPARATOR, TOP, Steps, with_ancestors
+from hidec.ingest.taxonomies.building import Record, build
+from hidec.ingest.taxonomies.columns import Column, sources
+
+NO_PARENT = {"", "root", "0", "-1", "null", "none", "nan", "na", "n/a", "-", "\\n", "#"}
+"""What a table may give as a top-level label's parent, unless it is a label."""
+_SHAPE = "child and parent"
 
 
-def tidied(table: Table, title: str | None) -> list[str]:
-    return list(map(tidy, table.strings(title))) if title else [""] * len(table.rows)
+class Children(NamedTuple):
+    """HiAGM's lines: a parent, and then its children."""
+
+    columns: Sequence[Column]
+
+    def __str__(self) -> str:
+        return "a parent and its children on each line"
+
+    def records(self) -> Iterator[Record]:
+        rows = [[*filter(None, x)] for x in zip(*(x.texts for x in self.columns), strict=True)]
+        links = [
+            (place, child, parent)
+            for place, (parent, *children) in zip(self.columns[0].places, rows, strict=True)
+            for child in children
+        ]
+        return _by_own_names(links, [row[0] for row in rows], {"root", "null"})
 
 
-def read(table: Table, parent: str) -> Taxonomy:
-    header = [title for title in table.header if title != parent]
-    key, child, name = (next(iter(titles.usual(header, x)), None) for x in ("id", "child", "name"))
-    above = tidied(table, parent)
-    if child and not (key and name):
-        return _from_names(table, above, child)
-    own = _referred_to(table, above, [key, name, *titles.likely(header, "id")], header)
-    if name and own in (name, None) and (tree := from_their_paths(table, parent, name, key, 2)):
-        return tree
-    if not (key := key if own in (name, None) else own) and name:
-        return _from_names(table, above, name)
-    if not (key := key or titles.first(header, "id")):
-        raise DataError(
-            f"no column holds the values of {parent!r}; title the labels' own column id or child;"
-            f" {table.listed_columns()}"
-        )
-    ids, levels = tidied(table, key), titles.usual(header, "level")
-    if not name and not levels and are_ids(ids):
-        name = titles.first([title for title in header if title != key], "name")
-    entries = list(map(Entry, table.places, ids, tidied(table, name), above))
-    if own and own == name:
-        entries = _by_names(entries)
-    if levels:
-        return _beside_levels(table, entries, levels)
-    return glossed_entries(table, [entry for entry in entries if any(entry[1:])])
+class Parents(NamedTuple):
+    parents: Column
+    ids: Column | None
+    """Without them, the names are the ids, and a parent needs no row of its own."""
+    names: Column | None
+    by_name: bool = False
+    """Whether the parents are given by name, though the labels have ids."""
+    levels: Sequence[Column] = ()
+    """Columns that give the tree a second time."""
+
+    def __str__(self) -> str:
+        return sources(_SHAPE, parents=self.parents, ids=self.ids, names=self.names)
+
+    def records(self) -> Iterable[Record]:
+        places, above = self.parents.places, self.parents.texts
+        names = self.names.texts if self.names else [""] * len(places)
+        if not self.ids:
+            names = self.names.ids if self.names else names
+            above = list(map(identifier({*names}), above))
+            return _by_own_names(list(zip(places, names, above, strict=True)), above, ())
+        rows = list(zip(places, self.ids.ids, names, above, strict=True))
+        if self.by_name:
+            rows = _with_parents_ids(rows)
+        identify = identifier({*self.ids.ids})
+        records = [Record(place, key, name, [identify(x)]) for place, key, name, x in rows]
+        if self.levels:
+            return _beside_levels(records, self.levels)
+        return [record for record in records if record.id or record.name or any(record.parents)]
 
 
-def _referred_to(
-    table: Table, above: list[str], likely: list[str | None], header: list[str]
-) -> str | None:
-    """The column in which the parents are found. Only a likely one may repeat its values."""
-    wanted = {x for cell in above for x in (cell, cell.removesuffix(".0"))} - {*NO_PARENT}
-    found = {}
-    for title in dict.fromkeys(filter(None, [*likely, *header])):
-        cells = [tidy(flattened(cell)) for cell in table.columns(title)[0]]
-        if title in likely or len({*cells}) == len(cells):
-            found[title] = len(wanted.intersection(cells))
-    most = max(found.values(), default=0)
-    return next((title for title, count in found.items() if 2 * count > most), None)
+class ParentPaths(NamedTuple):
+    """Each row has a name, and the path of its parent."""
+
+    columns: Sequence[Column]
+    separator: str
+    ids: Column | None
+    names: Column
+
+    def __str__(self) -> str:
+        return sources(_SHAPE, parents=self.columns, ids=self.ids, names=self.names)
+
+    def paths(self) -> list[Steps]:
+        cells = map(self.separator.join, zip(*(x.texts for x in self.columns), strict=True))
+        return [
+            (*filter(None, map(str.strip, cell.split(self.separator))), name)
+            for cell, name in zip(cells, self.names.texts, strict=True)
+        ]
+
+    def records(self) -> Iterator[Record]:
+        paths = self.paths()
+        keys = self.ids.ids if self.ids else [""] * len(paths)
+        rows = [row for row in zip(self.names.places, keys, paths, strict=True) if row[2][-1]]
+        rows += [("", "", x) for x in sorted(with_ancestors(x[2] for x in rows) - {*paths})]
+        ids = {path: key or SEPARATOR.join(path) for _, key, path in reversed(rows)}
+        for place, key, path in rows:
+            yield Record(place, key or SEPARATOR.join(path), path[-1], [ids.get(path[:-1], TOP)])
 
 
-def _from_names(table: Table, above: list[str], title: str) -> Taxonomy:
-    names = tidied(table, title)
-    floats = {f"{name}.0": name for name in names if name.isdecimal()} | {x: x for x in names}
-    above = [floats.get(parent, parent) for parent in above]
-    tree = from_edges([edge for edge in zip(above, names, strict=True) if edge[1]], above)
-    rows = zip(table.places, above, names, strict=True)
-    return glossed(tree, table, {place: name or parent for place, parent, name in rows})
+def identifier(ids: Collection[str]) -> Callable[[str], str]:
+    """From a parent's cell to its id. A column that passed for numbers spells 007 as 7 or 7.0."""
+
+    def number(text: str) -> str:
+        return re.sub(r"^0*(-?\d+)(\.0+)?$", r"\1", text)
+
+    tops = NO_PARENT - {key.casefold() for key in ids if key}
+    spellings = Counter(map(number, ids))
+    by_number = {number(key): key for key in ids if spellings[number(key)] == 1}
+
+    def identify(cell: str) -> str:
+        if cell in ids:
+            return cell
+        return TOP if number(cell).casefold() in tops else by_number.get(number(cell), cell)
+
+    return identify
 
 
-def _by_names(entries: list[Entry]) -> list[Entry]:
-    ids: dict[str, set[str]] = {}
-    for entry in filter(lambda entry: entry.name, entries):
-        ids.setdefault(entry.name, set()).add(entry.id)
-    for place, _, _, parent in entries:
+def _by_own_names(
+    links: Sequence[tuple[str, str, str]], parents: Iterable[str], roots: Collection[str]
+) -> Iterator[Record]:
+    """Each link is a place, a child and its parent. A parent that is nobody's child is at the top,
+    unless it is called as one of the `roots`."""
+    parents, children = dict.fromkeys(parents), {child for _, child, _ in links}
+    tops = {TOP, *(x for x in parents if x.casefold() in roots and x not in children)}
+    yield from (Record("", parent) for parent in parents if parent not in tops)
+    for place, child, parent in links:
+        if child:
+            yield Record(place, child, child, [TOP if parent in tops else parent])
+        elif parent:
+            yield Record(place, parent)
+
+
+def _with_parents_ids(rows: list[tuple[str, str, str, str]]) -> list[tuple[str, str, str, str]]:
+    ids = defaultdict[str, set[str]](set)
+    for _, key, name, _ in rows:
+        ids[name].add(key)
+    ids.pop("", None)
+    for place, _, _, parent in rows:
         if len(ids.get(parent, ())) > 1:
             raise DataError(f"{place}: several labels are named {parent!r}; give the parent's id")
-    return [entry._replace(parent=min(ids.get(entry.parent, [entry.parent]))) for entry in entries]
+    return [(*row[:3], min(ids.get(row[3], [row[3]]))) for row in rows]
 
 
-def _beside_levels(table: Table, entries: list[Entry], levels: list[str]) -> Taxonomy:
+def _beside_levels(records: list[Record], levels: Sequence[Column]) -> list[Record]:
     """The tree is given twice. The parents count, unless they have a fault that the levels mend."""
-    columns = zip(*(tidied(table, title) for title in levels), strict=True)
-    paths = [tuple(filter(None, row)) for row in columns]
+    paths = [tuple(filter(None, row)) for row in zip(*(x.texts for x in levels), strict=True)]
     rows = [
-        (entry._replace(name=entry.name or "".join(path[-1:])), path)
-        for entry, path in zip(entries, paths, strict=True)
-        if path or any(entry[1:])
+        (record._replace(name=record.name or "".join(path[-1:])), path)
+        for record, path in zip(records, paths, strict=True)
+        if path or record.id or record.name
     ]
-    entries = [entry for entry, _ in rows]
-    uses = Counter(key for key, _ in {(entry.id, entry.name) for entry in entries})
-    # A shared id goes to neither label, so that a row which uses it is refused and not misread.
-    shared = [key for key in uses if key and uses[key] > 1]
-    rows = [
-        (
-            x._replace(id=f"{x.id} ({x.name})" if x.id in shared else x.id or SEPARATOR.join(path)),
-            path,
-        )
-        for x, path in rows
-    ]
-    owner = {path: entry.id for entry, path in reversed(rows)} | {(): TOP}
-    mended = [
-        x._replace(parent=owner.get(path[:-1], x.parent))
-        if path and (owner[path] == x.id or path[-1] == x.name)
-        else x
-        for x, path in rows
-    ]
-    identify = identifier({*uses})
-    moved = [
-        x.place for x, y in zip(entries, mended, strict=True) if identify(x.parent) != y.parent
-    ]
-    tree = None
-    if not any(entry.id == entry.parent for entry in entries):
-        with suppress(DataError):
-            tree = from_entries(entries)
-    if moved:
-        log.warning(
-            f"warning: the taxonomy's parents and levels disagree in {counted(len(moved), 'row')},"
-            f" and the {'parents' if tree else 'levels'} are followed: {listing(moved)}"
-        )
-    if shared:
+    uses = Counter(key for key, _ in {(record.id, record.name) for record, _ in rows})
+    if shared := [key for key in uses if key and uses[key] > 1]:
         log.warning(
             f"warning: ids that stand for several labels cannot be used: {listing(shared)};"
             " give those labels by their paths"
         )
-    owners = {entry.place: entry.id for entry in (entries if tree else mended)}
-    return glossed(tree or from_entries(mended), table, owners, levels)
+    # A shared id goes to neither label, so that a row which uses it is refused and not misread.
+    ids = [f"{x.id} ({x.name})" if x.id in shared else x.id or SEPARATOR.join(y) for x, y in rows]
+    owner = {path: key for key, (_, path) in reversed([*zip(ids, rows, strict=True)])} | {(): TOP}
+    given, mended = [record for record, _ in rows], []
+    for key, (record, path) in zip(ids, rows, strict=True):
+        is_placed = path and path[:-1] in owner and (owner[path] == key or path[-1] == record.name)
+        parents = [owner[path[:-1]]] if is_placed else record.parents
+        mended.append(record._replace(id=key, parents=parents))
+    are_sound = _are_sound(given)
+    if moved := [x.place for x, y in zip(given, mended, strict=True) if x.parents != y.parents]:
+        log.warning(
+            f"warning: the taxonomy's parents and levels disagree in {counted(len(moved), 'row')},"
+            f" and the {'parents' if are_sound else 'levels'} are followed: {listing(moved)}"
+        )
+    return given if are_sound else mended
 
 
-def from_their_paths(
-    table: Table, column: str, name: str, key: str | None, shortest: int = 1
-) -> Taxonomy | None:
-    """If most of the column's paths, from `shortest` levels, lead to another row of the table."""
-    cells = [tidy(flattened(cell)) for cell in table.columns(column)[0]]
-    names = tidied(table, name)
-
-    def read(separator: str) -> tuple[int, list[Steps]]:
-        above = [tuple(filter(None, map(str.strip, cell.split(separator)))) for cell in cells]
-        paths = [(*path, name) for path, name in zip(above, names, strict=True)]
-        listed = set(paths)
-        deep = [path for path in paths if len(path) > shortest]
-        found = sum(path[:-1] in listed and path[-1] != path[-2] for path in deep)
-        return found * (2 * found > len(deep)), paths
-
-    separators = (SEPARATOR, ARROW, *LONG_ARROWS, " / ", *OTHER_SEPARATORS, "|")
-    found, paths = max(map(read, separators), key=lambda reading: reading[0])
-    if not found:
-        return None
-    log.info(f"{column!r} holds each parent's path, and {name!r} the name below it")
-    rows = zip(table.places, tidied(table, key), paths, strict=True)
-    own = [(place, key or SEPARATOR.join(path), path) for place, key, path in rows if path[-1]]
-    unlisted = {path[:n] for *_, path in own for n in range(1, len(path))} - {*paths}
-    own += [("a path", SEPARATOR.join(path), path) for path in sorted(unlisted)]
-    ids = {path: key for _, key, path in reversed(own)}
-    entries = [Entry(at, key, x[-1], ids.get(x[:-1], TOP)) for at, key, x in own]
-    return glossed_entries(table.without([column]), entries)
+def _are_sound(records: list[Record]) -> bool:
+    try:
+        build(records)
+    except DataError:
+        return False
+    return not any(record.id in record.parents for record in records)

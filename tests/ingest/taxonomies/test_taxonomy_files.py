@@ -53,7 +53,7 @@ def test_labels_may_be_ids_or_paths(tmp_path):
         corpus_of(plain_rows(["x"], ["A > D"]), tree)
 
 
-def test_names_that_look_like_titles_make_no_header(tmp_path):
+def test_names_that_look_like_headers_make_no_header(tmp_path):
     tree = read_taxonomy(file(tmp_path, "t.txt", "Root\tCode\tName\n"))
     assert tree.paths == [(), ("Code",), ("Name",)]
 

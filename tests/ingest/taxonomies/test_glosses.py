@@ -84,11 +84,11 @@ def test_every_form_gives_the_same_glosses(read, name):
     assert read(FORMS[name], name) == {"Pets": PETS, "Pets > Cats": CATS, "Toys": None}
 
 
-@pytest.mark.parametrize("title", ["name", "label", "path", "intent", "id,name"])
-def test_a_flat_list_is_read_without_a_warning_and_its_glosses_are_counted(read, caplog, title):
-    starts = ["5,Pets", "6,Cats", "7,Toys"] if "," in title else ["Pets", "Cats", "Toys"]
+@pytest.mark.parametrize("header", ["name", "label", "path", "intent", "id,name"])
+def test_a_flat_list_is_read_without_a_warning_and_its_glosses_are_counted(read, caplog, header):
+    starts = ["5,Pets", "6,Cats", "7,Toys"] if "," in header else ["Pets", "Cats", "Toys"]
     with caplog.at_level(logging.INFO, "hidec"):
-        found = read(table(f"{title},description,synonyms", *starts))
+        found = read(table(f"{header},description,synonyms", *starts))
     assert found == {"Pets": PETS, "Cats": CATS, "Toys": None}
     assert {record.levelname for record in caplog.records} == {"INFO"}
     assert caplog.messages[-1].endswith("; 2 labels with a description, 1 with synonyms")
@@ -126,7 +126,7 @@ def test_rows_of_one_label_add_synonyms_but_no_second_description(read, caplog):
     assert "later ones are left out: line 4" in caplog.text
 
 
-def test_a_row_whose_words_are_like_titles_is_not_the_header(read):
+def test_a_row_whose_words_are_like_headers_is_not_the_header(read):
     found = read("path,definition\nRefunds,Money back\nDiscount code,The code is refused\n")
     assert found == {"Refunds": Gloss("Money back"), "Discount code": Gloss("The code is refused")}
 
@@ -136,7 +136,12 @@ def test_an_obo_definition_keeps_its_quotes_and_exclamation_marks(read):
     assert found == {"Cats": Gloss('Say "miaow" ! Loudly')}
 
 
-def test_a_list_of_names_needs_no_other_column_and_names_those_that_it_passes_over(read, caplog):
+def test_a_list_of_names_needs_no_other_column(read):
     assert read("name\nPets\nToys\n") == {"Pets": None, "Toys": None}
     assert read("owner,name,description\nAnn,Pets,Kept at home\n") == {"Pets": PETS}
-    assert "comes from 'name', and not from 'owner'" in caplog.text
+
+
+@pytest.mark.parametrize("header", ["alt label", "altLabels", "Alternative name (en-GB)"])
+def test_synonyms_are_not_taken_for_the_names(read, header):
+    found = read(f"code,{header},description\n01,animals,Pets\n011,kitten,Cats\n")
+    assert found == {"Pets": Gloss("", ("animals",)), "Pets > Cats": Gloss("", ("kitten",))}

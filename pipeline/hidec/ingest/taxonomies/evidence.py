@@ -1,0 +1,148 @@
+"""Which column may have a role, by its header and its cells. `shapes` decides from the answers."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from hidec.ingest.taxonomies import codes, headers
+from hidec.ingest.taxonomies.columns import Column, first
+from hidec.ingest.taxonomies.parents import identifier
+
+Columns = Sequence[Column]
+MOST_LEVELS = 20
+
+
+def id_column(columns: Columns) -> Column | None:
+    """One whose codes form a tree, or else the one whose header says so."""
+    worded = headers.likely(columns, "id")
+    coded = [x for x in columns if not headers.role_of(x.header) and x.holds_codes]
+    if worded and len(worded + coded) == 1:
+        return worded[0]
+    keys = [x for x in worded + coded if x.is_key and "path" not in x.header.lower()]
+    rules = {column: codes.suggest_rule([*filter(None, column.ids)]) for column in keys}
+    if tree := first(column for column, rule in rules.items() if rule and rule.is_sure):
+        return tree
+    if not any(column.header for column in columns):
+        return first(column for column in columns[:1] if not column.holds_paths)
+    worded = [column for column in worded if column in keys]
+    rivals = [x for x in worded if not codes.URI.fullmatch(x.filled[0])] or worded[:1]
+    doubtful = [column for column, rule in rules.items() if rule and not worded]
+    return first([*headers.usual(columns, "id"), *rivals * (len(rivals) == 1), *doubtful])
+
+
+def name_column(columns: Columns, beside_ids: bool = True) -> Column | None:
+    """By its header, or else the first of text. Beside ids, `description` may give the names."""
+    plain = [column for column in columns if not headers.gloss_kind(column.header)]
+    texts = [x for x in plain if not headers.role_of(x.header) and not x.holds_codes]
+    texts.sort(key=lambda column: not headers.is_english(column.header))
+    found = headers.likely(columns if beside_ids else plain, "name") + texts
+    most = max((len(column.distinct) for column in found), default=0)
+
+    def is_doubtful(column: Column) -> bool:
+        """A column such as `category` groups the rows if another has more values."""
+        share = 0.8 if headers.RANK.search(column.header) else 0.5
+        is_coded = column.holds_codes and not headers.usual_role(column.header)
+        return is_coded or len(column.distinct) <= share * most
+
+    return first(sorted(found, key=is_doubtful) or (columns if len(columns) == beside_ids else ()))
+
+
+def referred_to(parent: Column, likely: Columns, columns: Columns) -> Column | None:
+    """The column in which the parents are found. Only a likely one may repeat its values."""
+    found = {}
+    for column in dict.fromkeys([*likely, *columns]):
+        if column in likely or len(column.distinct) == len(column.cells):
+            own = {*column.ids} - {""}
+            found[column] = len(own.intersection(map(identifier(own), parent.distinct)))
+    most = max(found.values(), default=0)
+    return first(column for column, count in found.items() if 2 * count > most)
+
+
+def holds_parents(column: Column, own: Column) -> bool:
+    """Whether, in most rows but not in all, it holds another row's value of `own`."""
+    ids = {*own.ids}
+    links = [x for x in zip(own.ids, map(identifier(ids), column.texts), strict=True) if x[1]]
+    are_others = all(parent in ids and parent != child for child, parent in links)
+    return are_others and len(own.ids) / 2 <= len(links) < len(own.ids)
+
+
+def code_levels(columns: Columns) -> list[Column]:
+    """Neighbouring columns of codes, if the rows end in different ones and each has its own."""
+
+    def may_be_level(column: Column) -> bool:
+        has_every_id = column.is_key and all(column.texts)
+        return (
+            codes.are_level_codes(column.filled)
+            and not has_every_id
+            and not headers.usual([column], "depth")
+        )
+
+    for run in (list(group) for are_levels, group in groupby(columns, may_be_level) if are_levels):
+        rows = {*zip(*(column.texts for column in run), strict=True)}
+        ends = {max(n for n, code in enumerate(row) if code) for row in rows if any(row)}
+        if len(ends) > 1 and len(rows) > 0.8 * len(run[0].cells):
+            return run
+    return []
+
+
+def name_levels(columns: Columns) -> list[Column]:
+    """Columns of names that nest, whatever their headers: each has a column of codes that tell
+    those above, or each name stands in its level's column, or each row extends another."""
+    texts = [x for x in columns if not codes.are_level_codes(x.filled)]
+    coded = {code: x for x in reversed(texts) if (code := codes_of(x, columns))}
+    chain = sorted(coded, key=lambda code: len(code.distinct))
+    if len(chain) > 1 and all(_tells(y, x) and not _tells(x, y) for x, y in pairwise(chain)):
+        return [coded[code] for code in chain]
+    texts = [x for x in texts if not headers.gloss_kind(x.header) and not headers.role_of(x.header)]
+    paths = {tuple(filter(None, row)) for row in zip(*(x.texts for x in texts), strict=True)}
+    return texts if all(path[:-1] in paths for path in paths if len(path) > 1) else []
+
+
+def codes_of(level: Column, columns: Columns) -> Column | None:
+    """The nearest column of codes that is filled in the same rows as the names, and tells them."""
+    filled = list(map(bool, level.texts))
+    found = [
+        x for x in columns if codes.are_level_codes(x.filled) and list(map(bool, x.texts)) == filled
+    ]
+    found.sort(key=lambda x: (len(x.distinct), abs(x.number - level.number)))
+    return first(column for column in found if _tells(column, level))
+
+
+def depths_in(column: Column, key: Column | None) -> list[int] | None:
+    """Each row's depth, if the column holds levels. Its header may say so of numbers. Of words, the
+    codes must show it, or else the rows: one of a higher level is followed by one of the next."""
+    if not all(column.texts) or not 1 < len(column.distinct) <= MOST_LEVELS:
+        return None
+    numbers = [int(x[0]) for text in column.texts if (x := re.search(r"\d{1,9}", text))]
+    if headers.role_of(column.header) == "depth" and len(numbers) == len(column.texts):
+        return numbers
+    heights = {value: list[int]() for value in column.texts}
+    if key and key.holds_codes and not column.is_key:
+        value_of = dict(zip(key.ids, column.texts, strict=True))
+        for code, found in codes.possible_ancestors(key.ids).items():
+            heights[value_of[code]].append(len({value_of[x] for x in found} - {value_of[code]}))
+    usual = {value: statistics.median_low(own or [0]) for value, own in heights.items()}
+    order = sorted(usual, key=usual.__getitem__)  # values that tie keep the order of the rows
+    depths = [order.index(value) for value in column.texts]
+    is_steady = sum(own.count(usual[value]) for value, own in heights.items()) > 0.9 * len(depths)
+    # Sections such as A and B are no prefixes, so the first two levels may tie.
+    if is_steady and len({*usual.values()}) >= max(2, len(order) - 1):
+        return depths
+    steps = [y - x for x, y in pairwise(depths) if x < len(order) - 1]
+    is_outline = depths[0] == 0 and max(steps) == 1 and steps.count(1) > 2 / 3 * len(steps)
+    return depths if is_outline and speaks_of_levels(column) else None
+
+
+def speaks_of_levels(column: Column) -> bool:
+    """By its header, or by values such as `Major` and `Minor`."""
+    if not 1 < len(column.distinct) <= MOST_LEVELS or not all(column.texts):
+        return False
+    ranks = sum(bool(headers.RANK.search(value)) for value in column.distinct)
+    return headers.role_of(column.header) == "depth" or 2 * ranks > len(column.distinct)
+
+
+def _tells(column: Column, other: Column) -> bool:
+    """Whether each value of the column stands beside only one value of the other."""
+    pairs = {pair for pair in zip(column.texts, other.texts, strict=True) if all(pair)}
+    return len(pairs) == len(dict(pairs))

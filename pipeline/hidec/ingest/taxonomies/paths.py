@@ -1,0 +1,128 @@
+"""The shape of paths: written in one cell, or with a column for each level."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from hidec.core.errors import DataError, listing
+from hidec.core.logs import log
+from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, TOP, Steps, with_ancestors
+from hidec.ingest.taxonomies.building import Record
+from hidec.ingest.taxonomies.columns import Column, path_parser, sources
+
+
+class PathRow(NamedTuple):
+    place: str
+    path: Steps
+    id: str = ""
+    name: str = ""
+    """If it is not the path's last step."""
+
+
+class Paths(NamedTuple):
+    columns: Sequence[Column]
+    ids: Column | None = None
+    names: Column | None = None
+
+    def __str__(self) -> str:
+        return sources("paths", paths=self.columns, ids=self.ids, names=self.names)
+
+    def records(self) -> Iterator[Record]:
+        return path_records(self._rows())
+
+    def _rows(self) -> Iterator[PathRow]:
+        first = self.columns[0]
+        # Too many are refused here, as working out their notation takes ten times as long.
+        with_ancestors(x.split(SEPARATOR, MAX_DEPTH) for x in first.cells if isinstance(x, str))
+        # A line is one path. It is put in a list, so that no ` | ` is taken to part two paths.
+        cells = [x.cells if x.header else [[cell] for cell in x.cells] for x in self.columns]
+        parse = path_parser([cell for column in cells for cell in column])
+        for n, (place, *row) in enumerate(zip(first.places, *cells, strict=True)):
+            try:
+                *others, own = sorted((x for cell in row for x in parse(cell)), key=len) or [()]
+            except DataError as error:
+                raise DataError(f"{place}: {error}") from None
+            # Of several paths, such as one in each level's column, the row describes the deepest.
+            yield from (PathRow("", path) for path in others)
+            yield PathRow(place, own, *_id_and_name(self.ids, self.names, n))
+
+
+class Levels(NamedTuple):
+    levels: Sequence[Column]
+    codes: Sequence[Column] = ()
+    """The ids of each level, if it has them."""
+    ids: Column | None = None
+    names: Column | None = None
+    """The name of each row's last level, where the levels hold only codes."""
+
+    def __str__(self) -> str:
+        return sources("paths", levels=self.levels, ids=self.codes or self.ids, names=self.names)
+
+    def records(self) -> Iterator[Record]:
+        return path_records(self._rows())
+
+    def _rows(self) -> Iterator[PathRow]:
+        places, paths = self.levels[0].places, _filled_down(self.levels)
+        if self.codes:
+            for place, codes, path in zip(places, _filled_down(self.codes), paths, strict=True):
+                for n, (code, name) in enumerate(zip(codes, path, strict=True), 1):
+                    yield PathRow(place if n == len(path) else "", codes[:n], code, name)
+            return
+        nodes = with_ancestors(paths) if self.names else set()
+        if len({node[-1] for node in nodes}) == len(nodes):  # codes that never repeat are the ids
+            yield from (PathRow("", node, node[-1]) for node in nodes)
+        for n, (place, path) in enumerate(zip(places, paths, strict=True)):
+            yield PathRow(place, path, *_id_and_name(self.ids, self.names, n))
+
+
+def path_records(rows: Iterable[PathRow]) -> Iterator[Record]:
+    """For each path and all above it, sorted by name. Without an id, the path itself is the id."""
+    ids, names, every_id = dict[Steps, str](), dict[Steps, str](), set[str]()
+    places = defaultdict[Steps, list[str]](list)
+    for place, path, key, name in rows:
+        places[path].append(place)
+        if key:
+            ids[path] = key
+            every_id.add(key)
+        if name:
+            names[path] = name
+    ids.pop((), None)
+    if lost := sorted(every_id.difference(ids.values())):
+        log.warning(
+            "warning: the taxonomy leaves out ids that have no path, or whose path a later row"
+            f" repeats: {listing(lost)}. Columns id, parent and name keep them apart"
+        )
+
+    def by_name(path: Steps) -> list[tuple[str, str]]:
+        return [(names.get(path[:n], step), step) for n, step in enumerate(path, 1)]
+
+    for path in sorted(with_ancestors(places), key=by_name if names else None):
+        key, above = ids.get(path) or SEPARATOR.join(path), path[:-1]
+        parents = (ids.get(above) or SEPARATOR.join(above) or TOP,)
+        for place in places.get(path, [""]):
+            yield Record(place or SEPARATOR.join(path), key, names.get(path, path[-1]), parents)
+
+
+def _id_and_name(ids: Column | None, names: Column | None, row: int) -> tuple[str, str]:
+    return ids.ids[row] if ids else "", names.texts[row] if names else ""
+
+
+def _filled_down(levels: Sequence[Column]) -> list[Steps]:
+    """Each row's path. In an outline, a name stands once, and the cells below it are empty."""
+    rows = list(zip(*(x.ids if x.holds_codes else x.texts for x in levels), strict=True))
+    starts = [next((n for n, cell in enumerate(row) if cell), 0) for row in rows]
+    repeats = sum(bool(row[0]) and row[0] == above[0] for above, row in pairwise(rows))
+    may_fill = repeats <= sum(map(bool, starts))
+    paths = list[Steps]()
+    for place, row, start in zip(levels[0].places, rows, starts, strict=True):
+        above = paths[-1][:start] if paths and may_fill else ()
+        path = [*above, *[""] * (start - len(above)), *row[start:]]
+        while path and not path[-1]:
+            path.pop()
+        if "" in path:
+            raise DataError(
+                f"{place}: level {path.index('') + 1} is empty above {path[-1]!r}; fill it in"
+            )
+        paths.append(tuple(path))
+    return paths

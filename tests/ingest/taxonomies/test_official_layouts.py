@@ -88,6 +88,11 @@ ANY_ORDER = {
         LETTERED,
         "{number},{level},{code},{parent},{name}",
     ),
+    "constant columns": (
+        "Supplier,Language,Identifier,CodedName,PreferredName,Level",
+        CODES["zeros in pairs"],
+        "0173-1,en,AB{number}7,{code},{name},{level}",
+    ),
     "unknown parents": ("code,name,Oberbegriff", OPAQUE, "{code},{name},{parent}"),
 }
 IN_ORDER = {
@@ -106,6 +111,12 @@ IN_ORDER = {
         "urn:{code},{code},{stairs},Wort {number},{name}",
     ),
     "stairs of both": ("", LETTERED, ",{gap}{code},{name}{rest}"),
+    "stairs of both, headed": ("Division,Group,Class,", LETTERED, "{gap}{code},{name}{rest}"),
+    "sections in words": (
+        "Code,Title",
+        "Part_A 01 01.1 01.2 02 02.1 Part_B 05 05.1",
+        "{code},{name}",
+    ),
     "stairs of names": ("Code,Bereich,Gruppe,Art", OPAQUE, "{code},{gap}{name}{rest}"),
     "words and any codes": ("Type,Code,Name", OPAQUE, "{rank},{code},{name}"),
     "words and sections": ("Kind,Code,Name", LETTERED, "{rank},{code},{name}"),
@@ -261,3 +272,32 @@ def test_the_printed_line_tells_the_shape_and_its_columns(read, caplog, layout, 
     with caplog.at_level(logging.INFO, "hidec"):
         read("\n".join([header, *lines(codes, row)]))
     assert words in caplog.messages[-1]
+
+
+def test_the_rows_order_places_a_code_whose_prefix_is_not_listed(read):
+    rows = "Major,29-0000,Health\nMinor,29-1000,Care\nBroad,29-1210,Doctors\nDetailed,29-1221,Eyes"
+    assert read(f"Group,Code,Title\n{rows}")["29-1221"] == "Health > Care > Doctors > Eyes"
+
+
+def test_numbers_in_another_kind_of_level_leave_a_list_flat(read):
+    found = read("id,name,risk level\n1,Refund,1\n2,Billing,2\n3,Login,1\n4,Other,3\n")
+    assert list(found.values()) == ["Refund", "Billing", "Login", "Other"]
+
+
+@pytest.mark.parametrize("layout", ["stairs", "stairs of zeros", "languages", "unknown headers"])
+def test_a_file_with_tabs_has_a_header_if_only_that_lacks_a_code(read, layout):
+    header, codes, row = LAYOUTS[layout]
+    content = "\n".join([header, *lines(codes, row)]).replace(",", "\t")
+    assert read(content, "t.tsv") == expected(codes)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,name,status id,status\n5,Mugs,1,Live\n6,Pans,1,Live\n7,Saws,2,Draft\n",
+        "id,name,Unit,Remark\n5,Mugs,kg,\n6,Pans,,new\n7,Saws,kg,\n",
+        "id,name,old,older\n5,Mugs,31,\n6,Pans,32,71\n7,Saws,33,72\n",
+    ],
+)
+def test_other_columns_are_no_levels(read, content):
+    assert read(content) == {"5": "Mugs", "6": "Pans", "7": "Saws"}

@@ -1,5 +1,7 @@
 """Files of paths, of levels and of indented names."""
 
+import json
+
 import pytest
 
 from hidec.core.errors import DataError
@@ -96,9 +98,23 @@ def test_a_gap_among_levels_that_are_written_out_is_not_filled_from_above(read):
         read("Level 1,Level 2\nHome,Bath\nHome,Beds\nHome,Mats\n,Dolls\nToys,Cars\n")
 
 
-def test_too_many_paths_are_refused_before_their_notation_is_worked_out(read, monkeypatch):
+def test_too_many_paths_are_refused(read, monkeypatch):
     monkeypatch.setattr("hidec.core.taxonomy.MAX_NODES", 4)
     assert len(read("a > b > c\na > d\na > d", "t.txt")) == 4
-    monkeypatch.delattr("hidec.ingest.taxonomies.paths.path_parser")
     with pytest.raises(DataError, match="more than 4 nodes"):
         read("a > b > c\nd > e", "t.txt")
+
+
+def test_a_list_of_names_in_a_column_of_paths_is_one_path(read):
+    rows = [{"id": 1, "path": ["Home"]}, {"id": 2, "path": ["Home", "Bath"]}]
+    assert read(json.dumps(rows), "t.json") == {"1": "Home", "2": "Home > Bath"}
+
+
+def test_a_table_of_labelled_rows_gives_its_labels(read):
+    assert sorted(read("title,category\na mug,Mugs\na pan,Pans\na cup,Mugs\n")) == ["Mugs", "Pans"]
+
+
+@pytest.mark.parametrize("content", ["Billing\nLogin\n", "Home\n  Bath\nToys\n"])
+def test_a_first_name_is_not_lost_as_a_header(read, content):
+    with pytest.raises(DataError, match="it needs the columns"):
+        read(content)

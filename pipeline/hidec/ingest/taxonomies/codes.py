@@ -4,13 +4,15 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 URI = re.compile(r"<\S+>|(?:\w+://|urn:)\S+")
 _CODE = re.compile(rf"{URI.pattern}|\S*\d\S*|\d+(?: \d+)+")
 _RANGE = re.compile(r"(\d{2,3}|[A-Z]\d\w\d?)[-–](\d{2,3}|[A-Z]\d\w\d?)")
-_FILLER = re.compile(r"(?:[-. ]?[xX]{2,}|[-. ]00+)+$|^([1-9]\d?(?:\.\d+)??)(?:\.0)+$")
-"""What stands for the missing levels in `11Axx`, `27-01-00` and `1.0`."""
+_BLANKS = re.compile(r"()[-. ]?[xX]{2,}$")
+_ZEROS = re.compile(r"(?:[-. ]00+)+$|^([1-9]\d?(?:\.\d+)??)(?:\.0)+$")
+"""What stands for the missing levels in `11Axx`, and in `27-01-00` and `1.0`."""
 _DIGITS = "0123456789"
 
 
@@ -67,10 +69,11 @@ def possible_ancestors(codes: Sequence[str]) -> dict[str, list[str]]:
 
 def orphans(codes: Sequence[str], parents: Mapping[str, str]) -> list[str]:
     """The codes that have no parent, though they are as long as one that extends its own."""
-    stems, ranges = _stems(codes), _ranges(codes)
+    sections = (code for code in parents.values() if not re.search(r"\d", code))
+    stems, placed = _stems(codes), {*parents, *sections, *_ranges(codes)}
     lengths = (len(stems[x]) for x, y in parents.items() if x.startswith(stems[y]))
     shortest = min(lengths, default=math.inf)
-    tops = (code for code in stems if code not in parents and code not in ranges)
+    tops = (code for code in stems if code not in placed)
     return [code for code in tops if len(stems[code]) >= shortest]
 
 
@@ -84,24 +87,30 @@ def _prefix_rule(codes: list[str]) -> Rule | None:
     starts = ["1" in own and "" not in own for own in endings.values() if own != {""}]
     anywhere = _are_positional(codes) or (not marked and 2 * sum(starts) > len(starts))
     parents = loose if anywhere else marked
-    is_common = 2 * len(parents or loose) >= len(codes)
     if not parents:
-        return Rule(anywhere=True, is_sure=False) if starts and is_common else None
+        # Ids with gaps often extend another id, but seldom all of them one of the next length.
+        lengths = sorted({*map(len, codes)})
+        steps = {*pairwise(lengths)}
+        direct = sum((len(parent), len(code)) in steps for code, parent in loose.items())
+        is_close = direct > 0.8 * sum(len(code) > lengths[0] for code in codes)
+        is_doubtful = starts and is_close and 2 * len(loose) >= len(codes)
+        return Rule(anywhere=True, is_sure=False) if is_doubtful else None
     placed = _under_sections(codes) | parents
     if 4 * len(orphans(codes, placed)) > len(placed):
-        return Rule(anywhere, is_sure=False) if is_common else None
+        return Rule(anywhere, is_sure=False) if 2 * len(parents) >= len(codes) else None
     return Rule(anywhere)
 
 
 def _are_positional(codes: list[str]) -> bool:
-    """Whether they show what counted ids do not: ranges, leading zeros at several lengths, `xx` for
-    missing digits, or an outline of three levels with no step missing."""
+    """Whether they show what counted ids do not: ranges, leading zeros at several lengths, a letter
+    above its numbers, `xx` for missing digits, or an outline of three levels without a gap."""
+    listed, lengths = {*codes}, sorted({*map(len, codes)})
     padded = {len(code) for code in codes if re.search(r"(?<!\d)0\d", code)}
-    lengths = sorted({*map(len, codes)})
-    is_outline = len(lengths) > 2 and (codes == sorted(codes) or min(codes)[0].isalpha())
-    is_whole = is_outline and {x[:-1] for x in codes if len(x) > lengths[0]} <= {*codes}
-    has_blanks = any(re.search(r"\d\D?[xX]{2}$", code) for code in codes)
-    return len(padded) > 1 or is_whole or has_blanks or bool(_under_ranges(codes))
+    is_outline = len(lengths) > 2 and codes == sorted(codes)
+    is_whole = is_outline and {x[:-1] for x in codes if len(x) > lengths[0]} <= listed
+    has_letters = any(x[0] in listed for x in codes if re.match(r"[A-Z]\d", x))
+    has_blanks = any(map(_BLANKS.search, codes))
+    return len(padded) > 1 or is_whole or has_letters or has_blanks or bool(_under_ranges(codes))
 
 
 def _nearest(codes: Sequence[str], anywhere: bool) -> dict[str, str]:
@@ -132,7 +141,8 @@ def _prefixes(codes: Sequence[str], anywhere: bool) -> dict[str, list[str]]:
 
 def _stems(codes: Sequence[str]) -> dict[str, str]:
     """Each code without its filler, unless that would make two alike, as `11` and `11.00` are."""
-    stems = {code: _FILLER.sub(r"\1", code.rstrip(".")) for code in codes}
+    filler = _BLANKS if any(map(_BLANKS.search, codes)) else _ZEROS
+    stems = {code: filler.sub(r"\1", code.rstrip(".")) for code in codes}
     return stems if len({*stems.values()}) == len(stems) else {x: x.rstrip(".") for x in codes}
 
 
@@ -177,12 +187,15 @@ def _filled_rule(codes: list[str]) -> Rule | None:
         return None
     width, ends = len(min(listed)), _level_ends(listed)
     parents = _under_zeros(codes, ends)
-    if 3 * len(parents) < len(codes):
+    if 3 * len(parents) < len(codes) or len({*parents.values()}) < 2:
         return None
-    # Two short levels, as in 400, 401 and 404, are as likely a flat list.
+    # Two short levels, as in 400, 401 and 404, are as likely a flat list. So are many close
+    # numbers, among which the round ones are listed by chance.
     is_deep = any(parent in parents for parent in parents.values())
     is_long = width > 3 and all(re.search(r"00(?:-\d)?$", x) for x in parents.values())
-    return Rule(level_ends=ends, is_sure=is_deep or is_long)
+    numbers = [int(x) for x in listed if x.isdecimal()]
+    are_close = len(numbers) > 20 and 4 * len(numbers) > max(numbers) - min(numbers)
+    return Rule(level_ends=ends, is_sure=(is_deep or is_long) and not are_close)
 
 
 def _level_ends(codes: set[str]) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from hidec.ingest.taxonomies import codes, headers
 from hidec.ingest.taxonomies.columns import Column, first
@@ -16,7 +16,8 @@ MOST_LEVELS = 20
 def id_column(columns: Columns) -> Column | None:
     """One whose codes form a tree, or else the one whose header says so."""
     worded = headers.likely(columns, "id")
-    coded = [x for x in columns if not headers.role_of(x.header) and x.holds_codes]
+    coded = [x for x in columns if x.holds_codes and not headers.usual_role(x.header)]
+    coded = [column for column in coded if column not in worded]
     if worded and len(worded + coded) == 1:
         return worded[0]
     keys = [x for x in worded + coded if x.is_key and "path" not in x.header.lower()]
@@ -24,7 +25,7 @@ def id_column(columns: Columns) -> Column | None:
     if tree := first(column for column, rule in rules.items() if rule and rule.is_sure):
         return tree
     if not any(column.header for column in columns):
-        return first(column for column in columns[:1] if not column.holds_paths)
+        return first(columns)
     worded = [column for column in worded if column in keys]
     rivals = [x for x in worded if not codes.URI.fullmatch(x.filled[0])] or worded[:1]
     doubtful = [column for column, rule in rules.items() if rule and not worded]
@@ -81,22 +82,39 @@ def code_levels(columns: Columns) -> list[Column]:
     for run in (list(group) for are_levels, group in groupby(columns, may_be_level) if are_levels):
         rows = {*zip(*(column.texts for column in run), strict=True)}
         ends = {max(n for n, code in enumerate(row) if code) for row in rows if any(row)}
-        if len(ends) > 1 and len(rows) > 0.8 * len(run[0].cells):
+        if len(ends) > 1 and len(rows) > max(0.8 * len(run[0].cells), 1.5 * len(run[0].distinct)):
             return run
     return []
 
 
+def coded_levels(columns: Columns) -> list[tuple[Column, Column]]:
+    """Pairs of a code and the name after it, from the top down, as far as each tells the last."""
+    pairs = [
+        (code, name)
+        for code, name in pairwise(columns)
+        if not name.holds_codes and codes_of(name, [code]) and not headers.usual([code], "depth")
+    ]
+    for order in (pairs, pairs[::-1]):
+        links = takewhile(lambda x: _tells(x[1][0], x[0][0]), pairwise(order))
+        chain = [*order[:1], *(lower for _, lower in links)]
+        if len(chain) < 2 or chain[0][0].is_key:
+            continue
+        # One pair above the labels' own may be any property, such as a status, unless it is a rank.
+        is_meant = len(chain) > 2 or any(headers.RANK.search(x.header) for x in chain[0])
+        last = chain[-1][0]
+        rule = last.is_key and all(last.ids) and codes.suggest_rule(last.ids)
+        if is_meant and not (rule and rule.is_sure):  # a tree of codes has every level itself
+            return chain
+    return []
+
+
 def name_levels(columns: Columns) -> list[Column]:
-    """Columns of names that nest, whatever their headers: each has a column of codes that tell
-    those above, or each name stands in its level's column, or each row extends another."""
-    texts = [x for x in columns if not codes.are_level_codes(x.filled)]
-    coded = {code: x for x in reversed(texts) if (code := codes_of(x, columns))}
-    chain = sorted(coded, key=lambda code: len(code.distinct))
-    if len(chain) > 1 and all(_tells(y, x) and not _tells(x, y) for x, y in pairwise(chain)):
-        return [coded[code] for code in chain]
-    texts = [x for x in texts if not headers.gloss_kind(x.header) and not headers.role_of(x.header)]
+    """Columns of text with unknown headers, if each row has one name or extends another row."""
+    plain = [column for column in columns if not headers.gloss_kind(column.header)]
+    texts = [x for x in plain if not headers.role_of(x.header) and not x.holds_codes]
     paths = {tuple(filter(None, row)) for row in zip(*(x.texts for x in texts), strict=True)}
-    return texts if all(path[:-1] in paths for path in paths if len(path) > 1) else []
+    are_nested = all(paths) and all(path[:-1] in paths for path in paths if len(path) > 1)
+    return texts if are_nested and not headers.likely(plain, "name") else []
 
 
 def codes_of(level: Column, columns: Columns) -> Column | None:
@@ -115,7 +133,7 @@ def depths_in(column: Column, key: Column | None) -> list[int] | None:
     if not all(column.texts) or not 1 < len(column.distinct) <= MOST_LEVELS:
         return None
     numbers = [int(x[0]) for text in column.texts if (x := re.search(r"\d{1,9}", text))]
-    if headers.role_of(column.header) == "depth" and len(numbers) == len(column.texts):
+    if headers.usual([column], "depth") and len(numbers) == len(column.texts):
         return numbers
     heights = {value: list[int]() for value in column.texts}
     if key and key.holds_codes and not column.is_key:
@@ -131,15 +149,16 @@ def depths_in(column: Column, key: Column | None) -> list[int] | None:
         return depths
     steps = [y - x for x, y in pairwise(depths) if x < len(order) - 1]
     is_outline = depths[0] == 0 and max(steps) == 1 and steps.count(1) > 2 / 3 * len(steps)
-    return depths if is_outline and speaks_of_levels(column) else None
+    is_meant = speaks_of_levels(column) or headers.role_of(column.header) == "depth"
+    return depths if is_outline and is_meant else None
 
 
 def speaks_of_levels(column: Column) -> bool:
     """By its header, or by values such as `Major` and `Minor`."""
     if not 1 < len(column.distinct) <= MOST_LEVELS or not all(column.texts):
         return False
-    ranks = sum(bool(headers.RANK.search(value)) for value in column.distinct)
-    return headers.role_of(column.header) == "depth" or 2 * ranks > len(column.distinct)
+    ranks = sum(bool(headers.RANK.search(x.split()[-1])) for x in column.distinct)
+    return bool(headers.usual([column], "depth")) or 2 * ranks > len(column.distinct)
 
 
 def _tells(column: Column, other: Column) -> bool:

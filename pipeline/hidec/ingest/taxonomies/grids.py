@@ -66,7 +66,7 @@ def from_table(table: Table) -> list[Column]:
         if _FENCE.fullmatch("".join(header)):
             header = texts
         elif len(texts) == 1 or texts != header:
-            rows.append(row)
+            rows.append(list(map(_joined, header, row)))
             places.append(place)
     columns = _without_notes(columns_of(header, rows, places))
     if any(map(headers.usual_role, header)) or not rows:
@@ -76,6 +76,9 @@ def from_table(table: Table) -> list[Column]:
     places = [f"{table.unit} {table.numbers[0] - 1}", *columns[0].places]
     if shifted := _without_stairs(rows):
         return _headless(shifted, places)
+    # Where the names move right with their codes, the header can only name the levels.
+    if not any(all(x.texts) for x in columns) and (shifted := _without_stairs(rows[1:], least=2)):
+        return _headless(shifted, places[1:])
     if not _is_row(columns):
         return columns
     if len(columns) > 3 and table.numbers[0] > 2:  # shorter rows above it passed for a caption
@@ -83,17 +86,23 @@ def from_table(table: Table) -> list[Column]:
     return _headless(rows, places)
 
 
+def _joined(header: str, cell: Any) -> Any:
+    """In a column of paths, a list of names is one path."""
+    is_listed = isinstance(cell, list) and "path" in header.lower() and ">" not in text_of(cell)
+    return SEPARATOR.join(map(text_of, cell)) if is_listed else cell
+
+
 def _headless(rows: Sequence[Sequence[Any]], places: Sequence[str]) -> list[Column]:
     return columns_of([""] * max(map(len, rows)), rows, places)
 
 
-def _without_stairs(rows: Sequence[Sequence[Any]]) -> list[list[str]] | None:
+def _without_stairs(rows: Sequence[Sequence[Any]], least: int = 1) -> list[list[str]] | None:
     """If each row holds just a name, or a code and a name, empty cells before them indent it."""
     shifted, starts = list[list[str]](), []
     for row in rows:
         texts = list(map(text_of, row))
         cells = list(filter(None, texts))
-        if not cells or len(cells) > 2 or (shifted and len(cells) != len(shifted[0])):
+        if not least <= len(cells) <= 2 or (shifted and len(cells) != len(shifted[0])):
             return None
         starts.append(texts.index(cells[0]))
         shifted.append(["  " * starts[-1] + cells[0], *cells[1:]])
@@ -167,7 +176,20 @@ def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     )
     has_names = "name" in roles or "id" in roles or "term" in names
     is_table = has_names and (has_gloss or "depth" in roles) and any(len(x) > 1 for x in below)
-    return len(row) > 1 and (is_sure or is_table or _heads_ids(row, below))
+    return len(row) > 1 and (
+        is_sure or is_table or _heads_ids(row, below) or _heads_codes(row, below)
+    )
+
+
+def _heads_codes(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """In any language: it has no code, while each row below has a code and a name."""
+
+    def kinds(cells: Sequence[str]) -> set[bool]:
+        return {codes.are_level_codes([cell.strip()]) for cell in cells if cell.strip()}
+
+    if len(below) < 2 or below[0][0].startswith(row[0] or "\n"):  # as `hg-1` does below `hg`
+        return False
+    return kinds(row) == {False} and all(len(kinds(cells)) == 2 for cells in below)
 
 
 def _heads_ids(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -11,7 +11,7 @@ _USUAL = {
     "id": "(?:unique|category|node|label)?(?:id|code|key)",
     "child": "child(?:category|node)?(?:id|code|name)?",
     "name": "(?:category|node|label)?name|label|title|category",
-    "depth": "(?:hierarchy|hierarchical)?(?:level|lvl|tier|depth)",
+    "depth": "(?:hierarchy|hierarchical)?(?:level|lvl|tier|depth|indent)",
     "level": r"(?:level|lvl|tier|l)\d+",
 }
 """Whole headers, in lower case and without spaces or punctuation."""

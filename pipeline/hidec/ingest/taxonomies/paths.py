@@ -1,7 +1,7 @@
 """The shape of paths: written in one cell, or with a column for each level."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,11 +33,11 @@ class Paths(NamedTuple):
 
     def _rows(self) -> Iterator[PathRow]:
         first = self.columns[0]
-        # Too many are refused here, as working out their notation takes ten times as long.
-        with_ancestors(x.split(SEPARATOR, MAX_DEPTH) for x in first.cells if isinstance(x, str))
-        # A line is one path. It is put in a list, so that no ` | ` is taken to part two paths.
-        cells = [x.cells if x.header else [[cell] for cell in x.cells] for x in self.columns]
-        parse = path_parser([cell for column in cells for cell in column])
+        if first.header:
+            cells = [column.cells for column in self.columns]
+            parse = path_parser([cell for column in cells for cell in column])
+        else:
+            cells, parse = [first.texts], _line_parser(first.texts)
         for n, (place, *row) in enumerate(zip(first.places, *cells, strict=True)):
             try:
                 *others, own = sorted((x for cell in row for x in parse(cell)), key=len) or [()]
@@ -102,6 +102,17 @@ def path_records(rows: Iterable[PathRow]) -> Iterator[Record]:
         parents = (ids.get(above) or SEPARATOR.join(above) or TOP,)
         for place in places.get(path, [""]):
             yield Record(place or SEPARATOR.join(path), key, names.get(path, path[-1]), parents)
+
+
+def _line_parser(lines: Sequence[str]) -> Callable[[str], list[Steps]]:
+    """A line is one path, whatever it holds. Working out a notation takes most of the time for a
+    large file, so lines that plainly use ` > ` are just split."""
+    steps = [line.count(SEPARATOR) for line in lines]
+    is_plain = sum(steps) == sum(line.count(">") for line in lines) and max(steps) < MAX_DEPTH
+    if is_plain and 2 * sum(map(bool, steps)) > len(lines):
+        return lambda line: [tuple(line.split(SEPARATOR))] if line else []
+    parse = path_parser([[line] for line in lines])
+    return lambda line: parse([line])
 
 
 def _id_and_name(ids: Column | None, names: Column | None, row: int) -> tuple[str, str]:

@@ -24,13 +24,18 @@ def choose_shape(columns: Columns) -> Shape:
     if not any(column.filled for column in columns):
         raise DataError("the taxonomy has no labels")
     if len(columns) == 1:
+        header = columns[0].header
+        if header and not headers.role_of(header) and not columns_of_labels(columns)[0]:
+            raise _unclear(columns)  # what passed for the header may be the first label
         return _of_names(columns[0])
-    if not any(column.header for column in columns) and _list_children(columns):
-        return Children(columns)
+    if not any(column.header for column in columns) and (shape := _without_header(columns)):
+        return shape
     parent = first(headers.likely(columns, "parent"))
     filled = [column for column in columns if column.filled]
     if not parent and (shape := _with_code_levels(filled)):
         return shape
+    if not parent and (pairs := evidence.coded_levels(filled)):
+        return Levels([name for _, name in pairs], [code for code, _ in pairs])
     paths, levels = columns_of_labels(_besides(columns, parent, *headers.usual(columns, "id")))
     _refuse_nested(columns, parent, [*paths, *levels])
     if parent and _gives_the_tree(parent, columns, paths, levels):
@@ -55,26 +60,26 @@ def _of_names(column: Column) -> Shape:
     return Paths([column])
 
 
-def _list_children(columns: Columns) -> bool:
-    """Whether lines with tabs and no header each hold a parent and its children."""
+def _without_header(columns: Columns) -> Shape | None:
+    """Each line holds an id and a path, or a parent and its children. None for codes and names."""
     parents, second = columns[:2]
     if any(text.casefold() == "root" for text in parents.texts):
-        return True
+        return Children(columns)
     if len(columns) == 2 and any(SEPARATOR in text for text in second.texts):
-        return False
+        return Paths([second], parents) if second.holds_paths else None
     full = [column for column in columns if all(column.texts)]
     rows = {*zip(*(column.texts for column in columns), strict=True)}
     # Unlike an id, a parent would come again, or be some line's child.
     for key in (x for x in full if x.holds_codes and len(x.distinct) == len(rows)):
         is_named = any(not x.holds_codes and x.distinct.isdisjoint(key.distinct) for x in full)
         if is_named and (key is parents or codes.suggest_rule(key.ids)):
-            return False
+            return None
     if len(columns) > 2 and len(parents.distinct) < len(parents.cells):
         raise DataError(
             "is a line a path, or a parent and its children? For paths, put ' > ' between"
             " the names; for children, start with a line of Root and the top-level labels"
         )
-    return True
+    return Children(columns)
 
 
 def _refuse_nested(columns: Columns, parent: Column | None, labels: Columns) -> None:
@@ -102,12 +107,13 @@ def _with_parents(parent: Column, columns: Columns) -> Shape:
     if child and not (key and name):
         return Parents(parent, None, child)
     worded = headers.likely(columns, "id")
+    coded = [column for column in columns if column.holds_codes and column.is_key]
     own = evidence.referred_to(parent, [x for x in [key, name, *worded] if x], columns)
     if name and own in (name, None) and (shape := _below_paths(parent, key, name, shortest=2)):
         return shape
     if not (key := key if own in (name, None) else own) and name and (own or not worded):
         return Parents(parent, None, name)
-    if not (key := key or first(worded if parent.filled else [*worded, *columns])):
+    if not (key := key or first(worded if parent.filled else [*worded, *coded, *columns])):
         raise DataError(
             f"no column holds the values of {parent}; call the labels' own column id or child;"
             f" its columns are: {listing([parent, *columns], 40)}"
@@ -173,9 +179,11 @@ def _with_a_label_a_row(columns: Columns, paths: Columns, key: Column | None) ->
     written = first(column for column in paths if column.holds_paths)
     others = _besides(columns, key, written, *headers.usual(columns, "depth"))
     name = evidence.name_column(others, beside_ids=bool(key and not written))
-    if written and name and len(paths) == 1 and headers.usual_role(name.header):
+    # Without ids, a `title` beside a `category` is that of a labelled row, and names no label.
+    is_own = bool(name and (key or name in paths or "name" in name.header.lower()))
+    if written and name and is_own and len(paths) == 1 and headers.usual_role(name.header):
         return _with_paths_and_names(written, key, name)
-    if written or len(paths) > 1:
+    if written or len(paths) > 1 or (paths and not is_own):
         return Paths(paths, key)
     ids, name = headers.likely(columns, "id"), name or key
     unread = [x for x in _besides(columns, key, name) if not headers.gloss_kind(x.header)]
@@ -188,14 +196,16 @@ def _with_a_label_a_row(columns: Columns, paths: Columns, key: Column | None) ->
     if key:
         kept = _rows_of_labels(key, name)
         key, name, unread = key.at(kept), name.at(kept), [column.at(kept) for column in unread]
-    if shape := _with_depths(key, name, unread) or (key and _with_prefixes(key, name)):
+    rule = codes.suggest_rule(key.ids) if key and all(key.ids) else None
+    if shape := _with_depths(key, name, unread, rule) or (key and _with_prefixes(key, name, rule)):
         return shape
     for column in unread:
         if shape := _with_unnamed_parents(column, key, name):
             return shape
     if key:
         return CodeList(key, name, None)
-    if not headers.role_of(name.header) and (unread or len(columns) == 1):
+    is_known = headers.role_of(name.header)
+    if any(not is_known or headers.RANK.search(column.header) for column in unread):
         raise _unclear(columns)
     return _of_names(name)
 
@@ -237,12 +247,16 @@ def _rows_of_labels(key: Column, name: Column) -> list[int]:
     return [n for n in rows if key.ids[n]]
 
 
-def _with_depths(key: Column | None, name: Column, others: Columns) -> Shape | None:
-    """An outline, if a column gives each row's level as a number or in words."""
-    for column in sorted(others, key=lambda column: not evidence.speaks_of_levels(column)):
+def _with_depths(
+    key: Column | None, name: Column, others: Columns, rule: codes.Rule | None
+) -> Shape | None:
+    """An outline, if a column gives each row's level. Against codes that form a tree, only one
+    that says so counts."""
+    stated = [column for column in others if evidence.speaks_of_levels(column)]
+    for column in stated if rule and rule.is_sure else [*stated, *_besides(others, *stated)]:
         if depths := evidence.depths_in(column, key):
             return Outline(key, name, depths, str(column))
-        if evidence.speaks_of_levels(column) and not (key and codes.suggest_rule(key.ids)):
+        if column in stated and not rule:
             raise DataError(
                 f"{column} may give each row's level, though the rows do not stand below their"
                 f" parents, or the list may be flat. To settle it, {SETTLE}"
@@ -250,9 +264,8 @@ def _with_depths(key: Column | None, name: Column, others: Columns) -> Shape | N
     return None
 
 
-def _with_prefixes(key: Column, name: Column) -> Shape | None:
+def _with_prefixes(key: Column, name: Column, rule: codes.Rule | None) -> Shape | None:
     """The codes tell the parents, unless indentation tells more of them."""
-    rule = codes.suggest_rule(key.ids) if all(key.ids) else None
     parents = codes.parents_of(key.ids, rule)
     depths = max(key.depths, name.depths, key=sum)
     indented = sum(depth > 1 for depth in depths)

@@ -223,6 +223,7 @@ def test_names_lose_their_footnote_marks(read, mark):
         ["TypeA", "TypeB", "PlanA", "PlanB"],
         ["Hotel **", "Hotel ***", "Hostel *"],
         ["Item [1]", "Item [2]"],
+        ["**Food**", "Tools"],
     ],
 )
 def test_names_that_really_end_so_are_kept(read, names):
@@ -301,3 +302,13 @@ def test_a_file_with_tabs_has_a_header_if_only_that_lacks_a_code(read, layout):
 )
 def test_other_columns_are_no_levels(read, content):
     assert read(content) == {"5": "Mugs", "6": "Pans", "7": "Saws"}
+
+
+def test_a_level_may_be_spelt_in_several_ways(read):
+    rows = "\n".join(lines(ZEROS, "{rank},{code},{name}")).replace("Detailed", "detailed.", 1)
+    assert read(f"Group,Code,Title\n{rows}") == expected(ZEROS)
+
+
+def test_codes_in_their_levels_columns_need_no_names(read):
+    found = read("\n".join(["Section,Division,Group", *lines(LETTERED, "{stairs}")]))
+    assert found["05.1"] == "B > 05 > 05.1"

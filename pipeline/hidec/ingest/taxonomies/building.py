@@ -83,6 +83,7 @@ def _without_footnotes(labels: list[Label]) -> list[Label]:
         label.id: mark
         for label in labels
         if not re.match("[a-z0-9]", label.name[-1])
+        and label.name[0] != "*"  # Markdown's emphasis
         and (mark := _FOOTNOTE.search(label.name, max(len(label.name) - 12, 0)))
     }
     if not found:

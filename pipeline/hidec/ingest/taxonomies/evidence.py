@@ -135,20 +135,23 @@ def depths_in(column: Column, key: Column | None) -> list[int] | None:
     numbers = [int(x[0]) for text in column.texts if (x := re.search(r"\d{1,9}", text))]
     if headers.usual([column], "depth") and len(numbers) == len(column.texts):
         return numbers
-    heights = {value: list[int]() for value in column.texts}
+    values = list(map(headers.bare, column.texts))
+    heights = {value: list[int]() for value in values}
     if key and key.holds_codes and not column.is_key:
-        value_of = dict(zip(key.ids, column.texts, strict=True))
+        value_of = dict(zip(key.ids, values, strict=True))
         for code, found in codes.possible_ancestors(key.ids).items():
             heights[value_of[code]].append(len({value_of[x] for x in found} - {value_of[code]}))
     usual = {value: statistics.median_low(own or [0]) for value, own in heights.items()}
     order = sorted(usual, key=usual.__getitem__)  # values that tie keep the order of the rows
-    depths = [order.index(value) for value in column.texts]
+    depths = list(map(order.index, values))
     is_steady = sum(own.count(usual[value]) for value, own in heights.items()) > 0.9 * len(depths)
     # Sections such as A and B are no prefixes, so the first two levels may tie.
     if is_steady and len({*usual.values()}) >= max(2, len(order) - 1):
         return depths
     steps = [y - x for x, y in pairwise(depths) if x < len(order) - 1]
-    is_outline = depths[0] == 0 and max(steps) == 1 and steps.count(1) > 2 / 3 * len(steps)
+    is_outline = (
+        depths[0] == 0 and max(steps, default=0) == 1 and steps.count(1) > 2 / 3 * len(steps)
+    )
     is_meant = speaks_of_levels(column) or headers.role_of(column.header) == "depth"
     return depths if is_outline and is_meant else None
 

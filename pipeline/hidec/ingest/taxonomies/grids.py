@@ -69,11 +69,12 @@ def from_table(table: Table) -> list[Column]:
             rows.append(list(map(_joined, header, row)))
             places.append(place)
     columns = _without_notes(columns_of(header, rows, places))
-    if any(map(headers.usual_role, header)) or not rows:
+    if any(map(headers.usual_role, header)) or not columns:
         return columns
+    header_number = min(table.numbers, default=2) - 1
     kept = set(columns[0].places)
     rows = [header, *(row for place, row in zip(places, rows, strict=True) if place in kept)]
-    places = [f"{table.unit} {table.numbers[0] - 1}", *columns[0].places]
+    places = [f"{table.unit} {header_number}", *columns[0].places]
     if shifted := _without_stairs(rows):
         return _headless(shifted, places)
     # Where the names move right with their codes, the header can only name the levels.
@@ -81,7 +82,7 @@ def from_table(table: Table) -> list[Column]:
         return _headless(shifted, places[1:])
     if not _is_row(columns):
         return columns
-    if len(columns) > 3 and table.numbers[0] > 2:  # shorter rows above it passed for a caption
+    if len(columns) > 3 and header_number > 1:  # shorter rows above it passed for a caption
         raise DataError("it has no header; add one, such as id, level 1, level 2 and so on")
     return _headless(rows, places)
 

@@ -1,6 +1,7 @@
 """What a header says that its column holds."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -87,7 +88,7 @@ def level_glossed(header: str, levels: Sequence[str]) -> int | None:
 
 
 def bare(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", header).casefold())
 
 
 @lru_cache(1024)

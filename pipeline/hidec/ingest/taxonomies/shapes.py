@@ -146,15 +146,15 @@ def _with_code_levels(columns: Columns) -> Shape | None:
     """A column of codes for each level, and one of names. A row has only its own code, or also
     those above it."""
     levels = evidence.code_levels(columns)
-    texts = [column for column in _besides(columns, *levels) if not column.holds_codes]
-    if not levels or not (name := evidence.name_column(texts)):
+    if not levels:
         return None
+    name = evidence.name_column([x for x in _besides(columns, *levels) if not x.holds_codes])
     rows = list(zip(*(level.texts for level in levels), strict=True))
     if any(sum(map(bool, row)) > 1 for row in rows):
-        return Levels(levels, names=name)
+        return Levels(levels, names=name) if name else None
     header = " + ".join(filter(None, (level.header for level in levels)))
     key = replace(levels[0], header=header, cells=list(map("".join, rows)))
-    kept = _rows_of_labels(key, name)
+    kept = _rows_of_labels(key, name := name or key)
     depths = [rows[n].index(key.cells[n]) for n in kept]
     return Outline(key.at(kept), name.at(kept), depths, "each code's column")
 

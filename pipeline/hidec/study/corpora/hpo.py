@@ -5,25 +5,19 @@ term there is a document, labelled with the broad terms among its ancestors.
 """
 
 import functools
-import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import TOP, Label, Taxonomy, rows_of
 from hidec.core.texts import Texts
+from hidec.ingest.taxonomies.building import Record
+from hidec.ingest.taxonomies.ontologies import read_obo
 
 PHENOTYPIC_ABNORMALITY = "HP:0000118"
 MAX_LABEL_DEPTH = 4
 MIN_LABEL_DOCUMENTS = 100
-
-
-@dataclass(frozen=True)
-class Term:
-    name: str
-    definition: str
-    parents: list[str]
 
 
 def multi_label(obo: Path) -> Corpus:
@@ -40,7 +34,7 @@ def multi_label(obo: Path) -> Corpus:
         return 1 + max(map(depth, inside), default=0)
 
     branch = [key for key in terms if PHENOTYPIC_ABNORMALITY in ancestors(key)]
-    defined = [key for key in branch if terms[key].definition]
+    defined = [key for key in branch if terms[key].description]
     size = Counter(above for key in defined for above in ancestors(key))
     broad = {k for k in branch if depth(k) <= MAX_LABEL_DEPTH and size[k] >= MIN_LABEL_DOCUMENTS}
     ids = {key: key for key in broad} | {PHENOTYPIC_ABNORMALITY: TOP}
@@ -49,7 +43,7 @@ def multi_label(obo: Path) -> Corpus:
         for key in sorted(broad)
     )
     documents = [key for key in defined if key not in broad and ancestors(key) & broad]
-    texts = Texts.of(f"{terms[key].name}. {terms[key].definition}" for key in documents)
+    texts = Texts.of(f"{terms[key].name}. {terms[key].description}" for key in documents)
     labels = taxonomy.sets_of_ids(ancestors(key) & broad for key in documents)
     return Corpus.of(taxonomy, documents, texts, labels)
 
@@ -74,15 +68,5 @@ def titles(obo: Path) -> Corpus:
     return replace(corpus, texts=Texts.of(terms[key].name for key in corpus.ids.to_pylist()))
 
 
-def _read_terms(obo: Path) -> dict[str, Term]:
-    terms = {}
-    for stanza in obo.read_text(encoding="utf-8").split("\n\n"):
-        tags = defaultdict(list)
-        for tag, value in re.findall(r"^(id|name|def|is_a|is_obsolete): (.*)$", stanza, re.M):
-            tags[tag].append(value)
-        if stanza.startswith("[Term]") and not tags["is_obsolete"]:
-            quoted = re.match(r'"((?:[^"\\]|\\.)*)"', "".join(tags["def"]))
-            definition = re.sub(r"\\(.)", r"\1", quoted[1].replace("\\n", " ")) if quoted else ""
-            parents = [value.split()[0] for value in tags["is_a"]]
-            terms[tags["id"][0]] = Term(tags["name"][0], definition, parents)
-    return terms
+def _read_terms(obo: Path) -> dict[str, Record]:
+    return {term.id: term for term in read_obo(obo.read_text(encoding="utf-8"))}

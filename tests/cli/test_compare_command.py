@@ -40,7 +40,7 @@ def test_it_prints_scores_verdict_nodes_and_rows(here):
     done = command("compare", here / "mixed", here / "old", here / "test.csv")
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert "By Micro-F1, B is better." in lines
-    assert any(line.startswith("whole answer right 0.7500 1.0000 +0.2500 (+0.") for line in lines)
+    assert any(line.startswith("exact match 0.7500 1.0000 +0.2500 (+0.") for line in lines)
     assert "Home > Pans 8 8 0 0.000 1.000" in lines
     assert "The answer changed in 8 rows: 8 fixed, 0 broken, 0 still wrong." in lines
     assert lines[-4:] == [
@@ -76,7 +76,7 @@ def test_a_model_against_itself_on_its_own_rows(here, tmp_path):
     done = command("compare", here / "old", here / "old", here / "old.csv", "--out", out)
     assert done.stdout.count("+0.0000 (+0.0000 to +0.0000)") == 3
     assert "The models give the same answers." in done.stdout
-    assert all(f"near copy in {name}'s training" in done.stderr for name in "AB")
+    assert all(f"near-duplicate in {name}'s training" in done.stderr for name in "AB")
     assert read_table(out).rows == []
 
 

@@ -52,8 +52,8 @@ def test_confidence_holds_for_new_products_and_for_new_variants(shop):
     assert abs(found["no_near_copy_confidence"] - found["no_near_copy_exact_match"]) < 0.1
     assert min(found["near_copy_exact_match"], found["near_copy_confidence"]) > 0.95
     done = command("evaluate", shop / "model", mixed)
-    assert "near copy in training" in done.stdout and "warning" not in done.stderr
-    assert "have a near copy" in command("evaluate", shop / "model", shop / "rows.csv").stderr
+    assert "near-duplicate in training" in done.stdout and "warning" not in done.stderr
+    assert "have a near-duplicate" in command("evaluate", shop / "model", shop / "rows.csv").stderr
 
 
 @pytest.mark.filterwarnings("ignore:the model has")
@@ -91,7 +91,7 @@ def test_label_names_as_rows_support_no_precision(tmp_path):
     names = [f"kind{n // 9} > thing{n}" for n in range(90)]
     data = table(tmp_path / "rows.csv", [(x.split(" > ")[1], x, "") for x in names])
     done = command("train", data, "--out", tmp_path / "model", *STACK)
-    assert "0 independent rows" in done.stderr and "whole answers right" not in done.stderr
+    assert "0 independent rows" in done.stderr and "exact match" not in done.stderr
     done = command("predict", tmp_path / "model", data, "--precision", 0.95)
     assert done.exit_code == 0 and "too few" in done.stderr
     answers = list(map(json.loads, done.stdout.splitlines()))

@@ -102,8 +102,8 @@ def _warn_of_copies(*predictions: Prediction) -> None:
     for name, share in shares.items():
         if share > min(0.5, min(shares.values()) + 0.1):
             log.warning(
-                f"warning: {share:.1%} of these rows have a near copy in {name}'s training. If it"
-                " was trained on them, its scores are too high: see train --hold-out"
+                f"warning: {share:.1%} of these rows have a near-duplicate in {name}'s training."
+                " If it was trained on them, its scores are too high: see train --hold-out"
             )
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hidec.models.trained import TrainedModel
 
 TITLES = {
-    "exact_match": "whole answer right",
+    "exact_match": "exact match",
     "micro_f1": "Micro-F1",
     "macro_f1_present": "Macro-F1, labels of these rows",
     "macro_f1": "Macro-F1, all labels",
@@ -67,9 +67,15 @@ def _near_copies(found: Diagnosis) -> ReportTable:
         [answers[kind], f"{x['rows']:,}", *(_share(x[key]) for key in x if key != "rows")]
         for kind, x in found.by_near_duplicate.items()
     ]
-    header = ["near copy in training", "rows", TITLES["exact_match"], "Micro-F1", "mean confidence"]
-    note = "Only the rows without a near copy show how well the model does on new texts."
-    return ReportTable("Near copies", header, rows, note)
+    header = [
+        "near-duplicate in training",
+        "rows",
+        TITLES["exact_match"],
+        "Micro-F1",
+        "mean confidence",
+    ]
+    note = "Only the rows without a near-duplicate show how well the model does on new texts."
+    return ReportTable("Near-duplicates", header, rows, note)
 
 
 def _first_errors(found: Diagnosis) -> ReportTable:
@@ -145,7 +151,7 @@ def _curves(found: Diagnosis) -> bytes:
         left.plot(bins.confidence, bins.accuracy, lw=1)
         areas = 12 + 300 * bins.rows / bins.rows.sum()
         left.scatter(bins.confidence, bins.accuracy, areas, label="a bin; more rows, more area")
-        left.set(title="Reliability", xlabel="confidence", ylabel="whole answers right")
+        left.set(title="Reliability", xlabel="confidence", ylabel="exact match")
         left.legend(loc="upper left", markerscale=0.5)
         if found.calibration:
             points = [found.coverage(x) for x in 1 - np.geomspace(0.7, 0.003, 40)]

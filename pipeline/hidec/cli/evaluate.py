@@ -105,7 +105,7 @@ def _warning(found: Diagnosis) -> str | None:
         return "this model has no calibration; train it again"
     if (has_duplicate := found.prediction.has_duplicate) is not None:
         is_high = has_duplicate.mean() > 0.5
-        sign = f"{has_duplicate.mean():.1%} of these rows have a near copy in training"
+        sign = f"{has_duplicate.mean():.1%} of these rows have a near-duplicate in training"
     elif not known.rows:
         return "this model has no calibration, as it had no labelled rows to hold out"
     else:

@@ -70,8 +70,8 @@ def prepared(folder: Path, data: Path, out: Path, given: Layout, mislabelled: bo
 
 def _options(model: TrainedModel, given: Layout) -> Iterator[str]:
     """Those of `hidec train` that the model is known to have had. It keeps no names of files."""
-    for title in given.text:
-        yield from ("--text-column", title)
+    for header in given.text:
+        yield from ("--text-column", header)
     if (recipe := model.provenance.get("recipe")) not in (None, "auto"):
         yield from ("--recipe", recipe)
     for name in model.provenance.get("given", []):

@@ -9,7 +9,7 @@ from typing import Any
 from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.io.cells import as_text, value_of
-from hidec.io.table import Table, title_key
+from hidec.io.table import Table, header_key
 
 DEEPEST_KEY = 6
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
@@ -103,4 +103,4 @@ def texts_of(table: Table, layout: Layout) -> list[str]:
 
 
 def are_same(names: list[str], others: list[str]) -> bool:
-    return list(map(title_key, names)) == list(map(title_key, others))
+    return list(map(header_key, names)) == list(map(header_key, others))

@@ -10,7 +10,7 @@ from typing import Any
 from hidec.core.errors import DataError, counted
 from hidec.ingest.columns import cells_of
 from hidec.io.cells import flattened
-from hidec.io.table import Table, title_key
+from hidec.io.table import Table, header_key
 
 PREDICTED = "predicted"
 CORRECTION = "correction"
@@ -99,7 +99,7 @@ def _corrections(table: Table) -> str:
 
 
 def _is_corrections(table: Table, name: str) -> bool:
-    return bool(own := _corrections(table)) and title_key(own) == title_key(name)
+    return bool(own := _corrections(table)) and header_key(own) == header_key(name)
 
 
 def _last(table: Table, name: str) -> str:
@@ -108,4 +108,4 @@ def _last(table: Table, name: str) -> str:
 
 def _is_named(header: str, name: str) -> bool:
     """A new column whose header is taken gets a number."""
-    return bool(re.fullmatch(rf"{name}( \(\d+\))?", title_key(header)))
+    return bool(re.fullmatch(rf"{name}( \(\d+\))?", header_key(header)))

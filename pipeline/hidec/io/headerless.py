@@ -10,7 +10,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from hidec.io.table import Hints, title_key
+from hidec.io.table import Hints, header_key
 
 LONGEST_NAME = 100
 """In characters. A longer cell is hardly a column's name."""
@@ -25,7 +25,7 @@ Column = Sequence[str]
 def made_up_header(rows: Sequence[Sequence[str]], hints: Hints) -> list[str] | None:
     """None if the first of these rows is the header itself."""
     first = rows[0]
-    if {*map(title_key, first)} & {*map(title_key, hints.named)}:
+    if {*map(header_key, first)} & {*map(header_key, hints.named)}:
         return None
     # Files that were joined end to end repeat their header, which is no evidence for a row.
     below = [row for row in rows[1:] if len(row) == len(first) and row != first]

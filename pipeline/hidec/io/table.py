@@ -27,8 +27,8 @@ Record = tuple[int, list[Any]]
 class Hints(NamedTuple):
     """What helps to find the table in a file."""
 
-    is_title: Callable[[str], object] = "text".__eq__
-    """Whether a cell, as its `title_key`, is a column name that a header is likely to hold."""
+    is_header: Callable[[str], object] = "text".__eq__
+    """Whether a cell, as its `header_key`, is a column name that a header is likely to hold."""
     named: Collection[str] = ()
     """Column names that the user has asked for."""
     sheet: str | None = None
@@ -43,8 +43,8 @@ class Hints(NamedTuple):
 
     def knows(self, cell: str) -> bool:
         """Whether it is a column name that was asked for, or a usual one."""
-        key = title_key(cell)
-        return bool(key) and (key in map(title_key, self.named) or bool(self.is_title(key)))
+        key = header_key(cell)
+        return bool(key) and (key in map(header_key, self.named) or bool(self.is_header(key)))
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,13 @@ class Table:
         return replace(self, rows=rows, numbers=[n for n, _ in records])
 
     def has(self, name: str) -> bool:
-        return title_key(name) in map(title_key, self.header)
+        return header_key(name) in map(header_key, self.header)
 
     def columns(self, name: str) -> list[list[Any]]:
         """The values of each column of that name, in any case, with None for an absent cell."""
-        places = [n for n, title in enumerate(self.header) if title_key(title) == title_key(name)]
+        places = [
+            n for n, header in enumerate(self.header) if header_key(header) == header_key(name)
+        ]
         if not places:
             raise DataError(f"{self.path} has no column {name!r}; {self.listed_columns()}")
         return [[value_of(row[place]) for row in self.rows] for place in places]
@@ -110,22 +112,22 @@ class Table:
     def repeats_header(self, row: Sequence[Any]) -> bool:
         """This happens where files were joined end to end, perhaps with their byte order marks."""
         return all(
-            as_text(value_of(cell)).lstrip("\N{BYTE ORDER MARK}") == title
-            for cell, title in zip(row, self.header, strict=True)
+            as_text(value_of(cell)).lstrip("\N{BYTE ORDER MARK}") == header
+            for cell, header in zip(row, self.header, strict=True)
         )
 
     def listed_columns(self) -> str:
-        return f"its columns are: {listing((title[:60] for title in self.header if title), 40)}"
+        return f"its columns are: {listing((header[:60] for header in self.header if header), 40)}"
 
-    def without(self, titles: Collection[str]) -> "Table":
-        kept = [n for n, title in enumerate(self.header) if title not in titles]
+    def without(self, headers: Collection[str]) -> "Table":
+        kept = [n for n, header in enumerate(self.header) if header not in headers]
         header, *rows = ([row[n] for n in kept] for row in [self.header, *self.rows])
         return replace(self, header=header, rows=rows)
 
     def with_columns(self, columns: Mapping[str, Sequence[Any]]) -> "Table":
         """A new column whose name is taken gets a number."""
         rows = [[*row, *new] for row, *new in zip(self.rows, *columns.values(), strict=True)]
-        new = distinct([*self.header, *columns], title_key)[len(self.header) :]
+        new = distinct([*self.header, *columns], header_key)[len(self.header) :]
         return replace(self, header=[*self.header, *new], rows=rows)
 
 
@@ -133,19 +135,19 @@ Opened = tuple[Table, Callable[[], Iterator[Record]]]
 """A table without its rows, and a way to go through them."""
 
 
-def title_key(title: str) -> str:
-    return " ".join(title.split()).casefold()
+def header_key(header: str) -> str:
+    return " ".join(header.split()).casefold()
 
 
-def distinct(titles: Sequence[str], key: Callable[[str], str] = str) -> list[str]:
+def distinct(headers: Sequence[str], key: Callable[[str], str] = str) -> list[str]:
     """A name that repeats becomes `name (2)`."""
-    taken, result = set(map(key, titles)), dict[str, str]()
+    taken, result = set(map(key, headers)), dict[str, str]()
     numbers = defaultdict[str, Iterator[int]](lambda: itertools.count(2))
-    for title in titles:
-        if key(title) in result:
-            numbered = (f"{title} ({number})" for number in numbers[key(title)])
-            title = next(x for x in numbered if key(x) not in taken and key(x) not in result)
-        result[key(title)] = title
+    for header in headers:
+        if key(header) in result:
+            numbered = (f"{header} ({number})" for number in numbers[key(header)])
+            header = next(x for x in numbered if key(x) not in taken and key(x) not in result)
+        result[key(header)] = header
     return list(result.values())
 
 
@@ -161,13 +163,13 @@ def is_remark(row: Sequence[str]) -> bool:
 def find_header(rows: Sequence[Sequence[str]], hints: Hints) -> tuple[int, int]:
     """The header's place among a file's first rows, and how many known column names it holds.
     Without any, it is the first row that is about as full as most, which a caption is not."""
-    named = set(map(title_key, hints.named))
-    filled = [[key for key in map(title_key, row) if key] for row in rows]
+    named = set(map(header_key, hints.named))
+    filled = [[key for key in map(header_key, row) if key] for row in rows]
     remarks = list(map(is_remark, rows))
     sizes = [len(row) for row, remark in zip(filled, remarks, strict=True) if row and not remark]
     usual, merits, above = statistics.median_high(sizes or [0]), [], 0
     for row, remark in zip(filled, remarks, strict=True):
-        found = {key for key in row if key in named or hints.is_title(key)}
+        found = {key for key in row if key in named or hints.is_header(key)}
         # Right below a row that is as full, a lone "Label" or "Text" is a value.
         may_head = len(row) > above or len(found) == len(row) > 1 or found & named
         is_full = 2 * len(row) > usual

@@ -14,14 +14,14 @@ from hidec.ingest.guess.survey import Column, Columns, unclear
 from hidec.ingest.guess.trees import NEARLY_ALL, are_flags, nests
 from hidec.ingest.notation import Notation, attempt
 from hidec.io.cells import flattened
-from hidec.io.table import Table, title_key
+from hidec.io.table import Table, header_key
 
 _OPTIONS = "--label-column, or each level's with --level-column (or table.labels, table.levels)"
 
 
 def label_columns(table: Table, columns: Columns, of_texts: bool = True) -> Layout:
     """`of_texts` is false for a taxonomy file, in which each row may have a name of its own."""
-    if "labels" in map(title_key, columns):
+    if "labels" in map(header_key, columns):
         return Layout(labels=["labels"])
     with_arrows = [name for name, x in columns.items() if x.mostly(r"(?s)^[^<]*>")]
     rivals = [x for x in matching(PATHS, columns) or with_arrows if columns[x].is_filled]
@@ -39,8 +39,9 @@ def label_columns(table: Table, columns: Columns, of_texts: bool = True) -> Layo
     if len(groups) != 1:
         raise unclear(table, "labels", [" + ".join(group) for group in groups], _OPTIONS)
     (group,) = groups
-    _mention_other_ranks(columns, group)
-    _refuse_levels_without_header(table, group[-1])
+    if of_texts:
+        _mention_other_ranks(columns, group)
+        _refuse_levels_without_header(table, group[-1])
     are_paths = len(group) == 1 or group[0] in with_arrows or _are_paths(columns, group)
     return Layout(labels=group) if are_paths else Layout(levels=group)
 

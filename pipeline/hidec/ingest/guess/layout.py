@@ -17,12 +17,12 @@ from hidec.ingest.guess.text_columns import text_columns
 from hidec.ingest.guess.trees import are_levels, keep_positions, refuse_vectors
 from hidec.ingest.notation import Notation, attempt, from_levels
 from hidec.io.cells import PATH_JOINER
-from hidec.io.table import Hints, Table, title_key
+from hidec.io.table import Hints, Table, header_key
 
 
 def hints_for(given: Layout, earlier: Layout = UNSET) -> Hints:
     """What helps to find the table in its file."""
-    known = set(map(title_key, earlier.text + earlier.label_columns))
+    known = set(map(header_key, earlier.text + earlier.label_columns))
     named = given.text + given.label_columns
     return Hints(
         lambda key: key in known or is_usual_header(key),
@@ -40,7 +40,7 @@ def suggest_layout(
     gives the flags for each."""
     layout = _with_label_columns(table, given, earlier, known)
     layout = suggest_text(table, layout, earlier)
-    if set(map(title_key, layout.text)) & set(map(title_key, layout.label_columns)):
+    if set(map(header_key, layout.text)) & set(map(header_key, layout.label_columns)):
         raise SettingsError("a column cannot hold both the text and the labels")
     return suggest_labels(table, layout, earlier, known).changed(
         drop_labels=list(dict.fromkeys(earlier.drop_labels + given.drop_labels)),
@@ -157,12 +157,7 @@ def _is_set(cell: Any) -> bool:
 def suggest_for_python(cells: Sequence[Any], known: Taxonomy | None) -> Layout:
     """Labels that a program passes are in the plain form, or are lists of levels."""
     _refuse_vectors([(cell,) for cell in cells], known)
-    try:
-        notation = suggest_arrow(cells, Notation())
-    except Ambiguous as doubt:
-        raise DataError(
-            f"is {doubt.cell[:200]!r} a path or a name? Write every path with ' > '"
-        ) from None
+    notation = suggest_arrow(cells, Notation())
     lists = _listed_names(cells, notation)
     longest = max(lists, key=len, default=())
     shapes = {getattr(cell, "shape", ()) for cell in cells}

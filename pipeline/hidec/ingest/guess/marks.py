@@ -37,8 +37,9 @@ class Verdict(IntEnum):
     YES = 2
 
 
-class Ambiguous(Exception):
+class Ambiguous(DataError):
     def __init__(self, cell: str, readings: list[Notation]) -> None:
+        super().__init__(f"is {cell[:200]!r} a path or a name? Write every path with ' > '")
         self.cell, self.readings = cell, readings
 
 
@@ -91,9 +92,11 @@ def suggest_arrow(cells: Iterable[Any], start: Notation) -> Notation:
     return replace(start, separator=_by_taxonomy(start, paths, []) or _arrow(paths))
 
 
-def suggest_separator(paths: Iterable[str], start: Notation) -> Notation:
-    """For strings that each hold one path, as the lines of a taxonomy file do."""
-    return replace(start, separator=_separator(start, _paths(paths), None))
+def suggest_separator(cells: Iterable[Any], start: Notation) -> Notation:
+    """For cells whose paths only ` | ` may join, as those of a taxonomy file."""
+    strings, items = _written(cells)
+    paths = _paths(items.union(*map(start.parts, strings)))
+    return replace(start, separator=_separator(start, paths, None))
 
 
 def _written(cells: Iterable[Any]) -> tuple[set[str], set[str]]:

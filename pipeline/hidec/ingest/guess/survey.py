@@ -10,7 +10,7 @@ from hidec.ingest.columns import cells_of, decoded, keys_in
 from hidec.ingest.guess.headers import is_usual_header
 from hidec.ingest.notation import is_flag
 from hidec.io.cells import flattened
-from hidec.io.table import Table, title_key
+from hidec.io.table import Table, header_key
 
 SAMPLE = 1000
 """So many rows show what a column holds."""
@@ -74,8 +74,8 @@ Columns = dict[str, Column]
 
 def survey(table: Table, taken: Collection[str] = ()) -> Columns:
     """The columns that have no role yet."""
-    keys = {*map(title_key, taken), "split"}
-    return {name: Column(table, name) for name in table.header if title_key(name) not in keys}
+    keys = {*map(header_key, taken), "split"}
+    return {name: Column(table, name) for name in table.header if header_key(name) not in keys}
 
 
 def unclear(table: Table, what: str, candidates: list[str], option: str) -> DataError:

@@ -15,7 +15,7 @@ from hidec.io.files import check_exists, read_json
 from hidec.io.formats import is_table, read_table
 from hidec.io.table import Hints, Table
 
-_TITLE = re.compile(f"({OLD}|{NEW})(?:label|path|category|id)?")
+_HEADER = re.compile(f"({OLD}|{NEW})(?:label|path|category|id)?")
 
 
 @dataclass(frozen=True)
@@ -108,14 +108,14 @@ def read_relabelling(
 
 def _read_table(path: Path, code_page: str | None) -> Table:
     hints = Hints(
-        lambda key: _TITLE.fullmatch(bare(key)), code_page=code_page, may_lack_header=False
+        lambda key: _HEADER.fullmatch(bare(key)), code_page=code_page, may_lack_header=False
     )
     table = read_table(path, hints)
     if not (table.has(OLD) and table.has(NEW)):
-        header = [x[1] if (x := _TITLE.fullmatch(bare(title))) else title for title in table.header]
+        header = [x[1] if (x := _HEADER.fullmatch(bare(name))) else name for name in table.header]
         table = replace(table, header=header)
-    for title in (OLD, NEW):
-        table.column(title)  # or it is refused
+    for name in (OLD, NEW):
+        table.column(name)  # or it is refused
     return table
 
 

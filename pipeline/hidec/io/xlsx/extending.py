@@ -29,7 +29,7 @@ def write(chunks: Iterable[Table], source: Source, target: Path) -> None:
     """The chunks have the source's columns, and then the new ones, of numbers and texts."""
     chunks = iter(chunks)
     head = next(chunks)
-    left = next((n for n, title in enumerate(head.header, 1) if title), 1)
+    left = next((n for n, header in enumerate(head.header, 1) if header), 1)
     first, *others = (
         replace(x, header=x.header[source.width :], rows=[row[source.width :] for row in x.rows])
         for x in chain([head], chunks)
@@ -88,8 +88,8 @@ class _Edit:
         self._widen_ranges(table)
         columns = table.find("{*}tableColumns")
         last = max(int(column.get("id")) for column in columns)
-        for number, title in enumerate(self.new.header, last + 1):
-            _child(columns, "tableColumn", id=number, name=spelt(title))
+        for number, header in enumerate(self.new.header, last + 1):
+            _child(columns, "tableColumn", id=number, name=spelt(header))
         columns.set("count", str(len(columns)))
         return True
 
@@ -101,8 +101,8 @@ class _Edit:
 
     def _widen_filter_name(self, book: Any) -> bool:
         """The workbook holds a filter's range a second time, and LibreOffice goes by that."""
-        titles = [sheet.get("name") for sheet in book.iterfind("{*}sheets/{*}sheet")]
-        wanted = "_xlnm._FilterDatabase", str(titles.index(self.new.sheet))
+        names = [sheet.get("name") for sheet in book.iterfind("{*}sheets/{*}sheet")]
+        wanted = "_xlnm._FilterDatabase", str(names.index(self.new.sheet))
         for name in book.iter("{*}definedName"):
             if (name.get("name"), name.get("localSheetId")) == wanted and name.text:
                 sheet, mark, area = name.text.rpartition("!")

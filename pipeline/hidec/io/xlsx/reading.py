@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hidec.core.errors import DataError, listing
 from hidec.io.cells import as_text, value_of
 from hidec.io.files import check_exists
-from hidec.io.table import FREE_CELLS, HEADER_ROWS, Hints, Opened, Table, find_header, title_key
+from hidec.io.table import FREE_CELLS, HEADER_ROWS, Hints, Opened, Table, find_header, header_key
 from hidec.io.xlsx.package import Source
 
 if TYPE_CHECKING:  # openpyxl is slow to import
@@ -71,7 +71,7 @@ def _choose_sheet(path: Path, book: "Workbook", hints: Hints) -> str:
     """The one that is asked for, or the first visible one with the most known column names."""
     if hints.sheet is not None:
         for name in book.sheets:
-            if title_key(name) == title_key(hints.sheet):
+            if header_key(name) == header_key(hints.sheet):
                 return name
         raise DataError(f"{path} has no sheet {hints.sheet!r}, only: {listing(book.sheets, 20)}")
 

@@ -61,7 +61,9 @@ def _write_book(chunks: Iterable[Table], file: IO[bytes]) -> None:
                 raise DataError(f"a sheet holds {MOST_ROWS:,} rows; write CSV or Parquet")
             for where, row in zip(table.places, table.rows, strict=True):
                 cells = zip(table.header, row, strict=True)
-                sheet.append([_cell(sheet, x, where, title in table.choices) for title, x in cells])
+                sheet.append(
+                    [_cell(sheet, x, where, header in table.choices) for header, x in cells]
+                )
         on_failure.pop_all()
     book.save(file)
 
@@ -71,12 +73,12 @@ def _write_header(sheet: Any, table: Table) -> None:
     from openpyxl.utils import get_column_letter
 
     sheet.freeze_panes = "A2"
-    for number, (title, width) in enumerate(zip(table.header, widths(table), strict=True), 1):
+    for number, (header, width) in enumerate(zip(table.header, widths(table), strict=True), 1):
         column = sheet.column_dimensions[get_column_letter(number)]
         column.width = width
-        if title in table.choices:
+        if header in table.choices:
             column.number_format = _AS_TYPED
-    cells = [_cell(sheet, title, "the header") for title in table.header]
+    cells = [_cell(sheet, header, "the header") for header in table.header]
     for cell in filter(None, cells):
         cell.font = Font(b=True)
     sheet.append(cells)
@@ -87,15 +89,15 @@ def _add_drop_downs(sheet: Any, table: Table) -> None:
     from openpyxl.utils import get_column_letter, quote_sheetname
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    if not (choices := {title: values for title, values in table.choices.items() if values}):
+    if not (choices := {header: values for header, values in table.choices.items() if values}):
         return
     hidden = sheet.parent.create_sheet("choices")
     hidden.sheet_state = "hidden"
     with closing(hidden):
         for row in zip_longest(*choices.values()):
             hidden.append([_cell(hidden, value, "a drop-down list") for value in row])
-    for number, (title, values) in enumerate(choices.items(), 1):
-        source, target = map(get_column_letter, (number, table.header.index(title) + 1))
+    for number, (header, values) in enumerate(choices.items(), 1):
+        source, target = map(get_column_letter, (number, table.header.index(header) + 1))
         rule = DataValidation(
             "list",
             formula1=f"{quote_sheetname(hidden.title)}!${source}$1:${source}${len(values)}",
@@ -113,8 +115,8 @@ def widths(table: Table) -> list[int]:
         return min(max((len(flattened(cell)) for cell in cells), default=0), at_most)
 
     return [
-        3 + max(longest([title, *cells], 60), longest(table.choices.get(title, ()), 150))
-        for title, *cells in zip(table.header, *table.rows[:200], strict=True)
+        3 + max(longest([header, *cells], 60), longest(table.choices.get(header, ()), 150))
+        for header, *cells in zip(table.header, *table.rows[:200], strict=True)
     ]
 
 

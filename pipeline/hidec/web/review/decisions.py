@@ -23,10 +23,10 @@ from hidec.ingest.notation import Notation, attempt
 from hidec.io.cells import ABSENT
 from hidec.io.formats import read_table, write_table
 from hidec.io.outputs import Outputs
-from hidec.io.table import Hints, Table, distinct, title_key
+from hidec.io.table import Hints, Table, distinct, header_key
 
 Cells = dict[str, Any]
-"""A row, by the `title_key` of each column."""
+"""A row, by the `header_key` of each column."""
 
 
 def _outputs(path: Path, data: Path) -> Outputs:
@@ -107,9 +107,9 @@ class Decisions:
 
         Text cells become strings, so that they give the same key when any format is read back.
         """
-        names = {title_key(name): name for name in distinct(table.header, title_key)}
+        names = {header_key(name): name for name in distinct(table.header, header_key)}
         self._header |= {key: name for key, name in names.items() if key not in self._header}
-        strings = {title_key(x): table.strings(x, joins_tokens=True) for x in self._columns.text}
+        strings = {header_key(x): table.strings(x, joins_tokens=True) for x in self._columns.text}
         found = defaultdict(list)
         for number, text in enumerate(texts_of(table, self._columns)):
             cells = dict(zip(names, table.rows[number], strict=True))
@@ -121,7 +121,7 @@ def _with_previous_columns(data: Table) -> Table:
     """Rename the input's columns that have the same names as those that a review adds."""
 
     def moved(name: str) -> str:
-        return f"previous {name}" if title_key(name) in (LABELS, REVIEWED_AT) else name
+        return f"previous {name}" if header_key(name) in (LABELS, REVIEWED_AT) else name
 
     return Table(data.path, list(map(moved, data.header)), data.rows, data.numbers, data.unit)
 

@@ -16,7 +16,7 @@ from hidec.ingest.notation import Notation, attempt
 from hidec.ingest.rows import check_readable
 from hidec.ingest.sources import Dataset
 from hidec.io.cells import flattened
-from hidec.io.table import Table, title_key
+from hidec.io.table import Table, header_key
 from hidec.models.trained import TrainedModel
 from hidec.predict.guesses import MOST_GUESSES, Guess, guesses_of
 from hidec.web.review.decisions import Decisions, key_of
@@ -107,9 +107,9 @@ def _next_batch(items: Iterable[tuple[str, T]], decisions: Decisions) -> dict[st
 
 
 def _context(table: Table, row: int, columns: Layout) -> list[tuple[str, str]]:
-    shown = set(map(title_key, columns.text + columns.labels + columns.levels))
+    shown = set(map(header_key, columns.text + columns.labels + columns.levels))
     return [
         (name, value if len(value) <= LONGEST_CONTEXT else f"{value[:LONGEST_CONTEXT]}…")
         for name, value in zip(table.header, map(flattened, table.rows[row]), strict=True)
-        if value.strip() and title_key(name) not in shown and not _ANSWER_COLUMN.fullmatch(name)
+        if value.strip() and header_key(name) not in shown and not _ANSWER_COLUMN.fullmatch(name)
     ]

@@ -73,7 +73,7 @@ def test_the_manuals_commands_run_from_a_wheel(user, tmp_path):
     assert user(shell).count('"predicted": ["Home > Kitchen > Mugs"]') == 3
     labelled = pd.read_excel(tmp_path / "labelled.xlsx", dtype=str)
     assert labelled[["SKU", "predicted"]].values.tolist() == [["0000", x] for x in KINDS.values()]
-    assert json.loads((tmp_path / "study/reports/metrics.json").read_text())["micro_f1"] > 0.5
+    assert json.loads((tmp_path / "study/reports/metrics.json").read_text())["test_micro_f1"] > 0.5
     assert "up to date" in user("cd study; dvc repro")
     user(f"python - <<'END'\n{python}END")
 

@@ -9,10 +9,9 @@ from scipy.sparse import csr_array
 from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Floats
 from hidec.evaluation.metrics import Outcomes, f1, micro_macro
-from hidec.models.stack.settings import StackSettings
+from hidec.models.stack.thresholds import MACRO_WEIGHT
 from peers.rule import Rule
 
-MACRO_WEIGHT = StackSettings().macro_weight
 THRESHOLDS = np.linspace(-0.8, 0.5, 27).round(2).tolist()
 LIFTS = (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.1)
 HALVES_AT = (10, 100, 1000)

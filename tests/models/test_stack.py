@@ -117,7 +117,7 @@ def test_products_are_the_dense_ones(texts):
     left, right = random_sparse((texts + 1, 30), 0.2)[1:], random_sparse((30, 7), 0.3, seed=1)
     right = sparse.csr_array(right * (np.arange(30) < 25)[:, None])
     right.eliminate_zeros()
-    bags = Bags(left.indptr, left.indices, left.data, left.data, np.zeros(30))
+    bags = Bags(left.indptr, left.indices, left.data, left.data, np.diff(left.indptr), np.zeros(30))
     table, each = WeightTable.of(right), left.toarray()[:, :, None] * right.toarray()
     assert len(table.indptr) <= 26
     np.testing.assert_allclose(table.product(bags, left.data), each.sum(axis=1), atol=1e-4)

@@ -151,7 +151,9 @@ def test_two_workers_change_models_under_load_without_a_failed_request(tmp_path)
     with running(model, tmp_path, "--workers", "2") as server, ThreadPoolExecutor() as pool:
         clients = [pool.submit(ask) for _ in range(3)]
         try:
-            wait_until(lambda: len(list(server.temporary.glob("*/histogram_*"))) == 2)  # both work
+            wait_until(
+                lambda: len(list(server.temporary.glob("*/*/histogram_*"))) == 2
+            )  # both work
             save_model(model, saw="second")
             until_all_say("second")
             (model / "weights.safetensors").write_bytes(b"")

@@ -20,7 +20,7 @@ from hidec.io.formats import TableFile, is_workbook, write_back
 from hidec.io.outputs import Outputs
 from hidec.io.table import Table
 from hidec.models import base
-from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNVERIFIED, Answerer
+from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNFAMILIAR, UNVERIFIED, Answerer
 from hidec.predict.drift import Drift
 from hidec.predict.predictor import Predictor
 
@@ -77,7 +77,9 @@ def run(
     if warning := drift.warning:
         log.warning(f"warning: {warning}")
     if answerer.target and (size := marks.total()):
-        kinds = [SHORTENED, ABSTAINED, NO_TEXT] + [UNVERIFIED] * (UNVERIFIED in marks)
+        kinds = [SHORTENED, ABSTAINED, NO_TEXT] + [
+            x for x in (UNFAMILIAR, UNVERIFIED) if x in marks
+        ]
         log.info(
             f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"
             f" the rows answered, {marks[''] / size:.1%} in full; to review:"

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from hidec.core.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy
+from hidec.core.taxonomy import MAX_DEPTH, ROOT, Floats, Ints, NodeSets, Taxonomy
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,13 @@ class Prediction:
     """From `Scores.decode_with_probabilities`: `sets`, with each node's probability."""
     has_duplicate: Any = None
     """From `TrainedModel.calibrated`: which documents have a near-duplicate in training."""
+    familiarities: Any = None
+    """From a stack, documents by three: how much each is like the training rows of its answer, of
+    the answer's parent, and of its top-level label, as standard scores."""
+
+    @property
+    def familiarity(self) -> Floats | None:
+        return None if self.familiarities is None else self.familiarities[:, 0]
 
     @classmethod
     def empty(cls, taxonomy: Taxonomy) -> Self:
@@ -40,10 +47,16 @@ class Prediction:
 
         return cls(*map(join, zip(*(vars(part).values() for _, part in parts), strict=True)))
 
-    def backed_off(self, taxonomy: Taxonomy, threshold: float | Floats) -> NodeSets:
-        """Without the nodes that are less probable. Each document may have its own threshold."""
+    def backed_off(
+        self, taxonomy: Taxonomy, threshold: float | Floats, deepest: int | Ints = MAX_DEPTH
+    ) -> NodeSets:
+        """Without the nodes that are less probable, or below the `deepest` level. Each document
+        may have its own limits."""
         nodes = self.node_probabilities.tocoo()
-        kept = nodes.data >= np.broadcast_to(threshold, nodes.shape[0])[nodes.row]
+        least, levels = (
+            np.broadcast_to(x, nodes.shape[0])[nodes.row] for x in (threshold, deepest)
+        )
+        kept = (nodes.data >= least) & (taxonomy.level[nodes.col] <= levels)
         return taxonomy.close(nodes.row[kept], nodes.col[kept], nodes.shape[0])
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 from scipy.sparse import csr_array
 
 from hidec.core.decoding import Prediction
 from hidec.core.settings import Settings
-from hidec.core.taxonomy import Bools, Floats, Ints, NodeSets
+from hidec.core.taxonomy import Bools, Floats, Ints, NodeSets, Taxonomy, last_nodes
 
 IDENTITY = np.array([1.0, 1.0, 0.0])
 L2_PENALTY = 1.0
@@ -20,6 +20,23 @@ ALPHA = 0.1
 """The chance that a threshold's true precision is below the bound by which it is chosen."""
 FEWEST_ROWS = 25
 """With fewer, the standard error of an accuracy may exceed 0.1."""
+UNFAMILIAR_SHARE = 0.06
+"""Of the held-out answers that a precision keeps whole, this share counts as unfamiliar."""
+FAMILIAR = -1.0
+"""A text that is within one standard deviation of the usual is never unfamiliar."""
+UNKNOWN_SHIFT = 2.0
+"""The familiarity of texts from unknown categories is taken to be lower by this much."""
+UNKNOWN_COST = 0.015
+"""Allowing for unknown categories lowers the mean confidence in held-out rows by this much."""
+
+
+class Kept(NamedTuple):
+    """What is left of some answers at a precision."""
+
+    sets: NodeSets
+    is_supported: Bools
+    """Whether the held-out rows show that precision for texts of this kind."""
+    is_unfamiliar: Bools
 
 
 class PrecisionTarget(NamedTuple):
@@ -27,6 +44,7 @@ class PrecisionTarget(NamedTuple):
     """Nodes that are less probable are left out of an answer."""
     bound: float
     """The precision that the held-out rows show for it."""
+    least_familiarity: float = -np.inf
 
 
 class Calibration(Settings):
@@ -41,6 +59,10 @@ class Calibration(Settings):
     """For each threshold, the rows that keep a node."""
     wrong: list[int]
     """For each threshold, the rows that keep a wrong node."""
+    least_familiarity: list[float] = Field(default_factory=list)
+    """For each threshold, that below which a text counts as unfamiliar, if the model can tell."""
+    unknown_odds: float = 0.0
+    """For a text of usual familiarity, the odds of an unknown category against a right answer."""
     with_duplicate: "Calibration | None" = None
     """The calibration of the texts that have a near-duplicate, which are easier."""
 
@@ -67,7 +89,7 @@ class Calibration(Settings):
             best = nodes.max(axis=1).toarray()
             return [int(((best >= threshold) & (best > 0)).sum()) for threshold in thresholds]
 
-        return cls(
+        found = cls(
             rows=len(right),
             exact_match=right.mean(),
             weights=_likeliest(_features(prediction.confidence), right),
@@ -75,13 +97,41 @@ class Calibration(Settings):
             answered=rows_keeping(p),
             wrong=rows_keeping(p - p.multiply(gold)),
         )
+        if (familiarity := prediction.familiarity) is None:
+            return found
+        kept = (familiarity[weakest >= min(threshold, weakest.max())] for threshold in thresholds)
+        least = [round(float(np.quantile(own, UNFAMILIAR_SHARE)), 3) for own in kept]
+        odds = _unknown_odds(found.confidence(prediction.confidence), familiarity)
+        return found.model_copy(update={"least_familiarity": least, "unknown_odds": odds})
 
-    def confidence(self, probability: Floats, has_duplicate: Bools | None = None) -> Floats:
-        """The chance of an exact match, from the model's own probability of its answer."""
-        own = np.exp(-np.logaddexp(0, -_features(probability) @ self.weights))
-        if has_duplicate is None or not self.with_duplicate:
-            return own
-        return np.where(has_duplicate, self.with_duplicate.confidence(probability), own)
+    def confidence(
+        self,
+        probability: Floats,
+        has_duplicate: Bools | None = None,
+        familiarity: Floats | None = None,
+    ) -> Floats:
+        """The chance of an exact match, from the model's own probability of its answer and from
+        whatever else is known of the text."""
+        chance = np.exp(-np.logaddexp(0, -_features(probability) @ self.weights))
+        if self.with_duplicate and has_duplicate is not None and has_duplicate.any():
+            chance = np.where(has_duplicate, self.with_duplicate.confidence(probability), chance)
+        return (
+            chance if familiarity is None else _discounted(chance, familiarity, self.unknown_odds)
+        )
+
+    def kept(self, tree: Taxonomy, prediction: Prediction, precision: float) -> Kept:
+        """An unfamiliar text keeps at most its answer's parent, or else its top-level label, and
+        only if it is plainly familiar there."""
+        thresholds, is_supported = self.targets(precision, prediction.has_duplicate)
+        if prediction.familiarities is None:
+            sets = prediction.backed_off(tree, thresholds)
+            return Kept(sets, is_supported, np.zeros(sets.shape[0], bool))
+        familiarity, of_parent, of_top = prediction.familiarities.T
+        own = familiarity >= min(self.target(precision).least_familiarity, FAMILIAR)
+        parent, top = of_parent >= FAMILIAR, of_top >= FAMILIAR
+        above = tree.level[last_nodes(prediction.sets)] - 1
+        deepest = np.select([own, parent, top], [tree.depth, above, np.minimum(above, 1)], 0)
+        return Kept(prediction.backed_off(tree, thresholds, deepest), is_supported, ~own)
 
     def targets(self, precision: float, has_duplicate: Bools | None) -> tuple[Floats, Bools]:
         """Each text's threshold, and whether the held-out rows support the precision for it.
@@ -94,7 +144,9 @@ class Calibration(Settings):
         if own.bound >= precision and may_borrow and is_better:
             other = own
         is_duplicate = False if has_duplicate is None else has_duplicate
-        threshold, bound = (np.where(is_duplicate, x, y) for x, y in zip(other, own, strict=True))
+        threshold, bound, _ = (
+            np.where(is_duplicate, *both) for both in zip(other, own, strict=True)
+        )
         return threshold, bound >= precision
 
     def _refutes(self, threshold: float, precision: float) -> bool:
@@ -109,10 +161,23 @@ class Calibration(Settings):
         bounds = np.nan_to_num(_beta_quantile(self.answered - wrong, wrong + 1, ALPHA))
         # The first keeps every held-out node. Far less probable ones have no evidence for them.
         thresholds = [min(self.thresholds[0], precision), *self.thresholds[1:]]
-        if (bounds >= precision).any():
-            first = int(np.argmax(bounds >= precision))
-            return PrecisionTarget(thresholds[first], bounds[first])
-        return PrecisionTarget(max(thresholds[bounds.argmax()], precision), bounds.max())
+        is_reached = bounds >= precision
+        place = int(is_reached.argmax() if is_reached.any() else bounds.argmax())
+        threshold = thresholds[place] if is_reached.any() else max(thresholds[place], precision)
+        return PrecisionTarget(threshold, bounds[place], *self.least_familiarity[place : place + 1])
+
+
+def _discounted(chance: Floats, familiarity: Floats, odds: float) -> Floats:
+    """Bayes' rule, if familiarity is normally distributed in known and in unknown categories."""
+    return chance / (1 + chance * odds * np.exp(-UNKNOWN_SHIFT * familiarity))
+
+
+def _unknown_odds(chance: Floats, familiarity: Floats) -> float:
+    """Nobody knows how many texts will be from unknown categories. These are the highest odds that
+    leave the confidence in known ones calibrated."""
+    tried = np.geomspace(1e-6, 1, 121)
+    costs = np.array([np.mean(chance - _discounted(chance, familiarity, x)) for x in tried])
+    return float(tried[costs <= UNKNOWN_COST].max(initial=0))
 
 
 def _features(probability: Floats) -> Floats:

@@ -123,10 +123,7 @@ class Diagnosis:
 
     def coverage(self, precision: float) -> Coverage:
         assert self.calibration
-        thresholds, is_supported = self.calibration.targets(
-            precision, self.prediction.has_duplicate
-        )
-        kept = self.prediction.backed_off(self.taxonomy, thresholds)
+        kept, is_supported, _ = self.calibration.kept(self.taxonomy, self.prediction, precision)
         answered, wrong = (is_supported & (x.sum(axis=1) > 0) for x in (kept, kept > self.gold))
         whole = is_supported & is_right(self.prediction.sets, kept)
         reached = 1 - wrong.sum() / answered.sum() if answered.any() else np.nan

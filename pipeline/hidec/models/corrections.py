@@ -61,9 +61,16 @@ class CorrectedScores(Scores):
 
     def decode(self) -> Prediction:
         rows, own, given = np.arange(self.size), self.own.decode(), self.given.decode()
-        both = Prediction.joined([(rows, own), (rows + self.size, given)])
+        both = Prediction.joined(
+            [(rows, replace(own, familiarities=None)), (rows + self.size, given)]
+        )
         taken = rows + self.size * self.is_corrected
-        return Prediction(both.sets[taken], both.confidence[taken], both.end_tokens[taken])
+        chosen = Prediction(both.sets[taken], both.confidence[taken], both.end_tokens[taken])
+        if own.familiarities is None:
+            return chosen
+        # The user has seen a corrected text, so it is never less familiar than usual.
+        least = np.where(self.is_corrected, 0, -np.inf)[:, None]
+        return replace(chosen, familiarities=np.maximum(own.familiarities, least))
 
     def probabilities(self) -> Floats:
         return self._either(self.own.probabilities(), self.given.probabilities())

@@ -86,7 +86,9 @@ class TrainedModel:
         if not self.calibration:
             return prediction
         has_duplicate = self.near_duplicates.has_duplicate(texts) if self.near_duplicates else None
-        confidence = self.calibration.confidence(prediction.confidence, has_duplicate)
+        confidence = self.calibration.confidence(
+            prediction.confidence, has_duplicate, prediction.familiarity
+        )
         if self.corrections:
             confidence[self.keeps_correction(prediction, texts)] = 1
         return replace(prediction, confidence=confidence, has_duplicate=has_duplicate)

@@ -20,6 +20,7 @@ MIN_PROBABILITY = 1e-5
 """A decoder is not asked for alternatives below a node that is less probable."""
 MOST_ANSWERS = 100
 SHORTENED, ABSTAINED, UNVERIFIED, NO_TEXT = "shortened", "abstained", "unverified", "no text"
+UNFAMILIAR = "unfamiliar"
 UNCALIBRATED = "this model was trained without labelled rows, so it has no calibration"
 
 
@@ -130,11 +131,12 @@ class Answerer:
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
         if calibration and self.precision:
-            thresholds, is_supported = calibration.targets(self.precision, prediction.has_duplicate)
+            sets, is_supported, is_unfamiliar = calibration.kept(tree, prediction, self.precision)
             is_supported = is_supported | self.model.keeps_correction(prediction, texts)
-            sets = prediction.backed_off(tree, thresholds)
-            cases = [sets.sum(axis=1) == 0, ~is_supported, is_right(prediction.sets, sets)]
-            columns["review"] = np.select(cases, [ABSTAINED, UNVERIFIED, ""], SHORTENED).tolist()
+            is_empty, is_whole = sets.sum(axis=1) == 0, is_right(prediction.sets, sets)
+            reasons = {UNFAMILIAR: is_unfamiliar, ABSTAINED: is_empty, UNVERIFIED: ~is_supported}
+            reasons |= {SHORTENED: ~is_whole}
+            columns["review"] = np.select([*reasons.values()], [*reasons], "").tolist()
             columns["best_guess"] = tree.paths_of(prediction.sets)
         columns["predicted"] = tree.paths_of(sets)
         if self.ids:
@@ -156,19 +158,27 @@ class Answerer:
         }
 
     def _alternatives(self, scores: Scores, prediction: Prediction) -> dict[str, list[Any]]:
-        """With one path a text, they share the chance that the answer is wrong."""
+        """Each gets its chance of an exact match, as the answer does. With one path a text, it
+        takes the answer's place. With several, it is added to the answer."""
         tree, p = self.model.taxonomy, scores.flat(MIN_PROBABILITY).astype(float)
         given = prediction.sets if self.model.multi_label else tree.deepest(prediction.sets)
         p[tree.label_sets(given).nonzero()] = 0
-        if not self.model.multi_label:
-            p *= ((1 - prediction.confidence) / p.sum(axis=1).clip(min=1e-30))[:, None]
+        confidence = prediction.confidence[:, None]
+        if self.model.multi_label:
+            p = np.minimum(confidence * p / (1 - p).clip(min=1e-30), 1 - confidence)
+        else:
+            # They share the chance that the answer is wrong, but keep their odds against it: where
+            # the calibration doubts the answer, it has no reason to trust another instead.
+            others = p.sum(axis=1, keepdims=True).clip(min=1e-30)
+            p *= np.minimum((1 - confidence) / others, confidence / (1 - others).clip(min=1e-30))
+        order, p = p, np.minimum(p, confidence)  # a network or a macro weight may pass one over
         columns: dict[str, list[Any]] = {}
         for rank in range(2, self.top_k + 1):
-            best = np.arange(len(p)), p.argmax(axis=1)
+            best = np.arange(len(p)), order.argmax(axis=1)
             paths = np.array(tree.names(tree.node_of_label[best[1]]), object)
-            columns[f"predicted_{rank}"] = np.where(p[best] > 0, paths, "").tolist()
-            columns[f"confidence_{rank}"] = p[best].round(4).tolist()
-            p[best] = 0
+            columns[f"predicted_{rank}"] = np.where(order[best] > 0, paths, "").tolist()
+            columns[f"confidence_{rank}"] = np.where(order[best] > 0, p[best], 0).round(4).tolist()
+            order[best] = 0
         return columns
 
 

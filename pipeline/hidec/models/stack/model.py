@@ -15,6 +15,7 @@ from hidec.core.threads import prefetching_map
 from hidec.io.files import write_json
 from hidec.io.mapped import MappedFile
 from hidec.models.base import FitContext, Model
+from hidec.models.stack.familiarity import Familiarity, Likeliest, signs
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.parts import HeldOut, Parts, shortlist
 from hidec.models.stack.ranker import Ranker
@@ -39,7 +40,8 @@ class StackModel(Model):
     _file = MappedFile()
 
     def _made_of(self, parts: Parts) -> Self:
-        self.space, self.terms, self.embedder, self.scorers, self.ranker, self.thresholds = parts
+        self.space, self.terms, self.embedder, self.scorers, self.ranker = parts[:5]
+        self.thresholds, self.familiarity = parts.thresholds, parts.familiarity
         self.batch_size = self.space.batch_size
         return self
 
@@ -61,22 +63,27 @@ class StackModel(Model):
     def score(self, texts: Texts) -> ThresholdedScores:
         self._file.check()
         vectors = self.embedder.vectors(texts) if self.embedder else np.empty((len(texts), 0))
-        found = shortlist(self.space, self.scorers, Inputs(texts, self.terms.bags(texts), vectors))
-        listed = self.ranker.probabilities(found.features)
-        return self._scores(found.spread(listed, self.space.sharpness))
+        bags = self.terms.bags(texts)
+        found = shortlist(self.space, self.scorers, Inputs(texts, bags, vectors))
+        listed, familiarities = self.ranker.probabilities(found.features), None
+        if self.familiarity:
+            svms = sum(scorer.gives_margins for scorer in self.scorers.values())
+            likeliest = Likeliest.of(self.space, svms, found.labels, found.features, listed)
+            own = signs(self.familiarity.seen, len(self.taxonomy.labels), bags, likeliest)
+            familiarities = self.familiarity.standardised(own)
+        return self._scores(found.spread(listed, self.space.sharpness), familiarities)
 
     def score_unseen(self, texts: Texts, rows: Ints) -> ThresholdedScores:
-        listed, unlisted = self.held_out.labels[rows].toarray(), self.held_out.unlisted[rows]
-        others = listed == 0
-        return self._scores(listed + others * (unlisted / others.sum(axis=1).clip(min=1))[:, None])
+        labels, unlisted, _, familiarities = self.held_out
+        others = (listed := labels[rows].toarray()) == 0
+        spread = listed + others * (unlisted[rows] / others.sum(axis=1).clip(min=1))[:, None]
+        return self._scores(spread, None if familiarities is None else familiarities[rows])
 
-    def _scores(self, labels: Floats) -> ThresholdedScores:
+    def _scores(self, labels: Floats, familiarities: Floats | None) -> ThresholdedScores:
         if not self.multi_label:
             labels /= labels.sum(axis=1, keepdims=True)  # in case no label is unlisted
-        threshold = 0.5 if self.multi_label else None
-        return ThresholdedScores(
-            self.taxonomy, len(labels), threshold, labels, self.thresholds, self.space.ends
-        )
+        common = self.taxonomy, len(labels), 0.5 if self.multi_label else None, labels
+        return ThresholdedScores(*common, self.thresholds, self.space.ends, familiarities)
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, ThresholdedScores]]:
         """The texts keep their order: nothing is padded, so sorting them would gain nothing."""
@@ -110,6 +117,8 @@ class StackModel(Model):
         write_json(folder / "stack.json", about | {"exact_match_bonus": bonus})
         arrays = {"endings": self.space.endings, "thresholds": thresholds, "weights": weights}
         arrays |= named("ranker", self.ranker.save())
+        if self.familiarity:
+            arrays |= named("familiarity", self.familiarity.save())
         if self.embedder:
             arrays |= named("embedder", self.embedder.save(folder))
         for name, scorer in self.scorers.items():
@@ -126,4 +135,6 @@ class StackModel(Model):
         per_label = arrays["thresholds"], arrays["weights"], about["exact_match_bonus"]
         terms, thresholds = Terms.load(folder), LabelThresholds(*per_label)
         embedder = Embedder.load(folder, own) if (own := part("embedder", arrays)) else None
-        return self._made_of(Parts(space, terms, embedder, scorers, ranker, thresholds))
+        familiarity = Familiarity.load(part("familiarity", arrays))
+        parts = Parts(space, terms, embedder, scorers, ranker, thresholds, familiarity)
+        return self._made_of(parts)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Floats, Ints
+from hidec.models.stack.familiarity import Familiarity
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.ranker import Ranker
 from hidec.models.stack.scorers.base import BaseScorer
@@ -22,6 +23,7 @@ class Parts(NamedTuple):
     scorers: dict[str, BaseScorer]
     ranker: Ranker
     thresholds: LabelThresholds
+    familiarity: Familiarity | None
 
 
 class HeldOut(NamedTuple):
@@ -33,6 +35,7 @@ class HeldOut(NamedTuple):
     """The probability of some other label."""
     rows: Ints
     """Those that were in a fold. The other rows are empty."""
+    familiarities: Floats | None = None
 
 
 def shortlist(space: LabelSpace, scorers: Mapping[str, BaseScorer], inputs: Inputs) -> Shortlist:

@@ -16,8 +16,9 @@ class StackSettings(Settings):
     folds: Annotated[int, Field(ge=2)] = 5
     shortlist: Count = 16
     """Labels that the ranker weighs for a text; more where texts have many."""
-    macro_weight: NonNegativeFloat = 0.05
-    """What a point of Macro-F1 is worth, in points of Micro-F1."""
+    macro_weight: NonNegativeFloat | None = None
+    """What a point of Macro-F1 is worth, in points of Micro-F1. Without it, a text's one path is
+    the most probable one, and several paths are chosen with a weight of 0.05."""
     leaves_only: bool = False
     """Whether every answer goes down to a leaf."""
     encoder: Annotated[str, Field(min_length=1)] | None = None

@@ -127,7 +127,7 @@ class LabelSpace:
         return columns
 
     @cached_property
-    def _relatives(self) -> Ints:
+    def relatives(self) -> Ints:
         """Labels by four columns: the label's ending, its own, its parent's and its top label's."""
         tree, nodes = self.taxonomy, self.taxonomy.node_of_label
         above = (tree.lineage[nodes, level] for level in ((tree.level[nodes] - 1).clip(min=1), 1))
@@ -164,7 +164,7 @@ class LabelSpace:
         size = min(self.size, len(self.answers))
         labels = mean.argpartition(-size, axis=1)[:, -size:].copy()  # a view would keep them all
 
-        rows, relatives = np.arange(len(mean))[:, None, None], self._relatives[labels]
+        rows, relatives = np.arange(len(mean))[:, None, None], self.relatives[labels]
         of_margins, of_shares = rows * total.shape[1] + relatives, rows * count + relatives[..., 1:]
         taken = [scores.take(of_margins) for scores in margins]
         features = [mean.take(of_shares[..., :1]), *(x[..., :1] for x in taken)]

@@ -42,6 +42,8 @@ class Bags:
     counts: Floats
     position_counts: Floats
     """Words count for less the later they come: a text tends to open with its subject."""
+    lengths: Ints
+    """Each text's number of words, the unknown ones included."""
     kinds: Ints
     """WORD, PAIR or NGRAM, for each of all the terms that there are."""
 
@@ -63,14 +65,17 @@ class Bags:
 
     def take(self, rows: Ints) -> "Bags":
         plain, weighted = (self.matrix(x)[rows] for x in (self.counts, self.position_counts))
-        return Bags(plain.indptr, plain.indices, plain.data, weighted.data, self.kinds)
+        columns = plain.indptr, plain.indices, plain.data, weighted.data
+        return Bags(*columns, self.lengths[rows], self.kinds)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        lengths = np.concatenate([[0], *(np.diff(part.bounds) for part in parts)])
-        columns = zip(*((x.terms, x.counts, x.position_counts) for x in parts), strict=True)
-        terms, counts, by_position = map(np.concatenate, columns)
-        return cls(lengths.cumsum(dtype=np.int32), terms, counts, by_position, parts[0].kinds)
+        bounds = np.concatenate([[0], *(np.diff(x.bounds) for x in parts)]).cumsum(dtype=np.int32)
+        columns = zip(
+            *((x.terms, x.counts, x.position_counts, x.lengths) for x in parts), strict=True
+        )
+        terms, counts, by_position, lengths = map(np.concatenate, columns)
+        return cls(bounds, terms, counts, by_position, lengths, parts[0].kinds)
 
 
 class WordSequence:
@@ -169,7 +174,7 @@ class Terms:
         by_position = np.add.reduceat(half / (half + np.float32(uses & _LOW)), edges[:-1])
         counts = np.log2(1 + np.float32(edges[1:] - edges[:-1])), np.log2(1 + by_position)
         bounds, terms = entries.searchsorted(texts), entries & _LOW
-        return Bags(bounds.astype(np.int32), terms.astype(np.int32), *counts, self.kinds)
+        return Bags(bounds.astype(np.int32), terms.astype(np.int32), *counts, lengths, self.kinds)
 
     def _spell(self, word: str) -> bytes:
         """As C integers: the word's own column or else -1, and the columns of its n-grams."""

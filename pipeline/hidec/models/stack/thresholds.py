@@ -17,6 +17,7 @@ from hidec.core.taxonomy import Floats
 
 LOWEST = 0.02
 ROUNDS = 12
+MACRO_WEIGHT = 0.05
 UNINFORMED = 1 / 3
 """The threshold where no text was held out. It suits an F1 of two thirds."""
 
@@ -29,10 +30,17 @@ class LabelThresholds(NamedTuple):
     unsure answer would stop early even where that gains next to nothing."""
 
     @classmethod
-    def of(cls, chances: csr_array, macro_weight: float) -> Self:
+    def most_probable(cls, labels: int) -> Self:
+        """For one path a text. Only an exact match is worth anything, so the likeliest path wins.
+        On validation rows, that is as good in F1, and no alternative can be more probable."""
+        return cls(np.zeros(labels), np.zeros(labels), 1.0)
+
+    @classmethod
+    def of(cls, chances: csr_array, macro_weight: float | None) -> Self:
         """From held-out texts by labels: the probability that the label applies. The scores are
         those that the probabilities expect, as a rare label has too few texts to count its own."""
         p, labels, size = chances.data, chances.indices, chances.shape[1]
+        macro_weight = MACRO_WEIGHT if macro_weight is None else macro_weight
         if not len(p):
             return cls(np.full(size, UNINFORMED), np.ones(size))
         thresholds, gold = np.full(size, LOWEST), np.bincount(labels, p, size)
@@ -51,6 +59,7 @@ class ThresholdedScores(FlatScores):
     per_label: LabelThresholds
     ends: np.ndarray
     """The labels at which a path may end."""
+    familiarities: Floats | None = None
 
     def under(self, node: int) -> Self:
         ends = self.ends[self.taxonomy.labels_under(node)[self.ends]]
@@ -59,7 +68,9 @@ class ThresholdedScores(FlatScores):
     def decode(self) -> Prediction:
         tree, rows = self.taxonomy, np.arange(self.size)
         thresholds, weights, bonus = self.per_label
-        if self.threshold is None:
+        if self.threshold is None and not weights.any():
+            documents, labels = rows, self.ends[self.labels.take(self.ends, axis=1).argmax(axis=1)]
+        elif self.threshold is None:
             # Labels by documents, and in place: with thousands of labels, memory sets the pace.
             p = self.labels.T.copy()
             gains = tree.label_descent @ p
@@ -79,4 +90,5 @@ class ThresholdedScores(FlatScores):
             # `under` rules out a label's other parents, which its answer still implies.
             taken = tree.label_sets(sets).toarray() & (self.labels > 0)
             confidence = np.where(taken, self.labels, 1 - self.labels).prod(axis=1)
-        return Prediction(sets, confidence, np.zeros(self.size, np.int64))
+        end_tokens = np.zeros(self.size, np.int64)
+        return Prediction(sets, confidence, end_tokens, familiarities=self.familiarities)

@@ -13,6 +13,7 @@ from hidec.core.taxonomy import Floats, Ints
 from hidec.models.base import FitContext
 from hidec.models.checkpoints import Checkpoint
 from hidec.models.stack.examples import examples_of
+from hidec.models.stack.familiarity import Familiarity, Likeliest, seen_words, signs
 from hidec.models.stack.folds import Fold, are_typical, folds_of
 from hidec.models.stack.parts import HeldOut, Parts, shortlist
 from hidec.models.stack.prior import HALF_TRUST_ROWS, Prior
@@ -65,12 +66,20 @@ def fit_parts(settings: StackSettings, task: Task, fitting: FitContext) -> tuple
             for name in ("labels", "features")
         )
         ranker, held_out = _ranked(task, space, folds, labels, features, fitting.seed)
+        svms = sum(scorer.gives_margins for scorer in chosen.values())
+        p = [ranker.probabilities(features[x]) for x in batches.chunks(np.arange(len(labels)), 256)]
+        likeliest = Likeliest.of(space, svms, labels, features, np.concatenate(p))
+        familiarity, held_out = _familiar(task, data, folds, likeliest, held_out)
     else:
-        ranker, held_out = _unranked(space, scorers, data)
-    chances = held_out.labels if task.multi_label else held_out.labels @ tree.label_ancestry
-    thresholds = LabelThresholds.of(chances, settings.macro_weight)
+        (ranker, held_out), familiarity = _unranked(space, scorers, data), None
+    if task.multi_label or settings.macro_weight is not None:
+        chances = held_out.labels if task.multi_label else held_out.labels @ tree.label_ancestry
+        thresholds = LabelThresholds.of(chances, settings.macro_weight)
+    else:
+        thresholds = LabelThresholds.most_probable(len(tree.labels))
     fitting.report(1, "")
-    return Parts(space, terms, data.vectors.embedder, scorers, ranker, thresholds), held_out
+    parts = Parts(space, terms, data.vectors.embedder, scorers, ranker, thresholds, familiarity)
+    return parts, held_out
 
 
 def _ranked(
@@ -101,6 +110,26 @@ def _ranked(
     unlisted[found] = p[:, -1]
     chances = csr_array((p[:, :-1].ravel(), places), gold.shape)
     return ranker, HeldOut(chances, unlisted, rows[is_new & is_fair])
+
+
+def _familiar(
+    task: Task, data: TrainingSet, folds: list[Fold], likeliest: Likeliest, held_out: HeldOut
+) -> tuple[Familiarity | None, HeldOut]:
+    """`likeliest` is that of each fold's rows and near-duplicates in turn."""
+    size, label_count, start = len(task.texts), data.labels.shape[1], 0
+    found, best = np.zeros((size, 6)), np.zeros(size, np.int64)
+    for fold in folds:
+        rest = data.without(held := np.concatenate(fold))
+        span = slice(start, start + len(fold.rows))
+        own = Likeliest(likeliest.labels[span], likeliest.margins[span])
+        seen = seen_words(rest.bags, rest.labels)
+        found[fold.rows] = signs(seen, label_count, data.bags.take(fold.rows), own)
+        best[fold.rows], start = own.labels[:, 0], start + len(held)
+    rows = np.intersect1d(held_out.rows, task.independent)
+    usual = found[rows[data.labels[rows, best[rows]] > 0]] if len(rows) else found[:0]
+    if not (familiarity := Familiarity.of(seen_words(data.bags, data.labels), usual)):
+        return None, held_out
+    return familiarity, held_out._replace(familiarities=familiarity.standardised(found))
 
 
 def _unranked(

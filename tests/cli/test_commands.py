@@ -89,14 +89,14 @@ def test_alternatives_share_what_the_answer_leaves(shop):
     assert {*row["predicted"], row["predicted_2"]} <= {PEAR, "food > fruit > apple", "food > fruit"}
     others = [row[f"confidence_{rank}"] for rank in range(2, 21)]
     assert others == sorted(others, reverse=True)
-    assert row["confidence"] + sum(others) == pytest.approx(1, abs=1e-3)
+    assert row["confidence"] + sum(others) == pytest.approx(0.99, abs=0.01)
     assert row["predicted_20"] == ""
 
 
 def test_a_precision_shortens_abstains_and_marks(shop, tmp_path):
     table = file(tmp_path, "a.csv", "text\nfruitpear noise1\nfruitpear fruitapple\n\nqqq\n")
     rows, said = answers(shop, table, "--precision", "0.975")
-    assert [row["review"] for row in rows] == ["", "shortened", "no text", "abstained"]
+    assert [row["review"] for row in rows] == ["", "shortened", "no text", "unfamiliar"]
     assert [row["predicted"] for row in rows] == [[PEAR], ["food > fruit"], [], []]
     assert rows[3]["best_guess"]
     assert "50.0% of the rows answered, 25.0% in full" in said

@@ -53,7 +53,7 @@ def test_the_stored_curve_is_what_backing_off_gives():
 def test_few_rows_cannot_support_a_high_precision():
     prediction, _ = overconfident(20, 0)
     target = Calibration.of(prediction, prediction.sets).target(0.95)
-    assert target == (0.95, pytest.approx(0.1 ** (1 / 20)))
+    assert target[:2] == (0.95, pytest.approx(0.1 ** (1 / 20)))
 
 
 def test_the_calibration_error_by_hand():

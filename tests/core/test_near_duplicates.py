@@ -2,9 +2,13 @@
 
 import itertools
 import math
+import re
+import zlib
 from collections import Counter
 
 import numpy as np
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from hidec.core.near_duplicates import NearDuplicateIndex
 from samples import variant_rows
@@ -46,6 +50,28 @@ def test_texts_without_spaces_or_words_are_told_apart():
     ]
     texts += [f"红蓝 {n}" for n in range(40)]
     assert partition(NearDuplicateIndex.of(texts).groups()[:6]) == partition([0, 0, 1, 2, 3, 4])
+
+
+def plain_signature(text, index):
+    plain, draws = " ".join(text.casefold().split())[:20_000], []
+    weights = dict(zip(index.words.tolist(), index.weights.tolist(), strict=True))
+    for word in re.findall(r"[^\W_]+", plain) or plain or " ":
+        number = zlib.crc32(word.encode()) or 1
+        x = number * 64 + np.arange(64, dtype=np.uint64)
+        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
+        x = (x ^ x >> 27) * 0x94D049BB133111EB
+        x ^= x >> 31
+        times = np.float32(-np.log(((x >> 12) + 0.5) / 2**52) / weights.get(number, weights[0]))
+        draws.append(times.view(np.uint32) & 0xFFFFFF00 | x.astype(np.uint8))
+    return np.min(draws, axis=0).astype(np.uint8)
+
+
+@given(st.lists(st.text("aB1_ -\x1c\nß", max_size=9), min_size=1, max_size=5))
+@example(["a" * 19_998 + " bc d"])
+def test_signatures_are_the_plain_ones(texts):
+    index = NearDuplicateIndex.of(texts)
+    np.testing.assert_equal(index.signatures, np.array([plain_signature(x, index) for x in texts]))
+    assert all(index.has_duplicate([text])[0] for text in texts)
 
 
 def test_signatures_agree_as_often_as_the_plain_formula_says():

@@ -1,7 +1,9 @@
 """The stack's parts against plain ones, and the stack as a whole."""
 
+import tempfile
 from collections import Counter
-from dataclasses import replace
+from dataclasses import astuple, replace
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -15,24 +17,27 @@ import hidec
 from hidec.core.corpus import Corpus
 from hidec.core.decoding import TopDownScores
 from hidec.core.errors import DataError, SettingsError
+from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.progress import silent
 from hidec.core.texts import Texts
 from hidec.models import checkpoints, folder
 from hidec.models.stack import model as stack
-from hidec.models.stack import negatives, svm, terms
+from hidec.models.stack import negatives, svm, terms, weight_table
 from hidec.models.stack.folds import folds_of
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.scorers import BASE_SCORERS, BaseScorer, KeywordRules, LabelNameMatch
 from hidec.models.stack.scorers.base import TrainingSet
+from hidec.models.stack.scorers.svms import pruned
 from hidec.models.stack.shortlist import LabelSpace
 from hidec.models.stack.terms import Bags, Terms, WordSequence
 from hidec.models.stack.thresholds import LabelThresholds, ThresholdedScores
-from hidec.models.stack.weight_table import FEW_TERMS, WeightTable
+from hidec.models.stack.weight_table import WeightTable
 from hidec.models.task import Task
 from hidec.models.trained import TrainedModel
+from hidec.text.ngram_hashes import NgramHashes
 from hidec.train.finish import finish
 from hidec.train.recipes import recipe_spec
-from samples import DIAMOND, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
+from samples import DIAMOND, RELEASED, SHOP, shop_corpus, shop_task, taxonomies, tiny_spec
 
 STACK = {"model": "stack"}
 sentences = st.lists(st.lists(st.sampled_from(["a", "ab", "abc", "é", "b1"])).map(" ".join))
@@ -112,10 +117,12 @@ def test_in_a_large_problem_a_block_gets_its_rows_their_likes_and_a_sample(monke
         assert len(rows) <= 40
 
 
-@pytest.mark.parametrize("texts", [0, 1, 9, FEW_TERMS])
-def test_products_are_the_dense_ones(texts):
+@pytest.mark.parametrize("few_terms", [0, 500])
+@pytest.mark.parametrize("texts", [0, 1, 9])
+def test_products_are_the_dense_ones(texts, few_terms, monkeypatch):
+    monkeypatch.setattr(weight_table, "FEW_TERMS", few_terms)
     left, right = random_sparse((texts + 1, 30), 0.2)[1:], random_sparse((30, 7), 0.3, seed=1)
-    right = sparse.csr_array(right * (np.arange(30) < 25)[:, None])
+    right = sparse.csr_array(right * (np.arange(30) % 15 < 10)[:, None])
     right.eliminate_zeros()
     bags = Bags(left.indptr, left.indices, left.data, left.data, np.diff(left.indptr), np.zeros(30))
     table, each = WeightTable.of(right), left.toarray()[:, :, None] * right.toarray()
@@ -123,6 +130,17 @@ def test_products_are_the_dense_ones(texts):
     np.testing.assert_allclose(table.product(bags, left.data), each.sum(axis=1), atol=1e-4)
     largest = table.reduced(np.maximum, bags, left.data)
     np.testing.assert_allclose(largest, each.max(axis=1), atol=1e-4)
+    ones = left.astype(bool).toarray() @ right.toarray()
+    np.testing.assert_allclose(table.product(bags), ones, atol=1e-4)
+
+
+def test_pruning_drops_the_weights_of_little_effect_and_keeps_the_mean_margin():
+    rows = sparse.csr_array(np.array([[0.1, 1, 0], [0.1, 0, 0]], np.float32))
+    weights = sparse.csr_array(np.array([[0.5, 2], [0.5, 0.05], [1, 0]], np.float32))
+    kept, bias = pruned(weights, np.ones(2, np.float32), rows, least=0.1)
+    assert kept.nnz == 2 and kept.toarray().tolist() == [[0, 2], [0.5, 0], [0, 0]]
+    np.testing.assert_allclose((rows @ kept).mean(axis=0) + bias, (rows @ weights).mean(axis=0) + 1)
+    assert bias.dtype == np.float32
 
 
 @given(sentences, sentences, st.booleans(), st.sampled_from([1, 1000]))
@@ -141,6 +159,20 @@ def test_bags_are_plain_counts(known, new, short, at_once):
                 for term in (word, *pair, *((x,) for x in found.ngrams_of(word))):
                     counts[term] += weight(n)
             np.testing.assert_allclose(2**row - 1, [counts[x] for x in columns], rtol=1e-4)
+
+
+@given(sentences, sentences, st.booleans())
+def test_stored_terms_give_the_bags_of_plain_ones(known, new, short):
+    texts = ["ab é", f"{'ab' * 30} \U00020000 a\U0001d49c", *known]
+    plain = replace(Terms.of(WordSequence(texts), 1), short=short)
+    with tempfile.TemporaryDirectory() as scratch:
+        plain.save(Path(scratch))
+        Terms.load(Path(scratch)).save(Path(scratch))
+        stored = Terms.load(Path(scratch))
+    assert isinstance(stored.ngrams, NgramHashes) == short
+    for asked in (new, [*texts, "ab" * 31, *new]):
+        found, expected = stored.bags(asked), plain.bags(asked)
+        np.testing.assert_equal(astuple(found), astuple(expected))
 
 
 def test_supervised_term_weights_are_left_out_of_many_rows_unless_asked_for():
@@ -344,6 +376,25 @@ def test_labels_without_rows_are_found_by_name_when_they_are_too_many_to_be_all_
     rows = [(f"{how} {texts[n]}", paths[n]) for n in range(5) for how in ("one", "two", "old")]
     model = hidec.Classifier(settings=STACK, taxonomy=tmp_path / "tree.txt")
     assert model.fit(*zip(*rows, strict=True)).predict(texts) == [[path] for path in paths]
+
+
+def test_a_text_gets_the_same_answer_alone_as_in_a_batch():
+    predictor = hidec.Predictor.load(RELEASED / "format-10/familiar")
+    texts = [*shop_corpus(40, multi_label=False).texts, "", "unheard of"]
+    for text, among in zip(texts, predictor.answer(texts), strict=True):
+        (alone,) = predictor.answer([text])
+        assert alone == among | {"confidence": pytest.approx(among["confidence"], abs=2e-4)}
+
+
+def test_near_duplicates_are_looked_for_only_if_they_change_the_confidence(monkeypatch):
+    monkeypatch.setattr(NearDuplicateIndex, "has_duplicate", search := mock.Mock(return_value=None))
+    trained = folder.load(RELEASED / "format-6/auto")
+    without = replace(trained, calibration=trained.calibration.with_duplicate)
+    hidec.Predictor(without).answer(["books"])
+    assert not search.called
+    hidec.Predictor(trained).answer(["books"])
+    without.predict(Texts.of(["books"]))  # an evaluation reports them
+    assert search.call_count == 2
 
 
 def test_a_shortlist_keeps_no_array_of_all_labels_alive():

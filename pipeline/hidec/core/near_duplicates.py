@@ -17,11 +17,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hidec.core.search import search
 from hidec.core.taxonomy import Bools, Floats, Ints, incidence
 
 Signatures = NDArray[np.uint8]
 """Texts by hashes. Four neighbouring hashes make a band."""
-HASHES = 64
+HASHES, BANDS = 64, 16
 LEAST_SIMILARITY = 0.6
 COMPARED = 4
 """A text is compared with at most so many of those that share a band with it."""
@@ -29,6 +30,9 @@ LONGEST_TEXT, CHUNK = 20_000, 256
 # In Chinese, Japanese and Thai, which have no spaces, each letter stands for a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_ASCII_WORDS = bytes(c if bytes([c]).isalnum() else 32 for c in range(256)).lower()
+_SEEDS = np.arange(HASHES, dtype=np.uint64)[:, None]
+_BAND_NUMBERS, _FOLLOWING = np.arange(BANDS) << 32, np.arange(COMPARED)[:, None]
 
 
 @dataclass(frozen=True)
@@ -93,24 +97,27 @@ class NearDuplicateIndex:
         order = np.argsort(keys, axis=None, kind="stable")
         return keys.ravel()[order], order // keys.shape[1]
 
-    def _matches(self, signatures: Signatures) -> Iterator[Ints]:
-        """Pairs of a given text and a near-duplicate of it, as two rows."""
+    def _matches(self, signatures: Signatures) -> Iterator[tuple[Ints, Ints]]:
+        """Some of the given texts, and a near-duplicate of each."""
         keys, owners = self._bands
         for start in range(0, len(signatures), CHUNK):
-            own = _band_keys(signatures[start : start + CHUNK])
-            places = (keys.searchsorted(own)[..., None] + np.arange(COMPARED)).clip(
-                0, len(keys) - 1
-            )
-            shared = keys[places] == own[..., None]
-            pairs = np.stack([start + shared.nonzero()[0], owners[places[shared]]])
-            similarity = (signatures[pairs[0]] == self.signatures[pairs[1]]).mean(axis=1)
-            yield pairs[:, similarity >= self.least_similarity]
+            own = _band_keys(signatures[start : start + CHUNK]).ravel()
+            places = search(keys, own) + _FOLLOWING
+            steps, bands = (keys.take(places, mode="clip") == own).nonzero()
+            given, known = start + bands // BANDS, owners.take(places[steps, bands], mode="clip")
+            agree = signatures.take(given, axis=0) == self.signatures.take(known, axis=0)
+            similar = agree.view(np.uint8).sum(1, np.uint8) >= self.least_similarity * HASHES
+            yield given[similar], known[similar]
 
 
 def _words(text: str) -> list[int]:
     """Their hashes. In a text without words, such as one of emoji, each character is one."""
-    plain = " ".join(text.casefold().split())[:LONGEST_TEXT]
-    return [zlib.crc32(word.encode()) or 1 for word in set(_WORD.findall(plain) or plain or " ")]
+    is_simple = text.isascii() and len(text) <= LONGEST_TEXT
+    words = text.encode().translate(_ASCII_WORDS).split() if is_simple else []
+    if not words:  # this way gives the same ones for a simple text, but is several times slower
+        plain = " ".join(text.casefold().split())[:LONGEST_TEXT]
+        words = list(map(str.encode, _WORD.findall(plain) or plain or " "))
+    return [zlib.crc32(word) or 1 for word in set(words)]
 
 
 def _means(values: Bools, bags: Sequence[Sequence[int]]) -> Floats:
@@ -125,25 +132,42 @@ def _signatures(
     signature keeps a byte of the word whose time is least."""
     parts, rest = [np.empty((0, HASHES), np.uint8)], iter(bags)
     while chunk := list(itertools.islice(rest, CHUNK)):
-        distinct, tokens = np.unique(np.concatenate(chunk).astype(np.uint32), return_inverse=True)
-        places = words.searchsorted(distinct).clip(max=len(words) - 1)
-        rates = weights[np.where(words[places] == distinct, places, 0)]
-        bits = _mixed(distinct[:, None] * np.uint64(HASHES) + np.arange(HASHES, dtype=np.uint64))
-        times = np.float32(-np.log(((bits >> 12) + 0.5) / 2**52) / rates[:, None])
-        # Positive floats sort as their bits do, so the byte can ride in the lowest ones.
-        marked = times.view(np.uint32) & 0xFFFFFF00 | bits.astype(np.uint8)
-        starts = np.cumsum([0, *map(len, chunk[:-1])])
-        parts.append(np.minimum.reduceat(marked[tokens], starts).astype(np.uint8))
+        hashes = np.fromiter(itertools.chain.from_iterable(chunk), np.uint32)
+        if len(chunk) == 1:
+            least = _draws(hashes, words, weights).min(axis=1, keepdims=True)
+        else:
+            distinct, tokens = np.unique(hashes, return_inverse=True)
+            draws = _draws(distinct, words, weights).take(tokens, axis=1)
+            least = np.minimum.reduceat(draws, np.cumsum([0, *map(len, chunk[:-1])]), axis=1)
+        parts.append(least.T.astype(np.uint8, order="C"))
     return np.concatenate(parts)
 
 
-def _mixed(x: np.ndarray) -> np.ndarray:
-    """SplitMix64's finaliser."""
-    x = (x ^ x >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ x >> 27) * np.uint64(0x94D049BB133111EB)
-    return x ^ x >> 31
+def _draws(
+    hashes: NDArray[np.uint32], words: NDArray[np.uint32], weights: NDArray[np.float32]
+) -> NDArray[np.uint32]:
+    """Hashes by words: the time, with the word's byte. Positive floats sort as their bits do, so
+    the byte can ride in the lowest ones. The steps are in place, as memory sets the pace."""
+    places = words.searchsorted(hashes)
+    rates = weights.take(places * (words.take(places, mode="clip") == hashes))
+    bits = _SEEDS + hashes * np.uint64(HASHES)
+    bits ^= bits >> 30  # SplitMix64's finaliser
+    bits *= 0xBF58476D1CE4E5B9
+    bits ^= bits >> 27
+    bits *= 0x94D049BB133111EB
+    bits ^= bits >> 31
+    byte = bits.astype(np.uint8)
+    bits >>= 12
+    times = bits.view(np.int64).astype(float)
+    times += 0.5
+    times *= 2.0**-52
+    np.log(times, out=times)
+    times /= -rates.astype(float)
+    draws = times.astype(np.float32).view(np.uint32)
+    draws &= 0xFFFFFF00
+    draws |= byte
+    return draws
 
 
 def _band_keys(signatures: Signatures) -> Ints:
-    bands = np.ascontiguousarray(signatures).view("<u4")
-    return bands + (np.arange(bands.shape[1]) << 32)
+    return np.ascontiguousarray(signatures).view("<u4") + _BAND_NUMBERS

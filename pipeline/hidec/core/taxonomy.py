@@ -251,10 +251,24 @@ class Taxonomy:
 
     def _close_in_tree(self, documents: Ints, nodes: Ints, size: int) -> NodeSets:
         """Without sparse products, whose overhead would be much of a single prediction."""
+        if size == len(nodes) == 1:
+            node = nodes[0]
+            return self._one_set(self.lineage[node, 1 : self.level[node] + 1].copy())
         keys = np.sort((self.lineage[nodes, 1:] + len(self) * documents[:, None])[nodes > 0], None)
         keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
         bounds = keys.searchsorted(len(self) * np.arange(size + 1))
         return csr_array((np.ones(len(keys), bool), keys % len(self), bounds), (size, len(self)))
+
+    def _one_set(self, nodes: Ints) -> NodeSets:
+        """An empty set's copy is filled in, as SciPy's checks would be a twentieth of an answer."""
+        sets, bounds = csr_array.__new__(csr_array), np.array([0, len(nodes)])
+        vars(sets).update(vars(self._empty_set))
+        sets.data, sets.indices, sets.indptr = np.ones(len(nodes), bool), nodes, bounds
+        return sets
+
+    @cached_property
+    def _empty_set(self) -> NodeSets:
+        return csr_array((1, len(self)), dtype=bool)
 
     def sets_of_nodes(self, rows: Sequence[Sequence[int]]) -> NodeSets:
         documents = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
@@ -285,8 +299,12 @@ class Taxonomy:
 
     def paths_of(self, sets: NodeSets) -> list[list[str]]:
         """Each document's paths, written as `A > B > C`."""
-        parent = self._parent_list.__getitem__
-        return [sorted(self.names({*row}.difference(map(parent, row)))) for row in rows_of(sets)]
+        return [self._paths_in(row) for row in rows_of(sets)]
+
+    def _paths_in(self, nodes: list[int]) -> list[str]:
+        if nodes and len(path := self.paths[max(nodes)]) == len(nodes):  # they are all on one path
+            return [SEPARATOR.join(path)]
+        return sorted(self.names({*nodes}.difference(map(self._parent_list.__getitem__, nodes))))
 
     @cached_property
     def _parent_list(self) -> list[int]:

@@ -81,11 +81,16 @@ class TrainedModel:
             result[rows] = scores.probabilities()
         return result
 
-    def calibrated(self, prediction: Prediction, texts: Texts) -> Prediction:
-        """Without a calibration, the model's own confidence stands."""
+    def calibrated(
+        self, prediction: Prediction, texts: Texts, marks_duplicates: bool = True
+    ) -> Prediction:
+        """Without a calibration, the model's own confidence stands. Unless near-duplicates are to
+        be marked, they are looked for only if they have a calibration of their own."""
         if not self.calibration:
             return prediction
-        has_duplicate = self.near_duplicates.has_duplicate(texts) if self.near_duplicates else None
+        is_needed = marks_duplicates or self.calibration.with_duplicate
+        index = self.near_duplicates if is_needed else None
+        has_duplicate = index.has_duplicate(texts) if index else None
         confidence = self.calibration.confidence(
             prediction.confidence, has_duplicate, prediction.familiarity
         )

@@ -83,6 +83,7 @@ def _stack(stored: Content) -> Content:
 
 def _terms(stored: Content) -> Content:
     terms = {"ngram_sizes": [3, 4, 5], "longest_word": 40, "stem": 5, "half_weight_position": 3}
+    terms["ngram_hash"] = "blake2s"  # the only one up to format 9
     terms |= _renamed(stored, pieces="ngrams", piece_sizes="ngram_sizes")
     if isinstance(pairs := stored["pairs"], list):
         return terms | {"pairs": base64.b64encode(np.array(pairs, "<i8").tobytes()).decode()}

@@ -114,20 +114,22 @@ class Answerer:
 
     def columns(self, texts: Sequence[str]) -> dict[str, list[Any]]:
         subtree, asked = self._subtree, _filled(texts)
-        columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
+        columns = {name: dict[int, Any]() for name in self._blank}
         filled = Texts.of(texts[row] for row in asked)
         for rows, scores in self.model.batches(filled):
             batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
+            places = [asked[row] for row in rows.tolist()]
             for name, values in batch.items():
-                for row, value in zip(rows.tolist(), values, strict=True):
-                    columns[name][asked[row]] = value
-        return columns
+                columns[name].update(zip(places, values, strict=True))
+        return {
+            name: [own[row] if row in own else copy(self._blank[name]) for row in range(len(texts))]
+            for name, own in columns.items()
+        }
 
     def _batch(self, scores: Scores, texts: Texts) -> dict[str, list[Any]]:
         tree, calibration = self.model.taxonomy, self.model.calibration
-        prediction = self.model.calibrated(
-            scores.decode_with_probabilities() if self.target else scores.decode(), texts
-        )
+        decoded = scores.decode_with_probabilities() if self.target else scores.decode()
+        prediction = self.model.calibrated(decoded, texts, marks_duplicates=False)
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
         if calibration and self.precision:

@@ -7,7 +7,7 @@ Folders store the hashes, so the hash function must never change.
 import base64
 import hashlib
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -31,6 +31,7 @@ class Hashes:
 
 
 TermList: TypeAlias = list[str] | Hashes
+Key: TypeAlias = str | bytes
 Lookup: TypeAlias = Callable[[str], int | None]
 
 
@@ -46,16 +47,26 @@ def load_terms(saved: list[str] | str) -> TermList:
 
 def lookup(terms: TermList, first: int = 1) -> Lookup:
     """From a term to its place among these, counted from `first`, or else to None."""
+    known = places(terms, first)
+    return known.get if isinstance(terms, list) else _Remembered(known).__getitem__
+
+
+def places(terms: TermList, first: int = 0) -> dict[Key, int]:
+    """Each term's place, counted from `first`, by its key from `keys_for`."""
     if isinstance(terms, list):
-        return dict(zip(terms, count(first))).get
-    hashes = np.frombuffer(terms.content, f"V{HASH_BYTES}").tolist()
-    return _Remembered(dict(zip(hashes, count(first)))).__getitem__
+        return dict(zip(terms, count(first)))
+    return dict(zip(np.frombuffer(terms.content, f"V{HASH_BYTES}").tolist(), count(first)))
+
+
+def keys_for(terms: TermList, wanted: Iterable[str]) -> Iterable[Key]:
+    """The wanted terms in the form that these have: spelt out, or hashed."""
+    return wanted if isinstance(terms, list) else map(_hash, wanted)
 
 
 class _Remembered(dict[str, int | None]):
     """A known term is hashed only the first time that it comes up."""
 
-    def __init__(self, by_hash: dict[bytes, int]) -> None:
+    def __init__(self, by_hash: dict[Key, int]) -> None:
         self._by_hash = by_hash
 
     def __missing__(self, term: str) -> int | None:

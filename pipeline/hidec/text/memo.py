@@ -1,23 +1,26 @@
 """Work that is done once for each word, as most words come up again and again."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable
+from itertools import filterfalse
+from typing import Generic, TypeVar
 
-MOST_WORDS, LONGEST_WORD = 200_000, 40
+MOST_WORDS, MOST_CHARACTERS = 200_000, 2_000_000
 """Limits on the words that are remembered, which bound the memory."""
 Value = TypeVar("Value")
 
 
-class Memo(dict[str, Value]):
-    """`memo[word]` is the function's result. Unlike `lru_cache`, it can be pickled."""
+class Memo(Generic[Value]):
+    """The function gets all the new words of a call at once. Threads may share a memo, and unlike
+    `lru_cache` it can be pickled."""
 
-    def __init__(self, function: Callable[[str], Value]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[list[str]], Iterable[Value]]) -> None:
+        self._function, self._known, self._characters = function, dict[str, Value](), 0
 
-    def __missing__(self, word: str) -> Value:
-        value = self._function(word)
-        if len(word) <= LONGEST_WORD:
-            if len(self) >= MOST_WORDS:
-                self.clear()
-            self[word] = value
-        return value
+    def __call__(self, words: Collection[str]) -> list[Value]:
+        known = self._known  # another thread may start a new one
+        if new := list(filterfalse(known.__contains__, words)):
+            known.update(zip(new, self._function(new), strict=True))
+            self._characters += sum(map(len, new))
+            if len(known) > MOST_WORDS or self._characters > MOST_CHARACTERS:
+                self._known, self._characters = {}, 0
+        return list(map(known.__getitem__, words))

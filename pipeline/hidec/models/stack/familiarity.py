@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from hidec.core.search import matches
 from hidec.core.taxonomy import Floats, Ints
 from hidec.models.stack.shortlist import LabelSpace
 from hidec.models.stack.terms import WORD, Bags
@@ -48,17 +49,16 @@ def seen_words(bags: Bags, labels: csr_array) -> Ints:
     words = bags.matrix(bags.ones)[:, : np.count_nonzero(bags.kinds == WORD)]
     together = csr_array(words.T @ labels).sorted_indices().tocoo()
     keys = together.row.astype(np.int64) * labels.shape[1] + together.col
-    return np.append(keys, words.shape[1] * labels.shape[1])  # so that every search finds an entry
+    return np.append(keys, words.shape[1] * labels.shape[1])  # which records the number of words
 
 
 def signs(seen: Ints, label_count: int, bags: Bags, likeliest: Likeliest) -> Floats:
     """[B, 6]: the three margins, and the share of the text's words seen under each of the three."""
-    words = np.flatnonzero(bags.terms < seen[-1] // label_count)
-    owners = bags.owners[words]
+    words = (bags.terms < int(seen[-1]) // label_count).nonzero()[0]
+    owners, uses = bags.owners[words], np.exp2(bags.counts[words]) - 1
     keys = (bags.terms[words].astype(np.int64) * label_count)[:, None] + likeliest.labels[owners]
-    uses = (seen[seen.searchsorted(keys)] == keys) * (np.exp2(bags.counts[words]) - 1)[:, None]
-    places = 3 * owners[:, None] + np.arange(3)
-    totals = np.bincount(places.ravel(), uses.ravel(), 3 * bags.size).reshape(-1, 3)
+    found, relatives = np.divmod(matches(seen, keys.ravel())[0], 3)
+    totals = np.bincount(3 * owners[found] + relatives, uses[found], 3 * bags.size).reshape(-1, 3)
     return np.concatenate(
         [likeliest.margins, totals / np.maximum(bags.lengths, 1)[:, None]], axis=1
     )

@@ -30,6 +30,8 @@ from hidec.models.stored import map_part, read_part
 from hidec.models.task import Task
 
 FEW_ROWS = 5
+LONG_TEXTS = 256
+"""The most in a batch, whose memory grows with its terms."""
 
 
 class StackModel(Model):
@@ -43,6 +45,8 @@ class StackModel(Model):
         self.space, self.terms, self.embedder, self.scorers, self.ranker = parts[:5]
         self.thresholds, self.familiarity = parts.thresholds, parts.familiarity
         self.batch_size = self.space.batch_size
+        if not self.terms.short:
+            self.batch_size = min(self.batch_size, LONG_TEXTS)
         return self
 
     @classmethod

@@ -1,12 +1,14 @@
 """Texts as bags of terms: words, pairs of neighbouring words, and character n-grams."""
 
 import base64
+import operator
+import struct
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import chain, count
+from itertools import accumulate, chain, count, pairwise, repeat
 from pathlib import Path
 from typing import Self
 
@@ -14,13 +16,24 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hidec.core.errors import DataError
+from hidec.core.search import matches
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Tokens
 from hidec.io.files import write_json
 from hidec.models.stored import read_part
 from hidec.text.cleaning import character_ngrams, unicode_or_symbols
-from hidec.text.hashing import Lookup, TermList, load_terms, lookup, save_terms
+from hidec.text.hashing import (
+    Key,
+    Lookup,
+    TermList,
+    keys_for,
+    load_terms,
+    lookup,
+    places,
+    save_terms,
+)
 from hidec.text.memo import Memo
+from hidec.text.ngram_hashes import NgramHashes
 
 WORD, PAIR, NGRAM = range(3)
 SHORT_TEXT = 60
@@ -30,6 +43,7 @@ MOST_TERMS = 400_000
 _BITS = 23
 """Enough for a term's column, and for a word's place in its text."""
 MOST_WORDS = _LOW = 2**_BITS - 1
+_INT = struct.Struct("i")
 WORDS_AT_ONCE = 50_000
 
 
@@ -56,6 +70,11 @@ class Bags:
         return np.arange(self.size).repeat(self.bounds[1:] - self.bounds[:-1])
 
     @cached_property
+    def groups(self) -> Ints:
+        """Two numbers for each text: one for its words and pairs, and one for its n-grams."""
+        return 2 * self.owners + (self.kinds.take(self.terms) == NGRAM)
+
+    @property
     def ones(self) -> Floats:
         return np.ones_like(self.counts)
 
@@ -97,7 +116,7 @@ class Terms:
     words: TermList
     pairs: Ints
     """Sorted. Each is its first word's number × the number of words + its second's."""
-    ngrams: TermList
+    ngrams: TermList | NgramHashes
     short: bool
     ngram_sizes: Sequence[int] = (3, 4, 5)
     """The sizes of a word's character n-grams in a short text."""
@@ -117,7 +136,7 @@ class Terms:
         short = (sequence.owners < texts).sum() < SHORT_TEXT * max(texts, 1)
         words = [sequence.words[n] for n in _commonest(uses)]
         terms = cls(words, np.empty(0, np.int64), [], bool(short))
-        own = np.array(list(map(terms._word_column, sequence.words)))
+        own = np.array(list(terms._word_columns(sequence.words)))
         keys, _ = terms._pair_keys(own[sequence.ids], sequence.places)
         pairs, pair_uses = np.unique(keys, return_counts=True)
         ngram_uses = defaultdict[str, int](int)
@@ -151,19 +170,20 @@ class Terms:
     def _bags(self, rows: list[list[str]]) -> Bags:
         """Each use of a term is one integer, made of its text, its term and its place. One sort
         then brings together what is to be counted."""
-        spelt = list(map(self._spellings.__getitem__, chain.from_iterable(rows)))
-        columns = np.frombuffer(b"".join(spelt), np.intc).astype(np.int64)
-        sizes = np.fromiter(map(len, spelt), np.int64, len(spelt)) // np.intc().itemsize
-        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-        places = np.arange(len(spelt)) - (lengths.cumsum() - lengths).repeat(lengths)
-        texts = np.arange(len(rows) + 1) << _BITS
-        uses = texts[:-1].repeat(lengths) << _BITS | places
+        numbers = defaultdict[str, int](count().__next__)
+        ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.intp)
+        spelt = self._spellings(numbers)
+        spellings = np.frombuffer(b"".join(spelt), np.intc).astype(np.int64)
+        sizes = np.fromiter(map(len, spelt), np.int64, len(spelt)) // _INT.size
+        stops, sizes = sizes.cumsum()[ids], sizes[ids]
+        columns = spellings[spans(stops, sizes)]
 
-        keys, ends = self._pair_keys(columns[sizes.cumsum() - sizes], places)
-        order, found = keys.argsort(), np.empty_like(keys)
-        found[order] = self.pairs.searchsorted(keys[order])  # in order, they stay in the cache
-        is_pair = self._pairs_and_none[found] == keys
-        pairs = (uses[ends] | (len(self.words) + found) << _BITS)[is_pair]
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        positions, texts = spans(lengths, lengths), np.arange(len(rows) + 1) << _BITS
+        uses = texts[:-1].repeat(lengths) << _BITS | positions
+        keys, ends = self._pair_keys(spellings[stops - sizes], positions)
+        hits, found = matches(self.pairs, keys)
+        pairs = uses[ends[hits]] | (len(self.words) + found) << _BITS
         uses = np.concatenate([(uses.repeat(sizes) | columns << _BITS)[columns >= 0], pairs])
         uses.sort()
 
@@ -176,48 +196,85 @@ class Terms:
         bounds, terms = entries.searchsorted(texts), entries & _LOW
         return Bags(bounds.astype(np.int32), terms.astype(np.int32), *counts, lengths, self.kinds)
 
-    def _spell(self, word: str) -> bytes:
-        """As C integers: the word's own column or else -1, and the columns of its n-grams."""
-        ngrams = filter(None, map(self._ngram_column, self.ngrams_of(word)))
-        return array("i", [self._word_column(word), *ngrams]).tobytes()
+    def _spell(self, words: list[str]) -> Iterator[bytes]:
+        """As C integers: each word's own column and then its n-grams'. An unknown one may be -1."""
+        if isinstance(self.ngrams, NgramHashes):
+            ngrams = self._hashed_ngrams(self.ngrams, words)
+        elif self.short:
+            known = (filter(None, map(self._ngram_column, self.ngrams_of(x))) for x in words)
+            ngrams = [array("i", columns).tobytes() for columns in known]
+        else:
+            ngrams = [_INT.pack(self._ngram_column(word[: self.stem]) or -1) for word in words]
+        return map(operator.add, map(_INT.pack, self._word_columns(words)), ngrams)
+
+    def _hashed_ngrams(self, known: NgramHashes, words: list[str]) -> list[bytes]:
+        """The words are searched as one text, as no n-gram has a space inside."""
+        cut = [word[: self.longest_word] for word in words]
+        starts, found = known.find(f" {' '.join(cut)} ")
+        bounds = starts.searchsorted([0, *accumulate([len(word) + 1 for word in cut])]) * _INT.size
+        columns = (found + (len(self.words) + len(self.pairs))).astype(np.intc).tobytes()
+        return [columns[start:stop] for start, stop in pairwise(bounds.tolist())]
 
     @cached_property
     def _spellings(self) -> Memo[bytes]:
         return Memo(self._spell)
 
-    def _pair_keys(self, ids: Ints, places: Ints) -> tuple[Ints, Ints]:
-        """From words' columns and places in their texts: the pairs of known words, and where among
-        those words each one ends."""
-        ends = 1 + ((places[1:] > 0) & ((ids[:-1] | ids[1:]) >= 0)).nonzero()[0]
+    def _pair_keys(self, ids: Ints, positions: Ints) -> tuple[Ints, Ints]:
+        """From words' columns and positions in their texts: the pairs of known words, and the
+        word with which each one ends."""
+        ends = 1 + ((positions[1:] > 0) & ((ids[:-1] | ids[1:]) >= 0)).nonzero()[0]
         return ids[ends - 1] * len(self.words) + ids[ends], ends
 
-    @cached_property
-    def _pairs_and_none(self) -> Ints:
-        return np.append(self.pairs, -1)
-
-    def _word_column(self, word: str) -> int:
-        return (self._word_number(word) or 0) - 1
+    def _word_columns(self, words: Iterable[str]) -> Iterator[int]:
+        """-1 for an unknown one."""
+        return map(self._word_places.get, keys_for(self.words, words), repeat(-1))
 
     @cached_property
-    def _word_number(self) -> Lookup:
-        return lookup(self.words)
+    def _word_places(self) -> dict[Key, int]:
+        return places(self.words)
 
     @cached_property
     def _ngram_column(self) -> Lookup:
+        assert not isinstance(self.ngrams, NgramHashes)
         return lookup(self.ngrams, len(self.words) + len(self.pairs))
 
     def save(self, folder: Path) -> None:
         saved = {field.name: getattr(self, field.name) for field in fields(self)}
-        saved |= {name: save_terms(saved[name]) for name in ("words", "ngrams")}
-        pairs = base64.b64encode(self.pairs.astype("<i8").tobytes()).decode()  # faster than a list
-        write_json(folder / "terms.json", saved | {"pairs": pairs}, indent=None)
+        ngrams = self.ngrams
+        if self.short and isinstance(ngrams, list):
+            ngrams = NgramHashes.of(ngrams, self.ngram_sizes)
+        if isinstance(ngrams, NgramHashes):
+            saved |= {"ngrams": _encoded(ngrams.hashes), "ngram_hash": "multilinear"}
+        else:
+            saved |= {"ngrams": save_terms(ngrams), "ngram_hash": "blake2s"}
+        saved |= {"words": save_terms(self.words), "pairs": _encoded(self.pairs)}
+        write_json(folder / "terms.json", saved, indent=None)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_part(folder / "terms.json")
-        saved |= {name: load_terms(saved[name]) for name in ("words", "ngrams")}
-        saved["pairs"] = np.frombuffer(base64.b64decode(saved["pairs"]), "<i8").astype(np.int64)
-        return cls(**saved)
+        if saved.pop("ngram_hash") == "multilinear":
+            ngrams = NgramHashes(_decoded(saved["ngrams"]).view(np.uint64), saved["ngram_sizes"])
+        else:
+            ngrams = load_terms(saved["ngrams"])
+        words, pairs = load_terms(saved["words"]), _decoded(saved["pairs"])
+        return cls(**saved | {"words": words, "pairs": pairs, "ngrams": ngrams})
+
+
+def spans(stops: Ints, sizes: Ints) -> Ints:
+    """The ranges of these sizes that end at these stops, end to end."""
+    numbers = (stops - sizes.cumsum()).repeat(sizes)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
+def _encoded(numbers: Ints) -> str:
+    """Base64 is read much faster than a JSON list."""
+    return base64.b64encode(numbers.astype("<i8").tobytes()).decode()
+
+
+def _decoded(text: str) -> Ints:
+    return np.frombuffer(base64.b64decode(text), "<i8").astype(np.int64)
 
 
 def _commonest(uses: Ints, fewest: int = 1) -> Ints:

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from hidec.core.taxonomy import Floats, Ints
-from hidec.models.stack.terms import Bags
+from hidec.core.taxonomy import Bools, Floats, Ints
+from hidec.models.stack.terms import Bags, spans
 
 FEW_TERMS = 500
 """With fewer, SciPy's checks take longer than its loops save."""
@@ -38,29 +38,47 @@ class WeightTable:
         places = matrix.indices.astype(np.int32), indptr.astype(np.int32)
         return cls(np.round(matrix.data / step).astype(np.int16), *places, matrix.shape[1], step)
 
-    def product(self, bags: Bags, values: Floats) -> Floats:
-        """Texts by columns: the sum, over a text's terms, of their values times their weights."""
-        if len(bags.terms) < FEW_TERMS:
+    def product(self, bags: Bags, values: Floats | None = None) -> Floats:
+        """Texts by columns: the sum, over a text's terms, of their values times their weights.
+        By default every value is 1."""
+        if bags.size == 1:
             return self.reduced(np.add, bags, values)
-        kept = np.flatnonzero(bags.terms < self._matrix.shape[0])
-        rows = self._matrix[bags.terms.take(kept)]
-        weights = (self.step * values.take(kept)).repeat(np.diff(rows.indptr))
-        weights *= rows.data
-        # A text's rows are read as one, whose repeated columns `toarray` adds up.
-        bounds = rows.indptr[kept.searchsorted(bags.bounds)]
-        return csr_array((weights, rows.indices, bounds), (bags.size, self.columns)).toarray()
+        # A text's terms are read as one row, whose repeated columns `toarray` adds up.
+        return csr_array(self._entries(bags, values), (bags.size, self.columns)).toarray()
 
-    def reduced(self, operation: np.ufunc, bags: Bags, values: Floats) -> Floats:
+    def reduced(self, operation: np.ufunc, bags: Bags, values: Floats | None = None) -> Floats:
         """As `product`, with this operation in place of the sum. It starts from 0."""
-        starts = self.indptr.take(bags.terms, mode="clip")
-        counts = (self.indptr.take(bags.terms + 1, mode="clip") - starts).astype(np.intp)
-        entries = (starts + counts - counts.cumsum()).repeat(counts)
-        entries += np.arange(len(entries))
-        places = (bags.owners * self.columns).repeat(counts) + self.indices.take(entries)
+        weights, places, bounds = self._entries(bags, values)
         result = np.zeros((bags.size, self.columns), np.float32)
-        weights = (self.step * values).repeat(counts) * self.data.take(entries)
+        if bounds is not None:
+            places = places + np.arange(0, result.size, self.columns).repeat(np.diff(bounds))
         operation.at(result.ravel(), places, weights)
         return result
+
+    def _entries(self, bags: Bags, values: Floats | None) -> tuple[Floats, Ints, Ints | None]:
+        """The weights of the bags' terms times their values, their columns, and with several texts
+        the bounds between those."""
+        kept = self._has_weights.take(bags.terms, mode="clip").nonzero()[0]
+        terms = bags.terms[kept].astype(np.intp)
+        stops = self.indptr[1:][terms].astype(np.intp)
+        counts = stops - self.indptr[terms]
+        if len(terms) < FEW_TERMS:
+            entries = spans(stops, counts)
+            data, columns = self.data.take(entries), self.indices.take(entries)
+        else:
+            rows = self._matrix[terms]
+            data, columns = rows.data, rows.indices
+        weights = data.astype(np.float32)
+        weights *= self.step if values is None else (self.step * values[kept]).repeat(counts)
+        if bags.size == 1:
+            return weights, columns, None
+        bounds = np.append(0, counts.cumsum())[kept.searchsorted(bags.bounds)]
+        return weights, columns, bounds.astype(columns.dtype)  # or SciPy would widen the columns
+
+    @cached_property
+    def _has_weights(self) -> Bools:
+        """For each term, and once for all the later ones."""
+        return np.append(self.indptr[1:] > self.indptr[:-1], False)
 
     @cached_property
     def _matrix(self) -> csr_array:

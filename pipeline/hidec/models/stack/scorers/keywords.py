@@ -27,8 +27,7 @@ class KeywordRules(BaseScorer):
         return cls(WeightTable.of(csr_array(rules.multiply(rules >= WEAKEST_RULE))))
 
     def score(self, inputs: Inputs) -> list[Floats]:
-        bags = inputs.bags
-        return [self.table.reduced(np.maximum, bags, bags.ones)]
+        return [self.table.reduced(np.maximum, inputs.bags)]
 
 
 @dataclass(frozen=True)
@@ -51,5 +50,4 @@ class LabelNameMatch(BaseScorer):
         return cls(table(WORD), table(NGRAM))
 
     def score(self, inputs: Inputs) -> list[Floats]:
-        bags = inputs.bags
-        return [table.product(bags, bags.ones) for table in (self.words, self.ngrams)]
+        return [table.product(inputs.bags) for table in (self.words, self.ngrams)]

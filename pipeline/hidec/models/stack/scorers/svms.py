@@ -12,7 +12,7 @@ from hidec.core.taxonomy import Floats
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.negatives import normalised
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet
-from hidec.models.stack.terms import NGRAM, Bags
+from hidec.models.stack.terms import Bags
 from hidec.models.stack.weight_table import WeightTable
 
 MOST_WEIGHTS, WEIGHTS_A_LABEL = 2_400_000, 300
@@ -20,6 +20,9 @@ MOST_WEIGHTS, WEIGHTS_A_LABEL = 2_400_000, 300
 L1, L1_FROM = 0.1, 25_000
 """The penalty that keeps an SVM small, and the rows from which it applies in full. With few rows
 all weights are small, and the SVM is small anyway."""
+LEAST_EFFECT, PRUNED_FROM = 0.006, 5_000
+"""A weight is dropped if it moves a margin by less, in full from so many rows on. Most such weights
+belong to frequent terms, so they would be most of a prediction's work."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,9 @@ class SVM(BaseScorer):
         """A value for each of the bags' terms. Character n-grams would outnumber the words and
         pairs, so the two groups are normalised apart."""
         values = cls.counts(bags) * scale.take(bags.terms)
-        parts = 2 * bags.owners + (bags.kinds.take(bags.terms) == NGRAM)
-        lengths = np.sqrt(np.bincount(parts, values**2) + 1e-18).astype(np.float32)
-        return values / lengths.take(parts)
+        lengths = np.sqrt(np.bincount(bags.groups, values * values) + 1e-18)
+        values /= lengths.astype(np.float32)[bags.groups]
+        return values
 
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
@@ -58,17 +61,21 @@ class SVM(BaseScorer):
         rows = bags.matrix(np.concatenate([cls.features(bags.take(x), scale) for x in chunks]))
         targets = data.targets[:, np.flatnonzero(data.learnt)]
         most = max(MOST_WEIGHTS, WEIGHTS_A_LABEL * targets.shape[1])
-        l1 = L1 * min(1, (~data.only_names).sum() / L1_FROM)
+        size = (~data.only_names).sum()
+        l1 = L1 * min(1, size / L1_FROM)
         weights, bias = one_against_rest(
             rows, targets, data.c, most, data.seed, l1, data.block_rows
         )
+        weights, bias = pruned(weights, bias, rows, LEAST_EFFECT * min(1, size / PRUNED_FROM))
         if not data.learnt.all():
             weights, bias = _with_centroids(weights, bias, rows, data)
         return cls(scale, WeightTable.of(weights), bias)
 
     def score(self, inputs: Inputs) -> list[Floats]:
         bags = inputs.bags
-        return [self.table.product(bags, self.features(bags, self.scale)) + self.bias]
+        margins = self.table.product(bags, self.features(bags, self.scale))
+        margins += self.bias
+        return [margins]
 
 
 class PositionWeightedSVM(SVM):
@@ -86,6 +93,19 @@ class SupervisedTermWeights(SVM):
         gains, priors = data.label_shares(len(data.bags.kinds)), data.labels.mean(axis=0)
         gains.data *= np.log(gains.data / priors[gains.indices]).clip(min=0)
         return gains.sum(axis=1) ** 0.5
+
+
+def pruned(
+    weights: csr_array, bias: Floats, rows: csr_array, least: float
+) -> tuple[csr_array, Floats]:
+    """Without the weights that add less than `least` to the margin of a typical row with their
+    term. The bias takes over what those added to the mean margin."""
+    totals = rows.sum(axis=0)
+    typical = totals / np.bincount(rows.indices, minlength=len(totals)).clip(min=1)
+    kept = weights.copy()
+    kept.data[abs(kept.data) * typical.repeat(np.diff(kept.indptr)) < least] = 0
+    kept.eliminate_zeros()
+    return kept, bias + (totals @ weights - totals @ kept) / rows.shape[0]
 
 
 def _with_centroids(

@@ -259,7 +259,7 @@ def test_a_header_stays_a_header(tmp_path, content):
     [
         ("a.txt", "A\tred mug\nA\tlong saw\nA\ta\tb\n", "line 3: 3 cells, but the first .* 2"),
         ("a.txt", "A\tred mug\nB\tlong saw\n", "add a header if the first line is a row"),
-        ("a.json", '{"token": [101, 7], "label": ["A"]}', "line 1: 'token' .* list of strings"),
+        ("a.json", '{"token": [101, 7], "label": ["A"]}', "row 1: 'token' .* list of strings"),
         ("a.json", '{"token": [], "doc_label": "A", "doc_topic": "B"}', "--label-column"),
     ],
 )

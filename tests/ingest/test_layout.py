@@ -222,3 +222,72 @@ ANY_NAME = st.text("ab >|,\\[]{}'\"<:/", min_size=1, max_size=6).map(tidy).filte
 @given(st.lists(st.lists(ANY_NAME, min_size=1, max_size=3).map(tuple), max_size=3))
 def test_any_name_survives_being_written(paths):
     assert Notation().paths(written(paths)) == paths
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda row: "".join(f"[{name}]" for name in row),
+        lambda row: ", ".join(map(json.dumps, row)),
+        lambda row: f"c({', '.join(map(json.dumps, row))})" if row[1:] else row[0],
+    ],
+)
+def test_each_label_may_have_its_own_brackets_or_quotes(tmp_path, write):
+    assert labels(csv(tmp_path, list(map(write, TAGS)))) == TAGS
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["cs.AI cs.LG", "hep-th math.CO", "cs.CL", "q-bio.NC stat.ML cs.AI"],
+        ["a", "b", "c", "a b", "b a", "a c", "c a", "b c", "c b", "d e", "f g", "h i"],
+    ],
+)
+def test_spaces_join_labels_of_which_some_never_stand_alone(tmp_path, cells):
+    assert labels(csv(tmp_path, cells)) == list(map(str.split, cells))
+
+
+def test_a_label_that_its_annotator_declined_is_not_learnt(tmp_path):
+    rows = [{"text": "x", "label": "Bug", "answer": x} for x in ("accept", "reject", "ignore")]
+    assert labels(jsonl(tmp_path, rows)) == [["Bug"], [], []]
+    assert labels(jsonl(tmp_path, rows), labels="answer") == [["accept"], ["reject"], ["ignore"]]
+
+
+ROWS = [{"text": "a mug, red", "labels": "A > B"}, {"text": "Ed's saw", "labels": "A > C"}]
+FRAME = pd.DataFrame(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(FRAME.to_dict("list"))),
+        ("a.json", FRAME.to_json()),
+        ("a.json", json.dumps({"products": ROWS})),
+        ("a.json", json.dumps({"title": "Export", "data": ROWS, "errors": []}, indent=1)),
+        ("a.csv", FRAME.to_csv(index=False, quotechar="'")),
+        ("a.csv", FRAME.to_csv(index=False, quotechar="'", quoting=1)),
+        ("a.tsv", FRAME.to_csv(sep="\t", index_label=False, quoting=1)),
+    ],
+)
+def test_other_ways_to_write_a_table_give_the_same_rows(tmp_path, name, content):
+    rows = read_labelled(file(tmp_path, name, content)).rows
+    assert [{"text": row.text, "labels": written(row.paths)} for row in rows] == ROWS
+
+
+def test_a_document_with_several_arrays_of_rows_is_refused(tmp_path):
+    with pytest.raises(DataError, match="the rows could be train, test"):
+        labels(file(tmp_path, "a.json", json.dumps({"train": ROWS, "test": ROWS})))
+
+
+def test_a_lone_object_with_a_text_is_one_row(tmp_path):
+    row = {"title": "a mug", "labels": [{"name": "Mugs"}, {"name": "Gifts"}]}
+    assert labels(file(tmp_path, "a.json", json.dumps(row, indent=1))) == [["Mugs", "Gifts"]]
+
+
+def test_the_id_0_inside_an_object_is_a_label(tmp_path):
+    rows = [{"text": "x", "labels": [{"id": n} for n in ids]} for ids in ([0], [0, 7], [7, 3, 2])]
+    assert labels(jsonl(tmp_path, rows)) == [["0"], ["0", "7"], ["7", "3", "2"]]
+
+
+def test_a_name_of_the_taxonomy_keeps_its_quotes(tmp_path):
+    assert labels(csv(tmp_path, ['"Art"']), Taxonomy.from_paths([('"Art"',)])) == [['"Art"']]

@@ -13,13 +13,14 @@ from hidec.io.table import Table, header_key
 
 DEEPEST_KEY = 6
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_OPENING = re.compile(r'\s*(?:[\[({"]|c\()')
 _NUMBER_OR_FLAG = re.compile(r"-?\d+(\.\d*)?|true|false", re.I)
 
 
 def decoded(cell: Any) -> Any:
-    """Every kind of list as a list, also where JSON, Python or NumPy has written it as text."""
+    """Every kind of list as a list, also where JSON, Python, NumPy or R has written it as text."""
     if isinstance(cell, str):
-        return _literal(text) or cell if (text := cell.strip())[:1] in "[({" and text else cell
+        return (_OPENING.match(cell) and _literal(cell.strip())) or cell
     cell = cell.tolist() if hasattr(cell, "tolist") else value_of(cell)
     if isinstance(cell, set | frozenset):
         return sorted(cell, key=str)
@@ -28,6 +29,8 @@ def decoded(cell: Any) -> Any:
 
 def _literal(text: str) -> list[Any] | dict[str, Any] | None:
     """An empty list comes as `[""]`, so that it is told from None."""
+    if text[0] in 'c"':  # R's `c("a", "b")`, or just `"a", "b"`
+        text = f"[{text[2:-1] if text[0] == 'c' else text}]"
     inner, brackets = text[1:-1].strip(), text[0] + text[-1]
     values = inner.replace(",", " ").split()
     if brackets in ("[]", "{}") and all(map(_NUMBER_OR_FLAG.fullmatch, values)):
@@ -55,13 +58,14 @@ def keys_in(cell: Any, depth: int = DEEPEST_KEY) -> Iterator[str]:
             yield from [f"{key}.{rest}" for rest in keys_in(value, depth - 1)] or [str(key)]
 
 
-def _under(cell: Any, keys: list[str]) -> Any:
+def under(cell: Any, keys: list[str]) -> Any:
     """A cell without objects stays, as tools write a lone label without the object around it."""
     if keys and isinstance(cell, dict):
-        return _under(cell.get(keys[0]), keys[1:])
+        return under(cell.get(keys[0]), keys[1:])
     if keys and isinstance(cell, list) and any(isinstance(item, dict) for item in cell):
-        found = (_under(item, keys) for item in cell)
-        return [x for item in found for x in (item if isinstance(item, list) else [item]) if x]
+        found = (under(item, keys) for item in cell)
+        values = (x for item in found for x in (item if isinstance(item, list) else [item]))
+        return [value for value in values if value or value == 0]
     return cell
 
 
@@ -84,7 +88,7 @@ def cells_of(table: Table, name: str) -> list[list[Any]]:
     if table.has(name) or not (nested := _nested(table, name)):
         return table.columns(name)
     header, keys = nested
-    return [[_under(decoded(cell), keys) for cell in table.column(header)]]
+    return [[under(decoded(cell), keys) for cell in table.column(header)]]
 
 
 def strings_of(table: Table, name: str) -> list[str]:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from hidec.core.errors import DataError, counted
@@ -84,14 +83,9 @@ def still_open(table: Table) -> tuple[Table, int]:
     that is filled in; and the number of those."""
     if not (name := _corrections(table)):
         return table, 0
-    own = table.header.index(name)
-    records = [
-        (number, [*row[:own], *row[own + 1 :]])
-        for number, row in zip(table.numbers, table.rows, strict=True)
-        if not flattened(row[own]).strip()
-    ]
-    narrower = replace(table, header=[*table.header[:own], *table.header[own + 1 :]])
-    return narrower.holding(records), len(table.rows) - len(records)
+    rows = zip(table.numbers, table.rows, table.column(name), strict=True)
+    records = [(number, row) for number, row, typed in rows if not flattened(typed).strip()]
+    return table.holding(records).without([name]), len(table.rows) - len(records)
 
 
 def _corrections(table: Table) -> str:

@@ -1,10 +1,10 @@
-"""Names that are no categories: those that stand for a missing value, and other spellings."""
+"""Names that are no categories: missing values, totals, codes, and other spellings."""
 
 import itertools
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from hidec.core.errors import listing
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
@@ -13,11 +13,16 @@ TYPO_RARITY = 4
 """A name that is one letter from a sibling's is suspect if it is so many times rarer."""
 SLASHED = r"#?n/a|#div/0!"
 """The placeholders that hold a slash."""
-_PLACEHOLDER = re.compile(
+NULL = re.compile(
     rf"{SLASHED}|#(ref|value|name|num|null|spill|calc|error)[!?]|[-\u2010-\u2015?._]+|\\n"
-    r"|[(<\[]?(n\.?a\.?|nan|null|none|blank|empty|undefined|tbd|uncategori[sz]ed)[)>\]]?",
+    r"|[(<\[]?(n\.?a\.?|nan|null|none)[)>\]]?",
     re.I,
 )
+"""What programs write for a missing value."""
+_UNFILLED = re.compile(r"(?i)[(<\[]?(blank|empty|undefined|tbd|uncategori[sz]ed)[)>\]]?")
+TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?(?::|\W+all\b.*)?|_T")
+URI_ID = re.compile(r"<\S+>|(?:\w+://|urn:)\S+")
+_CODE = re.compile(rf"{URI_ID.pattern}|\S*\d\S*|\d+(?: \d+)+")
 _MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u201b\u02bc\u2032\u00b4`", "'")
     | dict.fromkeys("\u201c\u201d\u201e", '"')
@@ -32,7 +37,13 @@ def folded(name: str) -> str:
 
 
 def is_placeholder(name: str) -> bool:
-    return bool(_PLACEHOLDER.fullmatch(name))
+    return bool(NULL.fullmatch(name) or _UNFILLED.fullmatch(name))
+
+
+def are_codes(cells: Sequence[str]) -> bool:
+    """Whether most are URIs or words with a digit, as names seldom are."""
+    sample = cells[:: len(cells) // 1000 + 1]
+    return 2 * sum(bool(_CODE.fullmatch(cell)) for cell in sample) > len(sample)
 
 
 def placeholders(paths: Iterable[Steps], known: Taxonomy | None) -> set[str]:

@@ -30,7 +30,7 @@ class Notation:
     """Its ids and names stay whole, whatever marks they hold."""
 
     def paths(self, cell: Any) -> list[Steps]:
-        cell = decoded(cell)
+        cell = cell if isinstance(cell, str) and self.is_known(cell) else decoded(cell)
         if isinstance(cell, str):
             cell = self.parts(cell)
         elif isinstance(cell, dict):
@@ -49,8 +49,8 @@ class Notation:
 
     def _cut(self, text: str) -> list[str]:
         """At the joiner, unless a backslash makes that a part of the name. Brackets around it all,
-        as in `[a, b]` or PostgreSQL's `{a,"b c"}`, belong to the list."""
-        if bracketed := _BRACKETED.fullmatch(text):
+        as in `[a, b]`, `[a][b]` or PostgreSQL's `{a,"b c"}`, belong to the list."""
+        if bracketed := _BRACKETED.fullmatch(text.replace("][", self.joiner)):
             inner, joiner = bracketed[1] or bracketed[2] or "", re.escape(self.joiner)
             found = re.findall(rf'\s*"([^"]*)"|((?:(?!{joiner}).)+)', inner, re.S)
             return [quoted or bare for quoted, bare in found]

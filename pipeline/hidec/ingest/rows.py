@@ -16,10 +16,10 @@ from hidec.core.taxonomy import SEPARATOR, Ints, Steps, Taxonomy
 from hidec.core.texts import Texts
 from hidec.ingest.columns import cells_of, texts_of
 from hidec.ingest.decisions import label_cells
-from hidec.ingest.names import cut, folded
+from hidec.ingest.names import TOTAL, cut, folded
 from hidec.ingest.notation import ARROW, Notation, from_levels, tidy
 from hidec.io.cells import PATH_JOINER
-from hidec.io.table import Table
+from hidec.io.table import Table, header_key
 
 SPLIT_NAMES = {
     **{name: name for name in (UNASSIGNED, *SPLITS)},
@@ -28,7 +28,8 @@ SPLIT_NAMES = {
     "testing": "test",
 }
 RELABEL_ADVICE = "If the taxonomy has changed, --relabel maps the old labels to the new"
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?", re.I)
+_DECLINED = ("reject", "ignore")
+"""In a column `answer`, an annotator says with these that the row's label does not hold."""
 
 
 class Source(NamedTuple):
@@ -80,28 +81,32 @@ class Row:
 
 def parse(table: Table, layout: Layout, known: Taxonomy | None = None) -> list[Row]:
     """Each row is read by the layout alone, so no row changes what another means."""
-    source, (labels, paths_of) = Source(table, layout), label_parser(table, layout, known)
+    source, (labels, paths_of) = Source(table, layout), _label_parser(table, layout, known)
     splits = table.strings("split") if table.has("split") else [UNASSIGNED] * len(labels)
+    texts = texts_of(table, layout)
+    is_reviewed = table.has("answer") and "answer" not in map(header_key, layout.label_columns)
+    answers = table.columns("answer")[0] if is_reviewed else [""] * len(labels)
 
-    def row(index: int, place: str, text: str, cells: tuple[Any, ...], split: str) -> Row:
+    def row(index: int, place: str) -> Row:
         paths, side, fault = list[Steps](), UNASSIGNED, ""
         try:
-            if not table.repeats_header(table.rows[index]):
-                side = _side(split)
-                paths = paths_of(cells)
+            if not table.repeats_header(table.rows[index]) and answers[index] not in _DECLINED:
+                side = _side(splits[index])
+                paths = paths_of(labels[index])
         except DataError as error:
             fault = str(error)
-        paths = [] if _is_total(text, paths) else paths
-        return Row(place, text, paths, side, fault, source=source, index=index)
+        paths = [] if _is_total(texts[index], paths) else paths
+        return Row(place, texts[index], paths, side, fault, source=source, index=index)
 
-    return list(map(row, range(len(labels)), table.places, texts_of(table, layout), labels, splits))
+    return [row(index, place) for index, place in enumerate(table.places)]
 
 
-def label_parser(
+def _label_parser(
     table: Table, layout: Layout, known: Taxonomy | None = None
 ) -> tuple[list[tuple[Any, ...]], Callable[[tuple[Any, ...]], list[Steps]]]:
     """Each row's label cells, and the function that turns those into its paths."""
     notation = Notation(layout.separator or ARROW, layout.joiner or PATH_JOINER, known)
+    names = layout.label_columns
     dropped = {folded(tidy(name)) for name in layout.drop_labels}
 
     def read(cells: tuple[Any, ...]) -> list[Steps]:
@@ -117,11 +122,9 @@ def label_parser(
         return remembered(cells) if all(isinstance(x, str) for x in cells) else read(cells)
 
     if layout.levels:
-        columns = [
-            table.column(x) if table.has(x) else cells_of(table, x)[0] for x in layout.levels
-        ]
+        columns = [table.column(x) if table.has(x) else cells_of(table, x)[0] for x in names]
     else:
-        columns = [cells for name in layout.labels for cells in label_cells(table, name)]
+        columns = [cells for name in names for cells in label_cells(table, name)]
     return list(zip(*columns, strict=True)), paths_of
 
 
@@ -136,7 +139,7 @@ def _is_total(text: str, paths: list[Steps]) -> bool:
     if len(text) > 30 or len(paths) != 1:
         return False
     words = [x for x in (*text.split("\n"), *paths[0]) if not re.fullmatch(r"[\d.,\s]*", x)]
-    return bool(words) and all(_TOTAL.fullmatch(word.strip()) for word in words)
+    return bool(words) and all(TOTAL.fullmatch(word.strip()) for word in words)
 
 
 def groups_of(rows: Sequence[Row]) -> Ints:

@@ -17,7 +17,7 @@ from hidec.ingest.columns import has, strings_of, texts_of
 from hidec.ingest.corrections import Correction, corrected
 from hidec.ingest.decisions import LABELS, decided_column
 from hidec.ingest.guess.layout import hints_for, suggest_for_python, suggest_layout, suggest_text
-from hidec.ingest.guess.survey import Column
+from hidec.ingest.guess.survey import column_of
 from hidec.ingest.names import node_sizes, respellings
 from hidec.ingest.relabelling.mapping import Relabelling
 from hidec.ingest.relabelling.migration import is_current, migrated, warn_of_unused
@@ -168,7 +168,7 @@ def _for_a_later_table(table: Table, first: Table, given: Layout) -> Layout:
     given = _as_far_as_it_fits(table, given)
     if name := decided_column(table):
         return _labelled_by(given, [name])
-    if table.has(LABELS) and not first.has(LABELS) and Column(table, LABELS).is_filled:
+    if table.has(LABELS) and not first.has(LABELS) and column_of(table, LABELS).is_filled:
         return _labelled_by(given, [LABELS])
     return given if given.labels else given.changed(separator=None)
 

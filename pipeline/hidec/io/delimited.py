@@ -9,6 +9,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -53,15 +54,18 @@ def _read(file: TextFile, hints: Hints, dialect: Dialect) -> Opened:
     if not (first := next(top, None)):
         raise DataError(f"{file.path} is empty")
     sample = [first, *itertools.islice(top, SAMPLE_CELLS // len(first))]
+    base = Table(file.path, [], delimiter=dialect.delimiter, caption=dialect.caption)
     if hints.may_lack_header and (header := headerless.made_up_header(sample, hints)):
         is_spaced = dialect.delimiter == "\t" and headerless.has_spaced_labels(header, sample)
         origin = "no header" + ", and spaces between the labels" * is_spaced
-        table = Table(
-            file.path, header, origin=origin, delimiter=dialect.delimiter, lists_labels=is_spaced
-        )
+        table = replace(base, header=header, origin=origin, lists_labels=is_spaced)
         return table, lambda: _without_header(table, rows(skipped=dialect.above_rows))
     origin = f"header on line {dialect.skipped + 1}" if dialect.skipped else ""
-    table = Table(file.path, [*map(unguarded, first)], origin=origin, delimiter=dialect.delimiter)
+    # R gives its column of row numbers no cell in the header.
+    are_numbered = (len(x) == len(first) + 1 and x[0].isdecimal() and x[-1] for x in sample[1:])
+    may_lack_cell = hints.may_lack_header and hints.knows(first[0]) and len(sample) > 2
+    header = [""] * (may_lack_cell and all(are_numbered)) + [*map(unguarded, first)]
+    table = replace(base, header=header, origin=origin)
     return table, lambda: _below_header(table, itertools.islice(rows(), 1, None))
 
 
@@ -101,7 +105,7 @@ def _rows(file: TextFile, dialect: Dialect, skipped: int | None = None) -> Itera
     skipped = dialect.skipped if skipped is None else skipped
     lines = itertools.islice(file.lines(), skipped, None)
     if dialect.is_unquoted:
-        rows: Iterator[Record] = enumerate(map(_tabbed_cells, lines), skipped + 1)
+        rows: Iterator[Record] = enumerate(map(tabbed_cells, lines), skipped + 1)
     else:
         rows = _quoted_rows(file.path, lines, skipped + 1, dialect)
     yield from _within_fence(file.path, rows) if dialect.is_fenced else rows
@@ -116,7 +120,7 @@ def _within_fence(path: Path, rows: Iterator[Record]) -> Iterator[Record]:
         raise DataError(f"{path}, line {second[0]}: a second code block; keep one table a file")
 
 
-def _tabbed_cells(line: str) -> list[str]:
+def tabbed_cells(line: str) -> list[str]:
     """Quotes are text, unless they enclose a whole cell."""
     cells = line.rstrip("\r\n").split("\t") if line.strip("\r\n") else []
     return [x[1:-1].replace('""', '"') if QUOTED.fullmatch(x) else x for x in cells]
@@ -127,7 +131,11 @@ def _quoted_rows(path: Path, lines: Iterator[str], line: int, dialect: Dialect) 
     them. That is valid CSV, so it is refused only if most multi-line cells look like rows: a file
     that has ordinary ones was written with care."""
     reader = csv.reader(
-        lines, delimiter=dialect.delimiter, skipinitialspace=dialect.is_spaced, strict=True
+        lines,
+        delimiter=dialect.delimiter,
+        quotechar=dialect.quote,
+        skipinitialspace=dialect.is_spaced,
+        strict=True,
     )
     offset, suspects, ordinary = line, list[str](), 0
     try:

@@ -26,6 +26,9 @@ class Dialect(NamedTuple):
     """The number of lines above the header."""
     above_rows: int
     """The same if there is no header. A first row with empty cells is then no caption."""
+    caption: list[list[str]]
+    """The rows above the header."""
+    quote: str
     is_spaced: bool
     """Whether a space follows the delimiter, as in `text, labels`."""
     is_unquoted: bool
@@ -65,16 +68,28 @@ def sniff(file: TextFile, hints: Hints, prefers_tabs: bool) -> Dialect:
     skipped = bool(declared) + sum(map(len, top[:place]))
     # Below a caption, one usual name is too little: it may be a line of a list.
     has_header = known_names > (0 if all(map(is_remark, rows[:place])) else 1)
+    quote = _quote(["".join(lines) for lines in top[place:]], delimiter)
     return Dialect(
         delimiter,
         width,
         skipped,
         above_rows=bool(declared) + sum(map(len, top[:start])),
+        caption=rows[:place],
+        quote=quote,
         is_spaced=f"{delimiter} " in QUOTED.sub("", "".join(top[place])),
-        is_unquoted=delimiter == "\t" and _has_even_tabs(file, skipped),
+        is_unquoted=delimiter == "\t" and quote == '"' and _has_even_tabs(file, skipped),
         is_fenced=sum(bool(FENCE.fullmatch("".join(row))) for row in rows[:place]) % 2 == 1,
         is_plainly_a_table=bool(declared) or has_header or 2 * sum(map(bool, tabs)) > len(tabs),
     )
+
+
+def _quote(rows: list[str], delimiter: str) -> str:
+    """A single one, if it encloses a cell in most rows and a double one starts none."""
+    mark = re.escape(delimiter)
+    single = re.compile(rf"(?:^|{mark}) ?'(?:[^']++|'')*+'(?:{mark}|\s*$)")
+    has_double = any(re.search(rf'(?:^|{mark}) ?"', row) for row in rows)
+    are_most = 2 * sum(bool(single.search(row)) for row in rows) > len(rows)
+    return "'" if are_most and not has_double else '"'
 
 
 def _first_rows(file: TextFile) -> Iterator[list[str]]:

@@ -16,6 +16,8 @@ from hidec.io.text_file import TextFile
 from hidec.io.xlsx import reading, writing
 
 LONGEST_CELL = 10_000_000
+SPREADSHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
+"""Those that hidec does not read."""
 SPLIT_SUFFIXES = (".train", ".valid", ".val", ".dev", ".test")
 """fastText's users end a text file's name in its split."""
 
@@ -54,7 +56,7 @@ def is_table(path: Path) -> bool:
 
 
 def format_of(path: Path) -> Format:
-    if suffix_of(path) in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
+    if suffix_of(path) in SPREADSHEETS:
         raise DataError(f"{path}: of the spreadsheets' formats, hidec knows .xlsx; save it as that")
     if not (found := FORMATS.get(suffix_of(path))):
         raise DataError(f"the name {path} must end in one of {', '.join(FORMATS)}")
@@ -63,12 +65,12 @@ def format_of(path: Path) -> Format:
     return found
 
 
-def _open(path: Path, hints: Hints, streamed: bool) -> Opened:
+def _open(path: Path, hints: Hints, streamed: bool, file: TextFile | None = None) -> Opened:
     if path.is_dir():
         return parquet.read(path, hints)
     if not (found := format_of(path)).is_text:
         return found.read(path, hints)
-    file = TextFile(path, hints.encoding, hints.code_page, streamed)
+    file = file or TextFile(path, hints.encoding, hints.code_page, streamed)
     head, records = found.read(file, hints)
     origin = "; ".join(filter(None, [file.origin, head.origin]))
     return replace(head, origin=origin, encoding=file.encoding), records
@@ -89,8 +91,9 @@ class TableFile:
             yield self._head.holding(list(itertools.islice(records, size)))
 
 
-def read_table(path: Path, hints: Hints | None = None) -> Table:
-    head, records = _open(path, hints or Hints(), streamed=False)
+def read_table(path: Path, hints: Hints | None = None, file: TextFile | None = None) -> Table:
+    """`file` is its text, if that has been read already."""
+    head, records = _open(path, hints or Hints(), streamed=False, file=file)
     return head.holding(list(_within_limits(head, records())))
 
 

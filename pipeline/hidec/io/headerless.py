@@ -19,7 +19,6 @@ _NOTATION = re.compile(r"[^\w\s.,()'\"?!-]")
 """Marks such as > and :, which paths and URIs have and a column's name seldom has."""
 _PATH_OR_URI = re.compile(r"^[^<>]+>|^<?[a-z]+:\S+(\s+<?[a-z]+:\S+)*$")
 _JOINED = re.compile(r"[>|]|[,;] | [/&] ")
-Column = Sequence[str]
 
 
 def made_up_header(rows: Sequence[Sequence[str]], hints: Hints) -> list[str] | None:
@@ -45,14 +44,14 @@ def has_spaced_labels(header: list[str], rows: Sequence[Sequence[str]]) -> bool:
     return is_layout and not any(_JOINED.search("".join(row[-2:-1])) for row in rows)
 
 
-def _likeness_to_text(column: Column) -> tuple[bool, int]:
+def _likeness_to_text(column: Sequence[str]) -> tuple[bool, int]:
     """Labels repeat, and ids have digits, so the text has the most letters in different words."""
     is_notation = _share(column, _PATH_OR_URI) > 0.5
     words = {word for cell in column for word in cell.split()}
     return not is_notation, sum(len(word) for word in words if not re.search(r"\d", word))
 
 
-def _text_vote(column: Column, hints: Hints, fewest_words: int) -> int:
+def _text_vote(column: Sequence[str], hints: Hints, fewest_words: int) -> int:
     """Positive if the first cell reads like a text, and negative if it reads like a name."""
     first, *below = column
     if first.endswith(("?", ":")):  # a form's export names its columns by its questions
@@ -67,7 +66,7 @@ def _text_vote(column: Column, hints: Hints, fewest_words: int) -> int:
     return int(2 * len(words) >= usual > 0)
 
 
-def _value_vote(column: Column, hints: Hints) -> int:
+def _value_vote(column: Sequence[str], hints: Hints) -> int:
     """Positive if the first cell is like the ids or labels below it, and negative if it is not."""
     first, below = column[0], [cell for cell in column[1:] if cell]
     counts, words = Counter(word for cell in below for word in cell.split()), first.split()
@@ -89,7 +88,7 @@ def _value_vote(column: Column, hints: Hints) -> int:
     return -1 if first and (is_closed_set or _share(below, _NOTATION) > 0.9) else 0
 
 
-def _names(columns: Sequence[Column], text: int) -> list[str]:
+def _names(columns: Sequence[Sequence[str]], text: int) -> list[str]:
     """`text`, `labels` and `id` where the columns are plainly those, or else their numbers."""
     names = {text: "text"}
     if len(columns) > 2 and not any(columns[-1]):  # each line ends in a delimiter
@@ -103,7 +102,7 @@ def _names(columns: Sequence[Column], text: int) -> list[str]:
     return [names[place] for place in range(len(columns))]
 
 
-def _holds_ids(columns: Sequence[Column], place: int, candidates: list[int]) -> bool:
+def _holds_ids(columns: Sequence[Sequence[str]], place: int, candidates: list[int]) -> bool:
     cells = columns[place]
     if not all(len(cell.split()) == 1 for cell in cells):
         return False
@@ -120,5 +119,5 @@ def _shape(cell: str) -> str:
     return re.sub(r"(?:[^\W\d]|\s)+", "a", re.sub(r"\d+", "9", cell))
 
 
-def _share(cells: Column, pattern: re.Pattern[str]) -> float:
+def _share(cells: Sequence[str], pattern: re.Pattern[str]) -> float:
     return sum(bool(pattern.search(cell)) for cell in cells) / max(len(cells), 1)

@@ -17,7 +17,7 @@ HEADER_ROWS = 50
 """How far down a header is looked for."""
 FREE_CELLS = 5_000_000
 """Any table may have this many cells, however small its file is."""
-FENCE = re.compile(r"\s*(```|~~~)[`~\w\s]*")
+FENCE = re.compile(r"\s*(```|~~~)[-`~\w\s]*")
 """A line that opens or closes a Markdown code block."""
 _COMMENT = re.compile(r"\s*(#+|//)\s+\S")
 Record = tuple[int, list[Any]]
@@ -69,6 +69,8 @@ class Table:
     """By a column's name, the values of its drop-down list in a new workbook."""
     encoding: str | None = None
     """The one with which a text file was read."""
+    caption: Sequence[Sequence[str]] = field(default=(), repr=False)
+    """The rows above the header."""
 
     @property
     def places(self) -> list[str]:

@@ -200,3 +200,13 @@ def test_a_code_may_hold_spaces(read):
 def test_numbers_that_form_no_tree_belong_to_the_names(read):
     names = ["1 star", "2 stars", "10 stars", "3D films"]
     assert sorted(read("\n".join(names), "t.txt")) == sorted(names)
+
+
+def test_codes_after_all_the_sections_are_not_put_under_the_last(read):
+    found = read("code,name\nA,Food\nB,Tools\n01,Bakery\n05,Saws\n011,Bread\n051,Blades\n")
+    assert (found["011"], found["051"]) == ("Bakery > Bread", "Saws > Blades")
+
+
+def test_a_check_digit_on_the_lowest_level_alone_hides_no_parent(read):
+    found = read("code,name\n01,Food\n01.1,Bakery\n01.11-3,Bread\n01.2,Dairy\n01.21-1,Milk\n")
+    assert found["01.21-1"] == "Food > Dairy > Milk"

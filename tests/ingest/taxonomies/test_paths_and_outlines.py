@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hidec.core.errors import DataError
+from samples import workbook
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,10 @@ def test_a_first_path_is_not_lost_as_a_header(read):
     ("name", "content"),
     [
         ("t.md", "# Shop\n\n- Home\n  - Bath\n    - Mats\n  - Beds\n- Toys\n"),
+        ("t.txt", "Home\n-Bath\n--Mats\n-Beds\nToys\n"),
+        ("t.txt", "- Home\n-- Bath\n--- Mats\n-- Beds\n- Toys\n"),
+        ("t.txt", "Home\n├── Bath\n│   └── Mats\n└── Beds\nToys\n"),
+        ("t.csv", "id,name\n5,Home\n3,..Bath\n9,....Mats\n4,..Beds\n7,Toys\n"),
         ("t.csv", "Category\nHome\n  Bath\n    Mats\n  Beds\nToys\n"),
         ("t.csv", "Level 1,Level 2,Level 3\nHome,,\n,Bath,\n,,Mats\n,Beds,\nToys,,\n"),
         ("t.csv", "Level 1,Level 2,Level 3\nHome,Bath,Mats\n,Beds,\nToys,,\n"),
@@ -118,3 +123,37 @@ def test_a_table_of_labelled_rows_gives_its_labels(read):
 def test_a_first_name_is_not_lost_as_a_header(read, content):
     with pytest.raises(DataError, match="it needs the columns"):
         read(content)
+
+
+@pytest.mark.parametrize("names", [["Billing", "-ing forms", "Login", "Post"], ["-ed", "-ing"]])
+def test_a_dash_that_belongs_to_a_name_indents_nothing(read, names):
+    assert sorted(read("\n".join(names), "t.txt")) == sorted(names)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_short_first_rows_of_a_sheet_without_a_header_are_no_caption(read, name):
+    rows = ["1,Pets,,,", "32,Pets,Birds,,", "7,Pets,Birds,Cages,"]
+    rows += [f"{n},Pets,Birds,Cages,Size {size}" for n, size in enumerate("SMLX", 50)]
+    cells = [row.split(",") for row in rows]
+    found = read("\n".join(rows) if name == "t.csv" else workbook(a=cells), name)
+    assert (found["1"], found["32"], len(found)) == ("Pets", "Pets > Birds", 7)
+
+
+def test_a_column_of_paths_wins_over_one_of_names(read):
+    paths = [["Home"], ["Home", "Bath"], ["Home", "Beds"]]
+    rows = [{"id": n, "label": path[-1], "path": path} for n, path in enumerate(paths, 1)]
+    assert read(json.dumps(rows), "t.json") == {"1": "Home", "2": "Home > Bath", "3": "Home > Beds"}
+
+
+def test_rows_may_stand_under_a_key_and_have_names_in_several_languages(read):
+    rows = [
+        {"id": "a", "name": {"de": "Haus", "en-GB": "Home"}, "broader": []},
+        {"id": "b", "name": {"de": "Bad", "en-GB": "Bath"}, "broader": ["a"]},
+    ]
+    assert read(json.dumps({"concepts": rows}), "t.json") == {"a": "Home", "b": "Home > Bath"}
+
+
+@pytest.mark.parametrize("row", ['="{}"\t{}', '"{}"\t"{}"'])
+def test_cells_between_tabs_lose_their_quotes_also_without_a_header(read, row):
+    content = "\n".join(map(row.format, ["01", "011", "012"], ["Home", "Bath", "Beds"]))
+    assert read(content, "t.tsv") == {"01": "Home", "011": "Home > Bath", "012": "Home > Beds"}

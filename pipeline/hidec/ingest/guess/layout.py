@@ -12,7 +12,7 @@ from hidec.ingest.columns import are_same, cells_of, decoded, has
 from hidec.ingest.guess.headers import LISTS_LEVELS, bare, is_usual_header
 from hidec.ingest.guess.label_columns import label_columns, label_key
 from hidec.ingest.guess.marks import Ambiguous, suggest_arrow, suggest_notation
-from hidec.ingest.guess.survey import Column, survey
+from hidec.ingest.guess.survey import column_of, survey
 from hidec.ingest.guess.text_columns import text_columns
 from hidec.ingest.guess.trees import are_levels, keep_positions, refuse_vectors
 from hidec.ingest.notation import Notation, attempt, from_levels
@@ -42,7 +42,7 @@ def suggest_layout(
     layout = suggest_text(table, layout, earlier)
     if set(map(header_key, layout.text)) & set(map(header_key, layout.label_columns)):
         raise SettingsError("a column cannot hold both the text and the labels")
-    return suggest_labels(table, layout, earlier, known).changed(
+    return _with_notation(table, layout, earlier, known).changed(
         drop_labels=list(dict.fromkeys(earlier.drop_labels + given.drop_labels)),
         merge_spellings=earlier.merge_spellings or given.merge_spellings,
     )
@@ -76,7 +76,7 @@ def _with_label_columns(
         found = given.changed(labels=earlier.labels, levels=earlier.levels, joiner=joiner)
     else:
         with decisions.explaining_empty_corrections(table):
-            columns = survey(table, given.text + decisions.unchecked_columns(table))
+            columns = survey(table, (given.text or ["text"]) + decisions.unchecked_columns(table))
             own = label_columns(table, columns)
         found = given.changed(labels=own.labels, levels=own.levels)
     if found.levels and _last_level_serves_alone(table, found, earlier, known):
@@ -97,19 +97,17 @@ def _last_level_serves_alone(
     return all(known.find(path[-1:]) for path in paths) and not all(map(known.find, paths))
 
 
-def suggest_labels(
-    table: Table, layout: Layout, earlier: Layout = UNSET, known: Taxonomy | None = None
-) -> Layout:
+def _with_notation(table: Table, layout: Layout, earlier: Layout, known: Taxonomy | None) -> Layout:
     """How the cells of the layout's label columns are written."""
     if layout.levels:
         return layout.changed(separator=None, joiner=None)
-    names = [label_key(table, Column(table, name), known) for name in layout.labels]
+    names = [label_key(table, column_of(table, name), known) for name in layout.labels]
     columns = [cells for name in names for cells in decisions.label_cells(table, name)]
     cells = [cell for column in columns for cell in column]
-    _refuse_vectors(list(zip(*columns, strict=True)), known)
+    refuse_vectors(list(zip(*columns, strict=True)), known)
     try:
         notation = suggest_notation(
-            cells, Notation(known=known), layout.separator, layout.joiner, earlier.separator
+            cells, known, layout.separator, layout.joiner, earlier.separator
         )
     except Ambiguous as doubt:
         raise DataError(f"{table.path}: {_choices(doubt)}") from None
@@ -131,13 +129,6 @@ def _choices(doubt: Ambiguous) -> str:
     return "\n".join([*lines, "In the pipeline, these are table.separator and table.joiner."])
 
 
-def _refuse_vectors(rows: Sequence[Sequence[Any]], known: Taxonomy | None) -> None:
-    def names(row: Sequence[Any]) -> Steps:
-        return tuple(path[-1] for cell in row for path in attempt(Notation().paths, cell))
-
-    refuse_vectors(map(names, rows[:: len(rows) // 1000 + 1]), known)
-
-
 def _listed_names(cells: Sequence[Any], notation: Notation) -> list[Steps]:
     """Each cell's names, if some cells are ordered lists and all that they hold are lone names."""
     are_lists = [isinstance(decoded(x), list) and not _is_set(x) for x in cells]
@@ -156,8 +147,8 @@ def _is_set(cell: Any) -> bool:
 
 def suggest_for_python(cells: Sequence[Any], known: Taxonomy | None) -> Layout:
     """Labels that a program passes are in the plain form, or are lists of levels."""
-    _refuse_vectors([(cell,) for cell in cells], known)
-    notation = suggest_arrow(cells, Notation())
+    refuse_vectors([(cell,) for cell in cells], known)
+    notation = suggest_arrow(cells)
     lists = _listed_names(cells, notation)
     longest = max(lists, key=len, default=())
     shapes = {getattr(cell, "shape", ()) for cell in cells}

@@ -14,7 +14,7 @@ from itertools import combinations
 from typing import Any
 
 from hidec.core.errors import DataError
-from hidec.core.taxonomy import SEPARATOR, Steps
+from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest.columns import decoded
 from hidec.ingest.guess.trees import NEARLY_ALL, form_tree
 from hidec.ingest.names import is_placeholder
@@ -27,6 +27,8 @@ USUAL_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "##", "--", "
 MOST_MARKS = 12
 _MARK = re.compile(r"[^\w\s()\[\]{}\"'\u2018-\u201f]+|[\n\t ]")
 _IN_WORDS = re.compile(r"[-\u2010-\u2015 ./\\:&+%!?=<>°$€£®™©\uff0f\u30fb]+")
+_TAG = re.compile(r"[^\W\d][^\W_]*(?:[-._][^\W_]+)+")
+"""Unlike the words of a name, `cs.AI`, `hep-th` and `top_up` have a mark inside."""
 _WIDE_COMMAS = "\uff0c\u3001"
 _COMMAS = f",{_WIDE_COMMAS}"
 
@@ -45,58 +47,54 @@ class Ambiguous(DataError):
 
 def suggest_notation(
     cells: Iterable[Any],
-    start: Notation,
+    known: Taxonomy | None,
     separator: str | None = None,
     joiner: str | None = None,
     likely: str | None = None,
 ) -> Notation:
-    """`start` has the taxonomy, if there is one. `separator` and `joiner` are the user's, and
-    `likely` is an earlier table's separator. Raises `Ambiguous` if a mark has several readings."""
+    """`separator` and `joiner` are the user's, and `likely` is an earlier table's separator.
+    Raises `Ambiguous` if a mark has several readings."""
     strings, items = _written(cells)
 
-    def with_separator(notation: Notation) -> Notation:
-        paths = _paths(items.union(*map(notation.parts, strings)))
-        return replace(notation, separator=separator or _separator(notation, paths, likely))
+    def joined_by(mark: str) -> Notation:
+        trial = Notation(separator or ARROW, mark, known)
+        found = separator or _separator(trial, _paths(trial, strings, items), likely)
+        return replace(trial, separator=found)
 
-    notation = with_separator(
-        replace(start, separator=separator or ARROW, joiner=joiner or PATH_JOINER)
-    )
-    if not joiner and (found := _joiner(notation, strings)):
-        # Joined paths can hide their separator, or feign one.
-        notation = with_separator(replace(start, separator=separator or ARROW, joiner=found))
-    if joiner and separator:
-        return notation
-    pieces = _paths({x for cell in strings for x in notation.parts(cell)})
-    for mark in _marks(pieces, notation):
-        as_joiner = Verdict.NO if joiner else _joins(mark, notation, pieces)
-        may_part = not separator and not any(notation.separator in x for x in pieces)
-        as_levels = _parts_levels(mark, notation, pieces) if may_part else Verdict.NO
+    notation = joined_by(joiner or PATH_JOINER)
+    if not joiner and (found := _joiner(notation, _paths(notation, strings))):
+        notation = joined_by(found)  # joined paths can hide their separator, or feign one
+
+    # No mark that is left may have a meaning.
+    paths = _paths(notation, strings)
+    may_part = not separator and not any(notation.separator in path for path in paths)
+    for mark in _marks(paths, notation) if may_part or not joiner else ():
+        as_joiner = Verdict.NO if joiner else _joins(mark, notation, paths)
+        as_levels = _parts_levels(mark, notation, paths) if may_part else Verdict.NO
         if as_joiner == Verdict.YES:
             raise DataError(
                 f"both {notation.joiner!r} and {mark!r} seem to join labels; replace one by the"
                 " other, or name the right one with --joiner"
             )
         if as_levels == Verdict.YES:
-            return suggest_notation([*strings, [*items]], start, mark, joiner)
+            return suggest_notation([*strings, [*items]], known, mark, joiner)
         if as_joiner or as_levels:
             readings = [replace(notation, joiner=mark)] * (not joiner)
             readings += [replace(notation, separator=mark)] * may_part
-            raise Ambiguous(min(x for x in pieces if mark in x), [*readings, notation])
+            raise Ambiguous(min(path for path in paths if mark in path), [*readings, notation])
     return notation
 
 
-def suggest_arrow(cells: Iterable[Any], start: Notation) -> Notation:
+def suggest_arrow(cells: Iterable[Any], known: Taxonomy | None = None) -> Notation:
     """For labels that must be in the plain form, but for the kind of their arrow."""
-    strings, items = _written(cells)
-    paths = _paths(items.union(*map(start.parts, strings)))
-    return replace(start, separator=_by_taxonomy(start, paths, []) or _arrow(paths))
+    paths = _paths(plain := Notation(known=known), *_written(cells))
+    return replace(plain, separator=_by_taxonomy(plain, paths, []) or _arrow(paths))
 
 
-def suggest_separator(cells: Iterable[Any], start: Notation) -> Notation:
+def suggest_separator(cells: Iterable[Any], known: Taxonomy | None = None) -> Notation:
     """For cells whose paths only ` | ` may join, as those of a taxonomy file."""
-    strings, items = _written(cells)
-    paths = _paths(items.union(*map(start.parts, strings)))
-    return replace(start, separator=_separator(start, paths, None))
+    paths = _paths(plain := Notation(known=known), *_written(cells))
+    return replace(plain, separator=_separator(plain, paths, None))
 
 
 def _written(cells: Iterable[Any]) -> tuple[set[str], set[str]]:
@@ -112,10 +110,10 @@ def _written(cells: Iterable[Any]) -> tuple[set[str], set[str]]:
     return strings, items
 
 
-def _paths(texts: Iterable[str]) -> set[str]:
-    """Those in which a mark may mean something."""
-    stripped = {text.strip() for text in texts}
-    return {x for x in stripped if URI.sub("", x).strip(" \n,;|")}
+def _paths(notation: Notation, strings: Iterable[str], items: Iterable[str] = ()) -> set[str]:
+    """The written paths in which a mark may mean something, as it cannot in a URI."""
+    paths = {path.strip() for path in set(items).union(*map(notation.parts, strings))}
+    return {path for path in paths if URI.sub("", path).strip(" \n,;|")}
 
 
 def _marks(cells: Collection[str], notation: Notation) -> list[str]:
@@ -190,8 +188,7 @@ def _arrow(paths: set[str]) -> str:
     return SEPARATOR if tops and bare and not any(bare.values()) else ARROW
 
 
-def _joiner(notation: Notation, cells: set[str]) -> str | None:
-    pieces = _paths({x for cell in cells for x in notation.parts(cell)})
+def _joiner(notation: Notation, pieces: set[str]) -> str | None:
     marks = [x for x in _marks(pieces, notation) if _joins(x, notation, pieces) == Verdict.YES]
     if not marks and pieces and all(x[0] + x[-1] in ("[]", "{}") for x in pieces):
         # Every cell is a list, though none may hold two labels, and no label may recur.
@@ -203,21 +200,17 @@ def _joins(mark: str, notation: Notation, cells: set[str]) -> Verdict:
     """Whether the mark stands between labels, and not inside one."""
     trial, known = replace(notation, joiner=mark), notation.known
     readings = [paths for cell in cells if (paths := attempt(trial.paths, cell))]
-    joined = [paths for paths in readings if len(paths) > 1]
-    if not joined:
+    if not (joined := [paths for paths in readings if len(paths) > 1]):
         return Verdict.NO
-    parts = [path for paths in joined for path in paths]
     if known and _share(all(map(known.find, paths)) for paths in joined) > NEARLY_ALL:
         return Verdict.YES
+    parts = [path for paths in joined for path in paths]
     alone = {paths[0] for paths in readings if len(paths) == 1}
     pairs = {pair for paths in joined for pair in combinations(paths[:10], 2)}
-    is_habit = len(joined) > 2 or any((b, a) in pairs for a, b in pairs if a != b)
+    reordered = sum(a < b and (b, a) in pairs for a, b in pairs)
+    is_habit = len(joined) > 2 or reordered > 0
     if _IN_WORDS.fullmatch(mark):
-        # `Home & Garden` is a name, unless its pieces are labels too. `1.2` is always one.
-        are_codes = mark != " " and all(path[0].isdecimal() for path in parts)
-        if are_codes or _share(path in alone for path in parts) <= NEARLY_ALL:
-            return Verdict.NO
-        return Verdict.YES if is_habit else Verdict.NO if mark == " " else Verdict.MAYBE
+        return _joins_despite_names(mark, parts, alone, is_habit, reordered)
 
     # The names that are seen to start a path: alone, above another, or both first and later.
     tops = {path[0] for path in alone} | {x[0][0] for x in joined if len(x[0]) > 1}
@@ -241,6 +234,19 @@ def _joins(mark: str, notation: Notation, cells: set[str]) -> Verdict:
     return Verdict.MAYBE if is_plausible else Verdict.NO
 
 
+def _joins_despite_names(
+    mark: str, parts: list[Steps], alone: set[Steps], is_habit: bool, reordered: int
+) -> Verdict:
+    """`Home & Garden` is a name, unless its pieces are labels too. `1.2` is always one."""
+    if mark != " " and all(path[0].isdecimal() for path in parts):
+        return Verdict.NO
+    seen_alone = _share(path in alone for path in parts)
+    are_tags = mark == " " and _share(bool(_TAG.fullmatch(x[0])) for x in parts) > NEARLY_ALL
+    if is_habit and (are_tags or seen_alone > (1 / 2 if reordered > 2 else NEARLY_ALL)):
+        return Verdict.YES
+    return Verdict.MAYBE if seen_alone > NEARLY_ALL and mark != " " else Verdict.NO
+
+
 def _is_foreign(mark: str, cells: set[str]) -> bool:
     """Whether many cells hold a mark that names hardly do. In a name, a space follows a comma."""
     pattern = re.compile(rf"{mark}[^\s\d]" if mark in ",;" else re.escape(mark))
@@ -251,7 +257,7 @@ def _is_foreign(mark: str, cells: set[str]) -> bool:
 def _parts_levels(mark: str, notation: Notation, cells: set[str]) -> Verdict:
     """For a mark that is not a usual separator, or that few labels hold."""
     trial = replace(notation, separator=mark)
-    paths: list[Steps] = [path for cell in cells for path in attempt(trial.paths, cell)]
+    paths = [path for cell in cells for path in attempt(trial.paths, cell)]
     if mark in USUAL_SEPARATORS:
         children = defaultdict(set)
         for path in paths:

@@ -3,9 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Steps, Taxonomy
+from hidec.ingest.notation import Notation, attempt
 
 NEARLY_ALL = 0.8
 """Real trees repeat a few names, such as `Other`, under several parents."""
@@ -66,9 +68,11 @@ def are_flags(values: Iterable[str]) -> bool:
     return all(map(_FLAG.fullmatch, values))
 
 
-def refuse_vectors(rows: Iterable[Steps], known: Taxonomy | None) -> None:
+def refuse_vectors(rows: Sequence[Sequence[Any]], known: Taxonomy | None) -> None:
     """Unlike lists of ids, vectors have one length, and hold only flags or repeat a number."""
-    vectors = [_numbers(row) for row in dict.fromkeys(rows) if row]
+    read, sample = Notation().paths, rows[:: len(rows) // 1000 + 1]
+    names = (tuple(path[-1] for cell in row for path in attempt(read, cell)) for row in sample)
+    vectors = [_numbers(row) for row in dict.fromkeys(names) if row]
     if len(set(map(len, vectors))) != 1 or len(vectors[0]) < 2:
         return
     values = {x for vector in vectors for x in vector}

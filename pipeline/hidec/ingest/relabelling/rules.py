@@ -17,7 +17,7 @@ Rules = dict[Steps, list[Steps]]
 
 def from_table(table: Table, known: Taxonomy | None) -> Rules:
     olds, news = table.column(OLD), table.column(NEW)
-    notation = suggest_arrow([*olds, *news], Notation(known=known))
+    notation = suggest_arrow([*olds, *news], known)
     rules: Rules = {}
     for place, cells, old, new in zip(table.places, table.rows, olds, news, strict=True):
         try:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import TOP, Gloss, Label, Taxonomy
+from hidec.ingest.guess.survey import Column, Columns
+from hidec.ingest.names import TOTAL
 
-_TOTAL = re.compile(r"(?i)(?:grand )?total(?:\W+all\b.*)?|_T")
 _AFTER_WORD = r"(?:(?<=[^\W\d]{3})|(?<=[).]))"
 _FOOTNOTE = re.compile(
     rf"{_AFTER_WORD} ?(?:(?P<stars>\*+)|(?P<daggers>[†‡]+)|(?P<brackets>(?:\[(?:\d\d?|[a-z])\])+)"
@@ -27,6 +28,20 @@ class Record(NamedTuple):
     parents: Sequence[str] = ()
     description: str = ""
     synonyms: Sequence[str] = ()
+
+
+class Shape:
+    """A way to read a file: its records, and by their roles the columns that they come from."""
+
+    def __init__(self, kind: str, records: Iterable[Record], **roles: Column | Columns | None):
+        self.kind, self.records = kind, records
+        self.columns = {role: [x] if isinstance(x, Column) else x for role, x in roles.items() if x}
+
+    def __str__(self) -> str:
+        if [column.header for own in self.columns.values() for column in own] in ([], [""]):
+            return self.kind  # a file's only column goes without saying
+        parts = (f"{role} from {listing(own)}" for role, own in self.columns.items())
+        return f"{self.kind} ({'; '.join(parts)})"
 
 
 def build(records: Iterable[Record]) -> Taxonomy:
@@ -50,7 +65,7 @@ def build(records: Iterable[Record]) -> Taxonomy:
 
 def is_total(key: str, name: str) -> bool:
     """Whether a row stands for everything. With a number such as 5, `Total` may be a brand."""
-    return bool(_TOTAL.fullmatch(key) or (_TOTAL.fullmatch(name) and not re.search("[1-9]", key)))
+    return bool(TOTAL.fullmatch(key) or (TOTAL.fullmatch(name) and not re.search("[1-9]", key)))
 
 
 def _without_roots(labels: list[Label]) -> list[Label]:
@@ -62,7 +77,7 @@ def _without_roots(labels: list[Label]) -> list[Label]:
     if not tops and len(unlisted) == 1 and sum(min(unlisted) in x.parents for x in labels) > 1:
         roots = unlisted
     elif len(tops) == 1 and not unlisted and (top := tops[0]).id in inner:
-        is_named_total = top.id != top.name and any(map(_TOTAL.fullmatch, top[:2]))
+        is_named_total = top.id != top.name and any(map(TOTAL.fullmatch, top[:2]))
         roots = {top.id} if top.id in top.parents or is_named_total else set()
     elif len(leaves := [x for x in tops if x.id not in inner]) == 1 < len(tops):
         roots = {x.id for x in leaves if is_total(x.id, x.name)}

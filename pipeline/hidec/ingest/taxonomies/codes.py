@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-URI = re.compile(r"<\S+>|(?:\w+://|urn:)\S+")
-_CODE = re.compile(rf"{URI.pattern}|\S*\d\S*|\d+(?: \d+)+")
+from hidec.ingest.names import URI_ID, are_codes
+
 _RANGE = re.compile(r"(\d{2,3}|[A-Z]\d\w\d?)[-–](\d{2,3}|[A-Z]\d\w\d?)")
 _BLANKS = re.compile(r"()[-. ]?[xX]{2,}$")
 _ZEROS = re.compile(r"(?:[-. ]00+)+$|^([1-9]\d?(?:\.\d+)??)(?:\.0)+$")
@@ -26,17 +26,10 @@ class Rule(NamedTuple):
     """If not, the codes may as well be a flat list."""
 
 
-def are_codes(cells: Sequence[str]) -> bool:
-    """Whether most look like no name."""
-    sample = cells[:: len(cells) // 1000 + 1]
-    return 2 * sum(bool(_CODE.fullmatch(cell)) for cell in sample) > len(sample)
-
-
 def are_level_codes(cells: Sequence[str]) -> bool:
     """A top level may also have letters or Roman numerals."""
-    return are_codes(cells) or (
-        bool(cells) and all(re.fullmatch("[A-Z]|[IVXL]+", x) for x in cells)
-    )
+    are_letters = all(re.fullmatch("[A-Z]|[IVXL]+", cell) for cell in cells)
+    return bool(cells) and (are_letters or are_codes(cells))
 
 
 def suggest_rule(codes: Sequence[str]) -> Rule | None:
@@ -79,7 +72,7 @@ def orphans(codes: Sequence[str], parents: Mapping[str, str]) -> list[str]:
 
 def _prefix_rule(codes: list[str]) -> Rule | None:
     marked = _nearest(codes, anywhere=False)
-    loose = _nearest(codes, True) if are_codes(codes) and not URI.fullmatch(codes[0]) else marked
+    loose = _nearest(codes, True) if are_codes(codes) and not URI_ID.fullmatch(codes[0]) else marked
     endings = defaultdict[str, set[str]](set)
     for code, parent in loose.items():
         endings[parent].add(code[len(parent) :].lstrip("0"))
@@ -121,15 +114,16 @@ def _prefixes(codes: Sequence[str], anywhere: bool) -> dict[str, list[str]]:
     """The codes that each one extends, the longest first, and then the range around it."""
     stems = _stems(codes)
     listed = {stem: code for code, stem in stems.items()}
-    unmarked = {
-        re.sub(r"\W", "", x): code for x, code in listed.items() if anywhere
-    }  # 01.01, 0101.21
+    # A child may have its marks in other places than its parent, as 0101.21 has below 01.01.
+    unmarked = {re.sub(r"\W", "", x): code for x, code in listed.items() if anywhere}
     counts, ranges, within = _counts(listed), _ranges(codes), _under_ranges(codes)
 
     def prefixes(code: str, stem: str) -> Iterator[str]:
         for cut in range(0 if code in ranges else min(len(stem) - 1, 200), 0, -1):
             head, rest = stem[:cut], stem[cut:]
-            is_in_count = (head[-1] + rest[0]).isdecimal() and head.rstrip(_DIGITS) in counts
+            number = head + rest[: len(rest) - len(rest.lstrip(_DIGITS))]
+            is_counted = number in listed and head.rstrip(_DIGITS) in counts
+            is_in_count = is_counted and (head[-1] + rest[0]).isdecimal()
             may_cut = not rest[0].isalnum() or (anywhere and not is_in_count and not stem.isalpha())
             if may_cut and (found := listed.get(head) or unmarked.get(head)) and found != code:
                 yield found
@@ -152,7 +146,6 @@ def _counts(codes: Collection[str]) -> set[str]:
     for code in codes:
         if (start := code.rstrip(_DIGITS)) != code:
             endings[start].append(code[len(start) :][:20])
-
     return {start for start, own in endings.items() if _is_count(own)}
 
 
@@ -272,5 +265,7 @@ def _under_sections(codes: Sequence[str]) -> dict[str, str]:
             section = code
         elif section:
             parents[code] = section
-    is_lettered = len(codes[0]) == 1 and codes[0].isalpha()
-    return parents if are_codes(codes) and len({*parents.values()}) > (not is_lettered) else {}
+    # A lone section that heads rows may merely be the last of a list that is sorted by level.
+    heads = {*parents.values()}
+    is_first = heads == {codes[0]} and len(codes[0]) == 1 and codes[0].isalpha()
+    return parents if are_codes(codes) and (len(heads) > 1 or is_first) else {}

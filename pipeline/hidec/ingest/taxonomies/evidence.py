@@ -2,20 +2,59 @@
 
 import re
 import statistics
-from collections.abc import Sequence
 from itertools import groupby, pairwise, takewhile
 
-from hidec.ingest.taxonomies import codes, headers
-from hidec.ingest.taxonomies.columns import Column, first
+from hidec.ingest.guess import headers
+from hidec.ingest.guess.label_columns import are_paths, label_groups
+from hidec.ingest.guess.survey import Column, Columns, first
+from hidec.ingest.names import URI_ID
+from hidec.ingest.taxonomies import codes
 from hidec.ingest.taxonomies.parents import identifier
 
-Columns = Sequence[Column]
 MOST_LEVELS = 20
+
+
+def usual(columns: Columns, role: str) -> list[Column]:
+    """Those whose whole header names the role. Names may repeat, so parents' ids come first."""
+    fitting = [column for column in columns if headers.usual_role(column.header) == role]
+    return sorted(
+        fitting,
+        key=lambda x: (
+            headers.bare(x.header) != role,
+            role == "parent" and "name" in headers.bare(x.header),
+        ),
+    )
+
+
+def likely(columns: Columns, role: str) -> list[Column]:
+    """The usual ones, and then those with a word for the role: the surest first, English first."""
+    worded = [
+        x for x in columns if headers.role_of(x.header) == role and not headers.usual_role(x.header)
+    ]
+    worded.sort(key=lambda x: (headers.word_rank(x.header), not headers.is_english(x.header)))
+    return usual(columns, role) + worded
+
+
+def columns_of_labels(columns: Columns) -> tuple[list[Column], list[Column]]:
+    """Those of paths, and those of levels, that a table of labelled rows would be read from.
+    Beside a column such as `label`, one that holds whole paths wins."""
+    groups = label_groups([column for column in columns if column.header], of_texts=False)
+    if len(groups) > 1:
+        groups = [x for x in groups if len(x) == 1 and x[0].holds_paths]
+    if len(groups) != 1:
+        return [], []
+    return (groups[0], []) if are_paths(groups[0]) else ([], groups[0])
+
+
+def _other_texts(columns: Columns) -> list[Column]:
+    """Those that hold no codes, and whose header tells no role."""
+    plain = (x for x in columns if not headers.gloss_kind(x.header) and not x.holds_codes)
+    return [column for column in plain if not headers.role_of(column.header)]
 
 
 def id_column(columns: Columns) -> Column | None:
     """One whose codes form a tree, or else the one whose header says so."""
-    worded = headers.likely(columns, "id")
+    worded = likely(columns, "id")
     coded = [x for x in columns if x.holds_codes and not headers.usual_role(x.header)]
     coded = [column for column in coded if column not in worded]
     if worded and len(worded + coded) == 1:
@@ -27,22 +66,21 @@ def id_column(columns: Columns) -> Column | None:
     if not any(column.header for column in columns):
         return first(columns)
     worded = [column for column in worded if column in keys]
-    rivals = [x for x in worded if not codes.URI.fullmatch(x.filled[0])] or worded[:1]
+    rivals = [x for x in worded if not URI_ID.fullmatch(x.filled[0])] or worded[:1]
     doubtful = [column for column, rule in rules.items() if rule and not worded]
-    return first([*headers.usual(columns, "id"), *rivals * (len(rivals) == 1), *doubtful])
+    return first([*usual(columns, "id"), *rivals * (len(rivals) == 1), *doubtful])
 
 
 def name_column(columns: Columns, beside_ids: bool = True) -> Column | None:
     """By its header, or else the first of text. Beside ids, `description` may give the names."""
     plain = [column for column in columns if not headers.gloss_kind(column.header)]
-    texts = [x for x in plain if not headers.role_of(x.header) and not x.holds_codes]
-    texts.sort(key=lambda column: not headers.is_english(column.header))
-    found = headers.likely(columns if beside_ids else plain, "name") + texts
+    texts = sorted(_other_texts(columns), key=lambda column: not headers.is_english(column.header))
+    found = likely(columns if beside_ids else plain, "name") + texts
     most = max((len(column.distinct) for column in found), default=0)
 
     def is_doubtful(column: Column) -> bool:
         """A column such as `category` groups the rows if another has more values."""
-        share = 0.8 if headers.RANK.search(column.header) else 0.5
+        share = 0.8 if headers.RANK_WORD.search(column.header) else 0.5
         is_coded = column.holds_codes and not headers.usual_role(column.header)
         return is_coded or len(column.distinct) <= share * most
 
@@ -76,7 +114,7 @@ def code_levels(columns: Columns) -> list[Column]:
         return (
             codes.are_level_codes(column.filled)
             and not has_every_id
-            and not headers.usual([column], "depth")
+            and not usual([column], "depth")
         )
 
     for run in (list(group) for are_levels, group in groupby(columns, may_be_level) if are_levels):
@@ -92,7 +130,7 @@ def coded_levels(columns: Columns) -> list[tuple[Column, Column]]:
     pairs = [
         (code, name)
         for code, name in pairwise(columns)
-        if not name.holds_codes and codes_of(name, [code]) and not headers.usual([code], "depth")
+        if not name.holds_codes and codes_of(name, [code]) and not usual([code], "depth")
     ]
     for order in (pairs, pairs[::-1]):
         links = takewhile(lambda x: _tells(x[1][0], x[0][0]), pairwise(order))
@@ -100,7 +138,7 @@ def coded_levels(columns: Columns) -> list[tuple[Column, Column]]:
         if len(chain) < 2 or chain[0][0].is_key:
             continue
         # One pair above the labels' own may be any property, such as a status, unless it is a rank.
-        is_meant = len(chain) > 2 or any(headers.RANK.search(x.header) for x in chain[0])
+        is_meant = len(chain) > 2 or any(headers.RANK_WORD.search(x.header) for x in chain[0])
         last = chain[-1][0]
         rule = last.is_key and all(last.ids) and codes.suggest_rule(last.ids)
         if is_meant and not (rule and rule.is_sure):  # a tree of codes has every level itself
@@ -111,10 +149,10 @@ def coded_levels(columns: Columns) -> list[tuple[Column, Column]]:
 def name_levels(columns: Columns) -> list[Column]:
     """Columns of text with unknown headers, if each row has one name or extends another row."""
     plain = [column for column in columns if not headers.gloss_kind(column.header)]
-    texts = [x for x in plain if not headers.role_of(x.header) and not x.holds_codes]
+    texts = _other_texts(columns)
     paths = {tuple(filter(None, row)) for row in zip(*(x.texts for x in texts), strict=True)}
     are_nested = all(paths) and all(path[:-1] in paths for path in paths if len(path) > 1)
-    return texts if are_nested and not headers.likely(plain, "name") else []
+    return texts if are_nested and not likely(plain, "name") else []
 
 
 def codes_of(level: Column, columns: Columns) -> Column | None:
@@ -133,7 +171,7 @@ def depths_in(column: Column, key: Column | None) -> list[int] | None:
     if not all(column.texts) or not 1 < len(column.distinct) <= MOST_LEVELS:
         return None
     numbers = [int(x[0]) for text in column.texts if (x := re.search(r"\d{1,9}", text))]
-    if headers.usual([column], "depth") and len(numbers) == len(column.texts):
+    if usual([column], "depth") and len(numbers) == len(column.texts):
         return numbers
     values = list(map(headers.bare, column.texts))
     heights = {value: list[int]() for value in values}
@@ -141,12 +179,12 @@ def depths_in(column: Column, key: Column | None) -> list[int] | None:
         value_of = dict(zip(key.ids, values, strict=True))
         for code, found in codes.possible_ancestors(key.ids).items():
             heights[value_of[code]].append(len({value_of[x] for x in found} - {value_of[code]}))
-    usual = {value: statistics.median_low(own or [0]) for value, own in heights.items()}
-    order = sorted(usual, key=usual.__getitem__)  # values that tie keep the order of the rows
+    typical = {value: statistics.median_low(own or [0]) for value, own in heights.items()}
+    order = sorted(typical, key=typical.__getitem__)  # values that tie keep the order of the rows
     depths = list(map(order.index, values))
-    is_steady = sum(own.count(usual[value]) for value, own in heights.items()) > 0.9 * len(depths)
+    is_steady = sum(own.count(typical[value]) for value, own in heights.items()) > 0.9 * len(depths)
     # Sections such as A and B are no prefixes, so the first two levels may tie.
-    if is_steady and len({*usual.values()}) >= max(2, len(order) - 1):
+    if is_steady and len({*typical.values()}) >= max(2, len(order) - 1):
         return depths
     steps = [y - x for x, y in pairwise(depths) if x < len(order) - 1]
     is_outline = (
@@ -160,8 +198,8 @@ def speaks_of_levels(column: Column) -> bool:
     """By its header, or by values such as `Major` and `Minor`."""
     if not 1 < len(column.distinct) <= MOST_LEVELS or not all(column.texts):
         return False
-    ranks = sum(bool(headers.RANK.search(x.split()[-1])) for x in column.distinct)
-    return bool(headers.usual([column], "depth")) or 2 * ranks > len(column.distinct)
+    ranks = sum(bool(headers.RANK_WORD.search(x.split()[-1])) for x in column.distinct)
+    return bool(usual([column], "depth")) or 2 * ranks > len(column.distinct)
 
 
 def _tells(column: Column, other: Column) -> bool:

@@ -1,30 +1,27 @@
 """The files that give a taxonomy. Reading one prints how it was understood."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hidec.core.errors import DataError, counted
 from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.guess.headers import is_usual_header
+from hidec.ingest.guess import headers
+from hidec.ingest.guess.survey import Column
 from hidec.ingest.report import shape_of
-from hidec.ingest.taxonomies import grids, headers, ontologies
+from hidec.ingest.taxonomies import grids, ontologies
 from hidec.ingest.taxonomies.building import Record, build
-from hidec.ingest.taxonomies.columns import Column
 from hidec.ingest.taxonomies.glosses import with_glosses
 from hidec.ingest.taxonomies.numbered import NAMES_OPTION, from_children, numbered, read_names
-from hidec.ingest.taxonomies.parents import Children, Parents
-from hidec.ingest.taxonomies.paths import Levels, Paths
 from hidec.ingest.taxonomies.shapes import choose_shape
 from hidec.io import pickles
-from hidec.io.formats import FORMATS, read_table, suffix_of
+from hidec.io.formats import FORMATS, SPREADSHEETS, read_table, suffix_of
 from hidec.io.table import Hints
 from hidec.io.text_file import TextFile
 
 _HINTS = Hints(
-    lambda key: is_usual_header(key) or headers.role_of(key) or headers.is_gloss(key),
+    lambda key: headers.is_usual_header(key) or headers.role_of(key) or headers.is_gloss(key),
     likely_sheet="taxonom|hierarch|categories|tree",
     may_lack_header=False,
 )
@@ -40,15 +37,13 @@ class TaxonomyFiles(NamedTuple):
         if not label_names:
             return read_taxonomy(taxonomy, code_page) if taxonomy else None
         names = read_names(label_names, code_page)
-        if taxonomy and suffix_of(taxonomy) == pickles.SUFFIX:
-            join = partial(from_children, names, pickles.read(taxonomy))
-        else:
-            join = partial(
-                numbered, names, read_taxonomy(taxonomy, code_page) if taxonomy else None
-            )
+        is_pickle = taxonomy and suffix_of(taxonomy) == pickles.SUFFIX
+        given: Any = None
+        if taxonomy:
+            given = pickles.read(taxonomy) if is_pickle else read_taxonomy(taxonomy, code_page)
         files = f"{label_names} with {taxonomy}" if taxonomy else label_names
         try:
-            tree = join()
+            tree = (from_children if is_pickle else numbered)(names, given)
         except DataError as error:
             raise DataError(f"{files}: {error}") from None
         log.info(f"{files}: {_summary(tree)}; label {min(names)} is {names[min(names)]!r}")
@@ -78,24 +73,21 @@ def _summary(tree: Taxonomy) -> str:
 
 def _read(path: Path, code_page: str | None) -> tuple[Iterable[Record], str, str]:
     """The records, what was chosen in opening the file, and its shape."""
-    suffix, hints = suffix_of(path), _HINTS
-    known = FORMATS.get(suffix)
-    if known.is_text if known else suffix not in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
+    suffix, file = suffix_of(path), None
+    if FORMATS[suffix].is_text if suffix in FORMATS else suffix not in SPREADSHEETS:
         file = TextFile(path, code_page=code_page)
-        hints, origin = hints._replace(encoding=file.encoding), f"read as {file.encoding}"
         if (records := ontologies.read(file.read(), suffix)) is not None:
-            return records, origin, "an ontology"
+            return records, file.origin, "an ontology"
         is_table = suffix in (".csv", ".json", ".jsonl")
         if not (is_table or grids.have_header(lines := grids.meaningful_lines(file))):
-            return _from_columns(grids.from_lines(lines), origin)
-    table = read_table(path, hints)
+            return _from_columns(grids.from_lines(lines), file.origin)
+    table = read_table(path, _HINTS, file)
     return _from_columns(grids.from_table(table), table.origin)
 
 
 def _from_columns(columns: list[Column], origin: str) -> tuple[Iterable[Record], str, str]:
     shape = choose_shape(columns)
-    levels = shape.levels if isinstance(shape, Levels | Parents) else ()
     # A column `description` that gave the paths or the names is no description as well.
-    used = shape.columns if isinstance(shape, Paths | Children) else [shape.names]
-    others = [x for x in columns if x.number not in {column.number for column in used if column}]
-    return with_glosses(shape.records(), others, levels), origin, str(shape)
+    used = {column.number for role in ("paths", "names") for column in shape.columns.get(role, ())}
+    others = [column for column in columns if column.number not in used]
+    return with_glosses(shape.records, others, shape.columns.get("levels", ())), origin, str(shape)

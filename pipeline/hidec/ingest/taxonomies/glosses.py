@@ -9,10 +9,10 @@ from hidec.core.errors import listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import MAX_DEPTH
 from hidec.ingest.columns import decoded
+from hidec.ingest.guess import headers
+from hidec.ingest.guess.survey import Column, text_of
 from hidec.ingest.names import is_placeholder
-from hidec.ingest.taxonomies import headers
 from hidec.ingest.taxonomies.building import Record
-from hidec.ingest.taxonomies.columns import Column, text_of
 from hidec.io.cells import flattened
 
 

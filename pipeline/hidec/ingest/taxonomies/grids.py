@@ -8,16 +8,17 @@ from typing import Any
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR
-from hidec.ingest.taxonomies import codes, headers
-from hidec.ingest.taxonomies.codes import URI, are_codes
-from hidec.ingest.taxonomies.columns import Column, columns_of, text_of
-from hidec.io.table import Table
+from hidec.ingest.guess import headers
+from hidec.ingest.guess.survey import Column, text_of
+from hidec.ingest.names import URI_ID, are_codes
+from hidec.ingest.taxonomies import codes
+from hidec.io.cells import unguarded
+from hidec.io.delimited import tabbed_cells
+from hidec.io.table import FENCE, Table
 from hidec.io.text_file import TextFile
 
 Lines = dict[str, str]
 """By their places."""
-_FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*[\w-]*\s*")
-"""What a text keeps around it when it is copied from Markdown."""
 _ID_FIRST = re.compile(r"(?P<id>\S+?)(?:\s+[-–:|]\s+|[:,;]\s+)(?P<rest>.+)")
 _CODE_FIRST = re.compile(r"(?P<id>[\w.–-]+)(?:\s*[:,;|]|\s+[-–]\s|\s)\s*(?P<rest>.+)")
 _CODE_LAST = re.compile(r"(?P<rest>.+)[;|]\s*(?P<id>[\w.-]+)")
@@ -28,7 +29,7 @@ def meaningful_lines(file: TextFile) -> Lines:
     return {
         f"line {n}": line
         for n, line in lines
-        if line and line.lstrip()[0] != "#" and not _FENCE.fullmatch(line)
+        if line and line.lstrip()[0] != "#" and not FENCE.fullmatch(line)
     }
 
 
@@ -42,59 +43,66 @@ def from_lines(lines: Lines) -> list[Column]:
     """Tabs part the columns. Without tabs, there is a second column only if ids are evident."""
     places, texts = list(lines), list(lines.values())
     if any("\t" in text.lstrip() for text in texts):
-        rows = [text.split("\t") for text in texts]
-        return _headless(_without_stairs(rows) or rows, places)
+        rows = [list(map(unguarded, tabbed_cells(text))) for text in texts]
+        return _columns(_without_stairs(rows) or rows, places)
     first = [text.split(maxsplit=1) for text in texts[:50]]
     are_spaced = {*map(len, first)} == {2} and are_codes([row[0] for row in first[1:]])
     if are_spaced and _heads_ids(first[0], first[1:]):
-        return columns_of(first[0], [text.split(maxsplit=1) for text in texts[1:]], places[1:])
+        return _columns([text.split(maxsplit=1) for text in texts[1:]], places[1:], first[0])
     for pattern in (_ID_FIRST, _CODE_FIRST, _CODE_LAST):
         matches = list(takewhile(bool, map(pattern.fullmatch, texts)))
         pairs = [(match["id"], match["rest"]) for match in matches if match]
         if len(pairs) == len(texts) > 0 and _start_with_ids(pairs, pattern is _ID_FIRST):
-            return _headless(pairs, places)
+            return _columns(pairs, places)
     return [Column("", texts, places)]
 
 
 def from_table(table: Table) -> list[Column]:
     """Without blank rows, code fences, repeats of the header, and notes below the codes."""
-    header, rows, places = [text_of(cell) for cell in table.header], [], []
+    header, rows = list(map(text_of, table.header)), dict[str, list[Any]]()
     for place, row in zip(table.places, table.rows, strict=True):
         texts = list(map(text_of, row))
-        if not any(texts) or _FENCE.fullmatch("".join(texts)):
-            continue
-        if _FENCE.fullmatch("".join(header)):
-            header = texts
-        elif len(texts) == 1 or texts != header:
-            rows.append(list(map(_joined, header, row)))
-            places.append(place)
-    columns = _without_notes(columns_of(header, rows, places))
+        if any(texts) and not FENCE.fullmatch("".join(texts)) and (texts != header or not row[1:]):
+            rows[place] = list(map(_plain, header, row))
+    columns = _without_notes(_columns(list(rows.values()), list(rows), header))
     if any(map(headers.usual_role, header)) or not columns:
         return columns
-    header_number = min(table.numbers, default=2) - 1
-    kept = set(columns[0].places)
-    rows = [header, *(row for place, row in zip(places, rows, strict=True) if place in kept)]
-    places = [f"{table.unit} {header_number}", *columns[0].places]
+    return _with_first_rows(table, columns, [rows[place] for place in columns[0].places])
+
+
+def _with_first_rows(table: Table, columns: list[Column], rows: list[list[Any]]) -> list[Column]:
+    """What passed for the header may be a row, and so may the shorter ones right above it."""
+    number = min(table.numbers, default=2) - 1
+    rows, places = [table.header, *rows], [f"{table.unit} {number}", *columns[0].places]
     if shifted := _without_stairs(rows):
-        return _headless(shifted, places)
+        return _columns(shifted, places)
     # Where the names move right with their codes, the header can only name the levels.
     if not any(all(x.texts) for x in columns) and (shifted := _without_stairs(rows[1:], least=2)):
-        return _headless(shifted, places[1:])
+        return _columns(shifted, places[1:])
     if not _is_row(columns):
         return columns
-    if len(columns) > 3 and header_number > 1:  # shorter rows above it passed for a caption
-        raise DataError("it has no header; add one, such as id, level 1, level 2 and so on")
-    return _headless(rows, places)
+    for row in takewhile(lambda row: sum(map(bool, row)) > 1, reversed(table.caption)):
+        rows, places = [list(row), *rows], [f"{table.unit} {(number := number - 1)}", *places]
+    return _columns(rows, places)
 
 
-def _joined(header: str, cell: Any) -> Any:
-    """In a column of paths, a list of names is one path."""
+def _plain(header: str, cell: Any) -> Any:
+    """In a column of paths, a list of names is one path. Of several languages, English counts."""
+    if cell and isinstance(cell, dict) and all(isinstance(x, str) for x in cell.values()):
+        return cell[max(cell, key=headers.is_english)]
     is_listed = isinstance(cell, list) and "path" in header.lower() and ">" not in text_of(cell)
     return SEPARATOR.join(map(text_of, cell)) if is_listed else cell
 
 
-def _headless(rows: Sequence[Sequence[Any]], places: Sequence[str]) -> list[Column]:
-    return columns_of([""] * max(map(len, rows)), rows, places)
+def _columns(
+    rows: Sequence[Sequence[Any]], places: Sequence[str], header: Sequence[str] = ()
+) -> list[Column]:
+    """Short rows are filled up. A column with neither a header nor a cell is left out."""
+    columns = (
+        Column(name.strip(), [row[n] if n < len(row) else "" for row in rows], places, n + 1)
+        for n, name in enumerate(header or [""] * max(map(len, rows), default=0))
+    )
+    return [column for column in columns if column.header or column.is_filled]
 
 
 def _without_stairs(rows: Sequence[Sequence[Any]], least: int = 1) -> list[list[str]] | None:
@@ -117,15 +125,13 @@ def _without_notes(columns: list[Column]) -> list[Column]:
     notes = set[int]()
     for column in columns if len(columns) > 1 else ():
         lone = {n for n, x in enumerate(column.texts) if alone[n] and " " in x}
-        if lone and codes.are_level_codes(
-            [x for n, x in enumerate(column.texts) if x and n not in lone]
-        ):
+        others = [x for n, x in enumerate(column.texts) if lone and x and n not in lone]
+        if codes.are_level_codes(others):
             notes |= {n for n in lone if not are_codes([column.texts[n]])}
     if not notes or 2 * len(notes) >= len(alone):
         return columns
-    log.info(
-        f"the taxonomy leaves out notes: {listing(columns[0].places[n] for n in sorted(notes))}"
-    )
+    places = (columns[0].places[n] for n in sorted(notes))
+    log.info(f"the taxonomy leaves out notes: {listing(places)}")
     return [column.at([n for n in range(len(alone)) if n not in notes]) for column in columns]
 
 
@@ -141,7 +147,7 @@ def _is_row(columns: list[Column]) -> bool:
     if SEPARATOR in columns[0].header:
         raise DataError("its first line is a path; add a header, or end the file's name in .txt")
     return not all(column.holds_codes for column in columns) and any(
-        re.fullmatch(rf"[A-Z]|\d[\d.-]*|{URI.pattern}", x.header)
+        re.fullmatch(rf"[A-Z]|\d[\d.-]*|{URI_ID.pattern}", x.header)
         or (re.search(r"\d", x.header) and form(x.header) in map(form, x.filled))
         for x in columns
         if x.holds_codes and x.is_key
@@ -157,7 +163,7 @@ def _start_with_ids(pairs: list[tuple[str, str]], may_be_paths: bool) -> bool:
     tops = {cell.partition(SEPARATOR)[0] for cell in cells.cells if SEPARATOR in cell}
     if may_be_paths and tops and (are_codes(ids) or tops <= cells.distinct):
         return True  # which `Men - Shoes > Boots` is not
-    if all(map(URI.fullmatch, ids)):
+    if all(map(URI_ID.fullmatch, ids)):
         return True
     if not are_codes(ids) or (tops and cells.holds_paths):
         return False
@@ -170,16 +176,12 @@ def _is_header(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     has_paths = any(re.fullmatch(r"(?:level|l|category)1|(?:category)?path", x) for x in names)
     is_sure = "parent" in roles or has_paths or names[:2] == ["tier1", "tier2"]
     others = [cell for cell in row if not headers.gloss_kind(cell)]
-    has_gloss = any(
-        headers.is_gloss(cell) or headers.level_glossed(cell, others)
-        for cell in row
-        if cell not in others
-    )
+    glosses = [cell for cell in row if cell not in others]
+    has_gloss = any(headers.is_gloss(x) or headers.level_glossed(x, others) for x in glosses)
     has_names = "name" in roles or "id" in roles or "term" in names
     is_table = has_names and (has_gloss or "depth" in roles) and any(len(x) > 1 for x in below)
-    return len(row) > 1 and (
-        is_sure or is_table or _heads_ids(row, below) or _heads_codes(row, below)
-    )
+    is_evident = is_sure or is_table or _heads_ids(row, below) or _heads_codes(row, below)
+    return len(row) > 1 and is_evident
 
 
 def _heads_codes(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -6,8 +6,9 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Label, Taxonomy
+from hidec.ingest.guess.marks import suggest_separator
+from hidec.ingest.guess.survey import text_of
 from hidec.ingest.taxonomies.building import Record, build
-from hidec.ingest.taxonomies.columns import path_parser, text_of
 from hidec.io import objects, pickles
 from hidec.io.formats import suffix_of
 from hidec.io.text_file import TextFile
@@ -36,7 +37,7 @@ def read_names(path: Path, code_page: str | None = None) -> Names:
 
 def numbered(names: Names, tree: Taxonomy | None) -> Taxonomy:
     """Each name is a path, or one of the tree's ids."""
-    parse = path_parser([[name] for name in names.values()], known=tree)
+    parse = suggest_separator([list(names.values())], tree).paths
     paths = {number: parse([name])[0] for number, name in names.items()}
     tree = tree or Taxonomy.from_paths(paths.values())
     ids: dict[str, str] = {}

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import MAX_DEPTH
+from hidec.ingest.guess.survey import text_of
 from hidec.ingest.taxonomies.building import Record
-from hidec.ingest.taxonomies.columns import text_of
 from hidec.ingest.taxonomies.glosses import glossed
 
 _OBO = re.compile(r"^\[Term\]\s*^id:", re.M)

@@ -3,93 +3,71 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, TOP, Steps, with_ancestors
-from hidec.ingest.taxonomies.building import Record, build
-from hidec.ingest.taxonomies.columns import Column, sources
+from hidec.ingest.guess.survey import Column, Columns
+from hidec.ingest.names import NULL
+from hidec.ingest.taxonomies.building import Record, Shape, build
 
-NO_PARENT = {"", "root", "0", "-1", "null", "none", "nan", "na", "n/a", "-", "\\n", "#"}
+_NO_PARENT = re.compile(rf"|root|0|-1|#|{NULL.pattern}", re.I)
 """What a table may give as a top-level label's parent, unless it is a label."""
 _SHAPE = "child and parent"
 
 
-class Children(NamedTuple):
+def by_children(columns: Columns) -> Shape:
     """HiAGM's lines: a parent, and then its children."""
-
-    columns: Sequence[Column]
-
-    def __str__(self) -> str:
-        return "a parent and its children on each line"
-
-    def records(self) -> Iterator[Record]:
-        rows = [[*filter(None, x)] for x in zip(*(x.texts for x in self.columns), strict=True)]
-        links = [
-            (place, child, parent)
-            for place, (parent, *children) in zip(self.columns[0].places, rows, strict=True)
-            for child in children
-        ]
-        return _by_own_names(links, [row[0] for row in rows], {"root", "null"})
+    rows = [[*filter(None, row)] for row in zip(*(x.texts for x in columns), strict=True)]
+    links = [
+        (place, child, parent)
+        for place, (parent, *children) in zip(columns[0].places, rows, strict=True)
+        for child in children
+    ]
+    records = _by_own_names(links, [row[0] for row in rows], {"root", "null"})
+    return Shape("a parent and its children on each line", records)
 
 
-class Parents(NamedTuple):
-    parents: Column
-    ids: Column | None
-    """Without them, the names are the ids, and a parent needs no row of its own."""
-    names: Column | None
-    by_name: bool = False
-    """Whether the parents are given by name, though the labels have ids."""
-    levels: Sequence[Column] = ()
-    """Columns that give the tree a second time."""
-
-    def __str__(self) -> str:
-        return sources(_SHAPE, parents=self.parents, ids=self.ids, names=self.names)
-
-    def records(self) -> Iterable[Record]:
-        places, above = self.parents.places, self.parents.texts
-        names = self.names.texts if self.names else [""] * len(places)
-        if not self.ids:
-            names = self.names.ids if self.names else names
-            above = list(map(identifier({*names}), above))
-            return _by_own_names(list(zip(places, names, above, strict=True)), above, ())
-        rows = list(zip(places, self.ids.ids, names, above, strict=True))
-        if self.by_name:
-            rows = _with_parents_ids(rows)
-        identify = identifier({*self.ids.ids})
-        records = [Record(place, key, name, [identify(x)]) for place, key, name, x in rows]
-        if self.levels:
-            return _beside_levels(records, self.levels)
-        return [record for record in records if record.id or record.name or any(record.parents)]
+def by_links(parents: Column, children: Column) -> Shape:
+    """The names are the ids, and a parent needs no row of its own."""
+    above = list(map(identifier({*children.ids}), parents.texts))
+    records = _by_own_names(list(zip(parents.places, children.ids, above, strict=True)), above, ())
+    return Shape(_SHAPE, records, parents=parents, names=children)
 
 
-class ParentPaths(NamedTuple):
+def by_parents(
+    parents: Column, ids: Column, names: Column | None, by_name: bool = False, levels: Columns = ()
+) -> Shape:
+    """The parents are given by id, or else `by_name`. `levels` give the tree a second time."""
+    above = _ids_of(parents, ids, names) if by_name and names else parents.texts
+    texts, identify = names.texts if names else [""] * len(above), identifier({*ids.ids})
+    records = list(map(Record, parents.places, ids.ids, texts, ([identify(x)] for x in above)))
+    if levels:
+        records = _beside_levels(records, levels)
+    kept = [record for record in records if record.id or record.name or any(record.parents)]
+    return Shape(_SHAPE, kept, parents=parents, ids=ids, names=names, levels=levels)
+
+
+def by_parent_paths(columns: Columns, separator: str, ids: Column | None, names: Column) -> Shape:
     """Each row has a name, and the path of its parent."""
+    paths = paths_below(columns, separator, names)
+    keys = ids.ids if ids else [""] * len(paths)
+    rows = [row for row in zip(names.places, keys, paths, strict=True) if row[2][-1]]
+    rows += [("", "", x) for x in sorted(with_ancestors(x[2] for x in rows) - {*paths})]
+    owner = {path: key or SEPARATOR.join(path) for _, key, path in reversed(rows)}
+    records = (
+        Record(place, key or SEPARATOR.join(path), path[-1], [owner.get(path[:-1], TOP)])
+        for place, key, path in rows
+    )
+    return Shape(_SHAPE, records, parents=columns, ids=ids, names=names)
 
-    columns: Sequence[Column]
-    separator: str
-    ids: Column | None
-    names: Column
 
-    def __str__(self) -> str:
-        return sources(_SHAPE, parents=self.columns, ids=self.ids, names=self.names)
-
-    def paths(self) -> list[Steps]:
-        cells = map(self.separator.join, zip(*(x.texts for x in self.columns), strict=True))
-        return [
-            (*filter(None, map(str.strip, cell.split(self.separator))), name)
-            for cell, name in zip(cells, self.names.texts, strict=True)
-        ]
-
-    def records(self) -> Iterator[Record]:
-        paths = self.paths()
-        keys = self.ids.ids if self.ids else [""] * len(paths)
-        rows = [row for row in zip(self.names.places, keys, paths, strict=True) if row[2][-1]]
-        rows += [("", "", x) for x in sorted(with_ancestors(x[2] for x in rows) - {*paths})]
-        ids = {path: key or SEPARATOR.join(path) for _, key, path in reversed(rows)}
-        for place, key, path in rows:
-            yield Record(place, key or SEPARATOR.join(path), path[-1], [ids.get(path[:-1], TOP)])
+def paths_below(columns: Columns, separator: str, names: Column) -> list[Steps]:
+    cells = map(separator.join, zip(*(column.texts for column in columns), strict=True))
+    return [
+        (*filter(None, map(str.strip, cell.split(separator))), name)
+        for cell, name in zip(cells, names.texts, strict=True)
+    ]
 
 
 def identifier(ids: Collection[str]) -> Callable[[str], str]:
@@ -98,14 +76,15 @@ def identifier(ids: Collection[str]) -> Callable[[str], str]:
     def number(text: str) -> str:
         return re.sub(r"^0*(-?\d+)(\.0+)?$", r"\1", text)
 
-    tops = NO_PARENT - {key.casefold() for key in ids if key}
+    taken = {key.casefold() for key in ids if key}
     spellings = Counter(map(number, ids))
     by_number = {number(key): key for key in ids if spellings[number(key)] == 1}
 
     def identify(cell: str) -> str:
         if cell in ids:
             return cell
-        return TOP if number(cell).casefold() in tops else by_number.get(number(cell), cell)
+        is_top = _NO_PARENT.fullmatch(key := number(cell)) and key.casefold() not in taken
+        return TOP if is_top else by_number.get(key, cell)
 
     return identify
 
@@ -125,18 +104,18 @@ def _by_own_names(
             yield Record(place, parent)
 
 
-def _with_parents_ids(rows: list[tuple[str, str, str, str]]) -> list[tuple[str, str, str, str]]:
-    ids = defaultdict[str, set[str]](set)
-    for _, key, name, _ in rows:
-        ids[name].add(key)
-    ids.pop("", None)
-    for place, _, _, parent in rows:
-        if len(ids.get(parent, ())) > 1:
+def _ids_of(parents: Column, ids: Column, names: Column) -> list[str]:
+    named = defaultdict[str, set[str]](set)
+    for key, name in zip(ids.ids, names.texts, strict=True):
+        named[name].add(key)
+    named.pop("", None)
+    for place, parent in zip(parents.places, parents.texts, strict=True):
+        if len(named.get(parent, ())) > 1:
             raise DataError(f"{place}: several labels are named {parent!r}; give the parent's id")
-    return [(*row[:3], min(ids.get(row[3], [row[3]]))) for row in rows]
+    return [min(named.get(parent, [parent])) for parent in parents.texts]
 
 
-def _beside_levels(records: list[Record], levels: Sequence[Column]) -> list[Record]:
+def _beside_levels(records: list[Record], levels: Columns) -> list[Record]:
     """The tree is given twice. The parents count, unless they have a fault that the levels mend."""
     paths = [tuple(filter(None, row)) for row in zip(*(x.texts for x in levels), strict=True)]
     rows = [

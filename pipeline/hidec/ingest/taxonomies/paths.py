@@ -8,8 +8,9 @@ from typing import NamedTuple
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, TOP, Steps, with_ancestors
-from hidec.ingest.taxonomies.building import Record
-from hidec.ingest.taxonomies.columns import Column, path_parser, sources
+from hidec.ingest.guess.marks import suggest_separator
+from hidec.ingest.guess.survey import Column, Columns
+from hidec.ingest.taxonomies.building import Record, Shape
 
 
 class PathRow(NamedTuple):
@@ -20,60 +21,44 @@ class PathRow(NamedTuple):
     """If it is not the path's last step."""
 
 
-class Paths(NamedTuple):
-    columns: Sequence[Column]
-    ids: Column | None = None
-    names: Column | None = None
-
-    def __str__(self) -> str:
-        return sources("paths", paths=self.columns, ids=self.ids, names=self.names)
-
-    def records(self) -> Iterator[Record]:
-        return path_records(self._rows())
-
-    def _rows(self) -> Iterator[PathRow]:
-        first = self.columns[0]
-        if first.header:
-            cells = [column.cells for column in self.columns]
-            parse = path_parser([cell for column in cells for cell in column])
-        else:
-            cells, parse = [first.texts], _line_parser(first.texts)
-        for n, (place, *row) in enumerate(zip(first.places, *cells, strict=True)):
-            try:
-                *others, own = sorted((x for cell in row for x in parse(cell)), key=len) or [()]
-            except DataError as error:
-                raise DataError(f"{place}: {error}") from None
-            # Of several paths, such as one in each level's column, the row describes the deepest.
-            yield from (PathRow("", path) for path in others)
-            yield PathRow(place, own, *_id_and_name(self.ids, self.names, n))
+def by_paths(columns: Columns, ids: Column | None = None, names: Column | None = None) -> Shape:
+    records = path_records(_written_rows(columns, ids, names))
+    return Shape("paths", records, paths=columns, ids=ids, names=names)
 
 
-class Levels(NamedTuple):
-    levels: Sequence[Column]
-    codes: Sequence[Column] = ()
-    """The ids of each level, if it has them."""
-    ids: Column | None = None
-    names: Column | None = None
-    """The name of each row's last level, where the levels hold only codes."""
+def by_levels(levels: Columns, ids: Column | None = None, names: Column | None = None) -> Shape:
+    """`names` has the name of each row's last level, where the levels hold only codes."""
+    paths, places = _filled_down(levels), levels[0].places
+    nodes = with_ancestors(paths) if names else set()
+    are_ids = len({node[-1] for node in nodes}) == len(nodes)  # as codes that never repeat are
+    rows = [PathRow("", node, node[-1]) for node in nodes if are_ids]
+    rows += (PathRow(places[n], x, *_id_and_name(ids, names, n)) for n, x in enumerate(paths))
+    return Shape("paths", path_records(rows), levels=levels, ids=ids, names=names)
 
-    def __str__(self) -> str:
-        return sources("paths", levels=self.levels, ids=self.codes or self.ids, names=self.names)
 
-    def records(self) -> Iterator[Record]:
-        return path_records(self._rows())
+def by_coded_levels(levels: Columns, ids: Columns) -> Shape:
+    """Each level has a column of names and one of ids."""
+    lines = zip(levels[0].places, _filled_down(ids), _filled_down(levels), strict=True)
+    rows = (
+        PathRow(place if n == len(path) else "", codes[:n], code, name)
+        for place, codes, path in lines
+        for n, (code, name) in enumerate(zip(codes, path, strict=True), 1)
+    )
+    return Shape("paths", path_records(rows), levels=levels, ids=ids)
 
-    def _rows(self) -> Iterator[PathRow]:
-        places, paths = self.levels[0].places, _filled_down(self.levels)
-        if self.codes:
-            for place, codes, path in zip(places, _filled_down(self.codes), paths, strict=True):
-                for n, (code, name) in enumerate(zip(codes, path, strict=True), 1):
-                    yield PathRow(place if n == len(path) else "", codes[:n], code, name)
-            return
-        nodes = with_ancestors(paths) if self.names else set()
-        if len({node[-1] for node in nodes}) == len(nodes):  # codes that never repeat are the ids
-            yield from (PathRow("", node, node[-1]) for node in nodes)
-        for n, (place, path) in enumerate(zip(places, paths, strict=True)):
-            yield PathRow(place, path, *_id_and_name(self.ids, self.names, n))
+
+def _written_rows(columns: Columns, ids: Column | None, names: Column | None) -> Iterator[PathRow]:
+    cells = [column.cells if column.header else column.texts for column in columns]
+    every = (cell for column in cells for cell in column)
+    parse = suggest_separator(every).paths if columns[0].header else _line_parser(cells[0])
+    for n, (place, *row) in enumerate(zip(columns[0].places, *cells, strict=True)):
+        try:
+            *others, own = sorted((x for cell in row for x in parse(cell)), key=len) or [()]
+        except DataError as error:
+            raise DataError(f"{place}: {error}") from None
+        # Of several paths, such as one in each level's column, the row describes the deepest.
+        yield from (PathRow("", path) for path in others)
+        yield PathRow(place, own, *_id_and_name(ids, names, n))
 
 
 def path_records(rows: Iterable[PathRow]) -> Iterator[Record]:
@@ -111,7 +96,7 @@ def _line_parser(lines: Sequence[str]) -> Callable[[str], list[Steps]]:
     is_plain = sum(steps) == sum(line.count(">") for line in lines) and max(steps) < MAX_DEPTH
     if is_plain and 2 * sum(map(bool, steps)) > len(lines):
         return lambda line: [tuple(line.split(SEPARATOR))] if line else []
-    parse = path_parser([[line] for line in lines])
+    parse = suggest_separator([lines]).paths
     return lambda line: parse([line])
 
 
@@ -119,7 +104,7 @@ def _id_and_name(ids: Column | None, names: Column | None, row: int) -> tuple[st
     return ids.ids[row] if ids else "", names.texts[row] if names else ""
 
 
-def _filled_down(levels: Sequence[Column]) -> list[Steps]:
+def _filled_down(levels: Columns) -> list[Steps]:
     """Each row's path. In an outline, a name stands once, and the cells below it are empty."""
     rows = list(zip(*(x.ids if x.holds_codes else x.texts for x in levels), strict=True))
     starts = [next((n for n, cell in enumerate(row) if cell), 0) for row in rows]

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,9 +62,8 @@ def read_content(path: Path, content: bytes, hints: Hints) -> Opened:
     )
     origin = [f"sheet {name!r}"] if len(book.sheets) > 1 else []
     origin += [f"header in row {place + 1}"] if place else []
-    table = Table(
-        path, _texts(header), unit="row", origin=", ".join(origin), sheet=name, source=source
-    )
+    table = Table(path, _texts(header), unit="row", sheet=name, source=source)
+    table = replace(table, origin=", ".join(origin), caption=_as_texts(first_rows[:place]))
     return table, lambda: enumerate(body, place + 2)
 
 

@@ -7,10 +7,13 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from fastapi.testclient import TestClient
+
 from hidec.core.taxonomy import Gloss, Taxonomy
 from hidec.models import folder
 from hidec.web.app import create_app
 from hidec.web.guard import Policy
+from hidec.web.review.decisions import key_of
 from hidec.web.review.routes import review_routes
 from imports import PIPELINE
 from reading import read_labelled
@@ -35,6 +38,19 @@ def app_of(review):
     return create_app(review_routes(review), policy=Policy())
 
 
+def client_for(review):
+    return TestClient(app_of(review), "http://127.0.0.1:8001")
+
+
+def steps(*paths):
+    """As the page sends and gets them."""
+    return [path.split(" > ") for path in paths]
+
+
+def change(text, *paths, was=()):
+    return {"key": key_of(text), "was": steps(*was), "paths": steps(*paths)}
+
+
 def jsonl(folder, rows, name="data.jsonl"):
     """A row may be just its text."""
     rows = ({"text": row} if isinstance(row, str) else row for row in rows)
@@ -44,7 +60,7 @@ def jsonl(folder, rows, name="data.jsonl"):
 def decided_in(path):
     """As `hidec train` reads it."""
     rows = read_labelled(path).rows if path.exists() else []
-    return {row.text: [" > ".join(steps) for steps in row.paths] for row in rows}
+    return {row.text: [" > ".join(names) for names in row.paths] for row in rows}
 
 
 class Running(NamedTuple):
@@ -61,7 +77,7 @@ def running(model, data, out, *options, port=0):
     ) as process:
         try:
             said = ""
-            while not (address := re.search(r"http://127.0.0.1:(\d+)", said)):
+            while not (address := re.search(r"http://127.0.0.1:(\d+)\S*", said)):
                 line = process.stderr.readline()
                 assert line, said
                 said += line

@@ -3,8 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from fastapi.testclient import TestClient
-from reviewing import APPLE, LINEAR, PEAR, app_of, decided_in, jsonl
+from reviewing import APPLE, LINEAR, PEAR, change, client_for, decided_in, jsonl, steps
 
 from hidec.cli.review import prepared
 from hidec.core.errors import DataError
@@ -15,10 +14,11 @@ from hidec.predict.predictor import Predictor
 from hidec.train.out_of_fold import JUDGE
 from hidec.web.review import decisions, questions
 from hidec.web.review.decisions import key_of
+from hidec.web.review.secret import own_secret
 from imports import PIPELINE
 from samples import DIAMOND, RELEASED, SHOP, command, shop_rows
 
-DECISION = {key_of("fruitapple"): [PEAR]}
+DECISION = [change("fruitapple", PEAR)]
 
 
 @pytest.fixture
@@ -28,11 +28,15 @@ def out(tmp_path):
 
 def client_of(out, rows=("fruitapple", "toolssaw"), model=LINEAR):
     review = prepared(model, jsonl(out.parent, rows), out, Layout(), mislabelled=False)
-    return TestClient(app_of(review), "http://127.0.0.1:8001")
+    return client_for(review)
 
 
 def rows_of(client):
     return client.get("/review").json()["rows"]
+
+
+def decided_of(client):
+    return dict(client.get("/review").json()["decided"])
 
 
 def test_each_text_is_asked_once_in_the_files_order_with_its_context(out):
@@ -40,8 +44,8 @@ def test_each_text_is_asked_once_in_the_files_order_with_its_context(out):
     texts = ["toolssaw", " ", "fruitapple", "ToolsSaw"]
     rows = rows_of(client_of(out, [{"id": n, "text": x} | suggested for n, x in enumerate(texts)]))
     assert [(row["text"], row["context"], row["guesses"][0]["paths"]) for row in rows] == [
-        ("toolssaw", [["id", "0"]], ["tools > saw"]),
-        ("fruitapple", [["id", "2"]], [APPLE]),
+        ("toolssaw", [["id", "0"]], steps("tools > saw")),
+        ("fruitapple", [["id", "2"]], steps(APPLE)),
     ]
 
 
@@ -49,15 +53,16 @@ def test_rows_that_were_corrected_in_the_table_are_not_asked_again(out):
     cells = {"fruitapple": "ok", "toolssaw": ""}
     rows = [{"text": text, "predicted": "books", "correction": x} for text, x in cells.items()]
     (row,) = rows_of(client := client_of(out, rows))
-    assert row["text"] == "toolssaw" and f"data.jsonl {out} --out" in client.get("/").text
-    client.post("/decisions", json={row["key"]: ["books"]})
+    assert row["text"] == "toolssaw"
+    assert f"data.jsonl {out} " in client.get("/review").json()["next"]["command"]
+    client.post("/decisions", json=[change("toolssaw", "books")])
     assert out.read_text().startswith("text,predicted,labels,")
 
 
 def test_the_parts_of_a_split_node_are_offered_first(out):
     split = {"text": "fruitapple", "old labels": "tools", "choices": "tools > saw | gone | books"}
     (row,) = rows_of(client_of(out, [split]))
-    offered = [path for guess in row["guesses"] for path in guess["paths"]]
+    offered = [" > ".join(path) for guess in row["guesses"] for path in guess["paths"]]
     assert offered[:3] == ["tools > saw", "books", APPLE] and len(offered) == len(set(offered))
 
 
@@ -76,8 +81,12 @@ def test_any_kind_of_model_has_guesses_that_can_be_chosen(out, model):
     row = rows_of(client)[0]
     assert len(row["guesses"]) > 1
     for guess in row["guesses"]:
-        assert client.post("/decisions", json={row["key"]: guess["paths"]}).status_code == 200
-        assert decided_in(out) == {"fruitapple": guess["paths"]}
+        paths = list(map(" > ".join, guess["paths"]))
+        client.post("/decisions", json=[change("fruitapple", *paths)])
+        assert decided_in(out) == {"fruitapple": paths}
+        client.post("/decisions", json=[change("fruitapple", was=paths)])
+    chances = [guess["confidence"] for guess in row["guesses"] if guess["confidence"] is not None]
+    assert chances == sorted(chances, reverse=True)
 
 
 def test_a_model_without_calibration_shows_no_confidence(out):
@@ -88,13 +97,13 @@ def test_a_model_without_calibration_shows_no_confidence(out):
 def test_an_answer_of_several_paths_is_offered_whole_and_in_parts():
     rows = [Row("", x, [tuple(p.split(" > ")) for p in paths]) for x, paths in shop_rows(150, True)]
     (guesses,) = guesses_of(JUDGE.fit(rows, SHOP), ["fruitapple toolssaw"])
-    assert sorted(guesses[0].paths) == [APPLE, "tools > saw"]
+    assert sorted(map(" > ".join, guesses[0].paths)) == [APPLE, "tools > saw"]
     assert [guess.paths for guess in guesses[1:3]] == [[path] for path in guesses[0].paths]
 
 
 def test_a_label_with_two_parents_is_offered_once():
     (path,) = label_paths(DIAMOND, ["d"])
-    assert path.endswith("C > D")
+    assert path[-2:] == ("C", "D")
 
 
 def test_a_long_table_is_reviewed_in_batches(out, monkeypatch):
@@ -102,7 +111,32 @@ def test_a_long_table_is_reviewed_in_batches(out, monkeypatch):
     client = client_of(out, texts := ["fruitapple", "b", "c", "d"])
     assert [row["text"] for row in rows_of(client)] == texts[:2]
     client.post("/decisions", json=DECISION)
-    assert [row["paths"] for row in rows_of(client_of(out, texts))] == [[PEAR], [], []]
+    for order in (texts, [*texts[1:], texts[0]]):  # a decided row stays, wherever it stands
+        assert {row["text"] for row in rows_of(client_of(out, order))} == set(texts[:3])
+
+
+def test_a_change_holds_only_if_it_starts_from_what_is_saved(out):
+    client = client_of(out)
+    client.post("/decisions", json=DECISION)
+    stale = [change("fruitapple", APPLE), change("fruitapple", was=[APPLE])]
+    reply = client.post("/decisions", json=[*stale, change("toolssaw", "books")])
+    assert decided_in(out) == {"fruitapple": [PEAR], "toolssaw": ["books"]}
+    assert reply.json() == [[key_of("fruitapple"), steps(PEAR)], [key_of("toolssaw"), [["books"]]]]
+
+
+def test_changes_may_be_sent_again_when_their_reply_is_lost(out):
+    client, undo = client_of(out), change("fruitapple", was=[PEAR])
+    for changes in (DECISION, *[[*DECISION, undo, change("fruitapple", APPLE)]] * 2):
+        client.post("/decisions", json=changes)
+    assert decided_in(out) == {"fruitapple": [APPLE]}
+
+
+def test_the_secret_lasts_and_only_its_owner_can_read_it(tmp_path):
+    secret, stored = own_secret(), tmp_path / "cache/review-secret"
+    assert own_secret() == secret and len(secret) > 20
+    assert stored.stat().st_mode & 0o777 == 0o600
+    stored.write_text("")
+    assert own_secret() not in ("", secret)
 
 
 @pytest.mark.parametrize(
@@ -135,10 +169,10 @@ def test_a_decision_must_be_sent_as_json(out, headers):
 
 @pytest.mark.parametrize(
     ("decided", "cause"),
-    [({key_of("mug"): [PEAR]}, "another review"), ({key_of("toolssaw"): ["mugs"]}, "no 'mugs'")],
+    [(change("mug", PEAR), "another review"), (change("toolssaw", "mugs"), "no 'mugs'")],
 )
-def test_a_stale_page_decides_nothing(out, decided, cause):
-    reply = client_of(out).post("/decisions", json=DECISION | decided)
+def test_another_reviews_page_decides_nothing(out, decided, cause):
+    reply = client_of(out).post("/decisions", json=[*DECISION, decided])
     assert cause in reply.json()["detail"]
     assert not out.exists()
 
@@ -150,7 +184,7 @@ def test_a_decision_that_cannot_be_written_does_not_count(out, monkeypatch):
     monkeypatch.setattr(decisions, "write_table", full)
     reply = (client := client_of(out)).post("/decisions", json=DECISION)
     assert reply.json() == {"detail": f"{out} cannot be written: No space left on device"}
-    assert rows_of(client)[0]["paths"] == []
+    assert decided_of(client) == {}
 
 
 @pytest.mark.slow

@@ -14,9 +14,11 @@ from hidec.core.texts import Texts
 from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import ACCEPT, CORRECTION
 from hidec.ingest.guess.layout import hints_for, suggest_text
+from hidec.ingest.notation import as_cell, readable_answers
 from hidec.ingest.report import announce
 from hidec.ingest.rows import Source
 from hidec.ingest.sources import read_texts
+from hidec.io.cells import flattened
 from hidec.io.formats import read_table
 from hidec.io.outputs import Outputs
 from hidec.predict.answers import Answerer
@@ -42,10 +44,11 @@ def run(
     model.model.use_cache()  # every round scores the same texts
     with single_bar("choosing") as report:
         rows = rows[suggested(model, Texts.of(texts[n] for n in rows), count, seed, report)]
-    answers = Answerer(model).columns([texts[n] for n in rows])
+    tree = model.taxonomy
+    answers = readable_answers(Answerer(model).columns([texts[n] for n in rows]), tree)
     chosen = table.holding([(table.numbers[n], table.rows[n]) for n in rows])
     chosen = chosen.with_columns(answers | {CORRECTION: [""] * len(rows)})
-    paths = sorted(model.taxonomy.names(range(1, len(model.taxonomy))))
+    paths = [flattened(as_cell([path], tree)) for path in sorted(tree.paths[1:])]
     with outputs:
         outputs.table(out, [replace(chosen, choices={chosen.header[-1]: [ACCEPT, *paths]})])
     fewer = ", as there are no more different texts" * (len(rows) < count)

@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold
 from hidec.core.errors import DataError
 from hidec.core.groups import holds_a_whole_label, splittable
 from hidec.core.progress import Report, silent
-from hidec.core.taxonomy import Taxonomy, rows_of
+from hidec.core.taxonomy import Steps, Taxonomy, rows_of
 from hidec.ingest.rows import Row, corpus_of, groups_of
 from hidec.predict.guesses import Guess, guesses_of, label_paths
 from hidec.predict.mislabelled import suspects
@@ -27,7 +27,7 @@ JUDGE = Training("auto", seed=1, changes={"stack.base_scorers": ["svm"], "stack.
 class Suspect(NamedTuple):
     row: int
     margin: float
-    present: list[str]
+    present: list[Steps]
     """The paths that the row has now."""
     guesses: list[Guess]
 

@@ -9,24 +9,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from hidec.core.errors import DataError, listing
 from hidec.core.layout import Layout
 from hidec.core.split import text_key
-from hidec.core.taxonomy import SEPARATOR
+from hidec.core.taxonomy import Steps
 from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import LABELS, REVIEWED_AT
-from hidec.ingest.notation import Notation, attempt
-from hidec.io.cells import ABSENT
-from hidec.io.formats import read_table, write_table
+from hidec.ingest.notation import Notation, as_cell, attempt
+from hidec.io.cells import ABSENT, flattened
+from hidec.io.formats import is_workbook, read_table, write_table
 from hidec.io.outputs import Outputs
 from hidec.io.table import Hints, Table, distinct, header_key
+from hidec.io.xlsx.writing import stored_text
+from hidec.web.review.workbook import NEW, write_over
 
-Cells = dict[str, Any]
-"""A row, by the `header_key` of each column."""
+
+class _Row(NamedTuple):
+    cells: dict[str, Any]
+    """By the `header_key` of each column."""
+    number: int
+    """Its number in the table that it was read from."""
 
 
 def _outputs(path: Path, data: Path) -> Outputs:
@@ -60,49 +66,60 @@ class Decisions:
         """Read the decisions that the file already holds. A new file appears with its first one."""
         self.path, self._columns, self._stamp = path, columns, _stamp_of(path)
         self._outputs, self.escaped = _outputs(path, data.path), 0
+        if is_workbook(path):
+            _check_fits_a_workbook(data)
         self._header: dict[str, str] = {}
-        self._written = self._by_text(_read_decisions(path, columns)) if self._stamp else {}
+        self._resumed = _read_decisions(path, columns) if self._stamp else None
+        self._written = self._by_text(self._resumed) if self._resumed else {}
         self._sources = self._by_text(_with_previous_columns(data)) | self._written
-        for name in (LABELS, REVIEWED_AT):  # these come last
-            self._header[name] = self._header.pop(name, name)
+        self._header |= {name: name for name in (LABELS, REVIEWED_AT) if name not in self._header}
+        # The file may have been sorted since. Within one second, its order still tells.
+        last = {key: rows[-1].cells for key, rows in self._written.items()}
+        self.made: dict[str, list[Steps]] = {
+            key: paths
+            for key in sorted(last, key=lambda key: flattened(last[key][REVIEWED_AT]))
+            if (paths := attempt(Notation().paths, last[key][LABELS]))
+        }
+        """The paths that were chosen for each text, by its key. The latest decision comes last."""
 
     def __len__(self) -> int:
         """The number of rows in the file."""
         return sum(map(len, self._written.values()))
 
-    def paths(self, key: str) -> list[str]:
-        """The paths that were chosen for a text, or none while it is undecided."""
-        rows = self._written.get(key)
-        paths = attempt(Notation().paths, rows[-1][LABELS]) if rows else []
-        return list(map(SEPARATOR.join, paths))
-
-    def record(self, decided: Mapping[str, Sequence[str]]) -> None:
+    def record(self, decided: Mapping[str, Sequence[Steps]]) -> None:
         """Save each key's paths, for all keys or none. An empty list undoes a decision."""
         if _stamp_of(self.path) != self._stamp:
             raise DataError(f"another program has changed {self.path}; start the review again")
-        written, now = dict(self._written), datetime.now(UTC).isoformat(timespec="seconds")
+        written, made = dict(self._written), dict(self.made)
+        now = datetime.now(UTC).isoformat(timespec="seconds")
         for key, paths in decided.items():
             written.pop(key, None)
+            made.pop(key, None)
             if paths:
-                written[key] = [
-                    x | {LABELS: list(paths), REVIEWED_AT: now} for x in self._sources[key]
-                ]
-        self._write([cells for rows in written.values() for cells in rows])
-        self._written, self._stamp = written, _stamp_of(self.path)
+                added, made[key] = {LABELS: as_cell(paths), REVIEWED_AT: now}, list(paths)
+                written[key] = [_Row(row.cells | added, NEW) for row in self._sources[key]]
+        self._write([row for rows in written.values() for row in rows])
+        self._written, self.made, self._stamp = written, made, _stamp_of(self.path)
 
-    def _write(self, rows: list[Cells]) -> None:
-        cells = [[row.get(key, ABSENT) for key in self._header] for row in rows]
-        numbers = list(range(1, len(rows) + 1))
-        table = Table(self.path, list(self._header.values()), cells, numbers, unit="row")
+    def _write(self, rows: list[_Row]) -> None:
+        workbook = self._resumed if is_workbook(self.path) else None
+        # A review's own columns come last, except where a person's workbook has fixed their places.
+        keys = sorted(self._header, key=lambda key: not workbook and key in (LABELS, REVIEWED_AT))
+        cells = [[row.cells.get(key, ABSENT) for key in keys] for row in rows]
+        numbers = [row.number for row in rows]
+        table = Table(self.path, [self._header[key] for key in keys], cells, numbers, unit="row")
         with self._outputs:
-            if rows:
-                with self._outputs.file(self.path) as draft:
-                    self.escaped = write_table([table], draft)
-            else:  # JSON has no form for a table without rows
+            if not rows and not workbook:  # JSON has no form for a table without rows
                 self._outputs.remove(self.path)
                 self.escaped = 0
+                return
+            with self._outputs.file(self.path) as draft:
+                if workbook:
+                    write_over(table, workbook, draft)
+                else:
+                    self.escaped = write_table([table], draft)
 
-    def _by_text(self, table: Table) -> dict[str, list[Cells]]:
+    def _by_text(self, table: Table) -> dict[str, list[_Row]]:
         """Group the rows by their text's key, and add the table's columns to the output's header.
 
         Text cells become strings, so that they give the same key when any format is read back.
@@ -111,10 +128,18 @@ class Decisions:
         self._header |= {key: name for key, name in names.items() if key not in self._header}
         strings = {header_key(x): table.strings(x, joins_tokens=True) for x in self._columns.text}
         found = defaultdict(list)
-        for number, text in enumerate(texts_of(table, self._columns)):
-            cells = dict(zip(names, table.rows[number], strict=True))
-            found[key_of(text)].append(cells | {key: x[number] for key, x in strings.items()})
+        for index, text in enumerate(texts_of(table, self._columns)):
+            cells = dict(zip(names, table.rows[index], strict=True))
+            cells |= {key: column[index] for key, column in strings.items()}
+            found[key_of(text)].append(_Row(cells, table.numbers[index]))
         return dict(found)
+
+
+def _check_fits_a_workbook(data: Table) -> None:
+    """Refuse a cell that is too long now, and not when its row has been decided."""
+    for place, row in zip(data.places, data.rows, strict=True):
+        for cell in row:
+            stored_text(cell, f"{data.path}, {place}")
 
 
 def _with_previous_columns(data: Table) -> Table:

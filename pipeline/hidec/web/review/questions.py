@@ -9,7 +9,7 @@ from hidec.core.errors import DataError
 from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import Report
-from hidec.core.taxonomy import Taxonomy
+from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import CHOICES, FORMER
 from hidec.ingest.notation import Notation, attempt
@@ -37,7 +37,7 @@ class Question:
     context: list[tuple[str, str]]
     """The name and the value of each of the row's other columns."""
     guesses: list[Guess]
-    present: list[str]
+    present: list[Steps]
     """The paths that the row has now, if it is suspected of being mislabelled."""
 
 
@@ -62,7 +62,8 @@ def in_order(
 def most_suspect_first(
     tree: Taxonomy, dataset: Dataset, decisions: Decisions, report: Report
 ) -> list[Question]:
-    """Test rows are left out: correcting just those that a model disputes inflates its score."""
+    """Test rows are left out: correcting just those that a model disputes inflates its score. So
+    are other rows with their texts, as a decision holds for every row with the same text."""
     # Imported here, because only this kind of review needs the training code.
     from hidec.train.out_of_fold import out_of_fold_suspects
 
@@ -72,7 +73,9 @@ def most_suspect_first(
     if not numbers:
         raise DataError(f"{table.path} has no labelled row that is not marked test")
     judged = [rows[number] for number in numbers]
-    found = ((judged[x.row].text, x) for x in out_of_fold_suspects(judged, tree, report))
+    tested = {key_of(row.text) for row in rows if row.split == "test"}
+    suspects = ((judged[x.row].text, x) for x in out_of_fold_suspects(judged, tree, report))
+    found = ((text, suspect) for text, suspect in suspects if key_of(text) not in tested)
     return [
         Question(key, judged[row].text, _context(table, numbers[row], columns), guesses, present)
         for key, (row, _, present, guesses) in _next_batch(found, decisions).items()
@@ -85,7 +88,8 @@ def _choices_first(tree: Taxonomy, cell: str, guesses: list[Guess]) -> list[Gues
     They have no training rows yet, so the model may not guess them. They keep the cell's order, so
     that each is on the same number key in every row.
     """
-    paths = tree.names(filter(None, map(tree.find, attempt(Notation().paths, cell))))
+    nodes = filter(None, map(tree.find, attempt(Notation().paths, cell)))
+    paths = [tree.paths[node] for node in nodes]
     chances = {tuple(guess.paths): guess.confidence for guess in guesses}
     first = [Guess([path], chances.get((path,))) for path in paths]
     return [*first, *(guess for guess in guesses if guess not in first)][:MOST_GUESSES]
@@ -93,17 +97,12 @@ def _choices_first(tree: Taxonomy, cell: str, guesses: list[Guess]) -> list[Gues
 
 def _next_batch(items: Iterable[tuple[str, T]], decisions: Decisions) -> dict[str, T]:
     """The first item of each distinct text, by key. Decided ones stay, so they can be undone."""
-    chosen: dict[str, T] = {}
-    undecided = 0
+    first: dict[str, T] = {}
     for text, item in items:
-        if (key := key_of(text)) not in chosen:
-            if (undecided := undecided + (not decisions.paths(key))) > MOST_UNDECIDED:
-                log.info(
-                    f"the page holds the next {MOST_UNDECIDED:,} rows; run this again for more"
-                )
-                break
-            chosen[key] = item
-    return chosen
+        first.setdefault(key_of(text), item)
+    if later := set([key for key in first if key not in decisions.made][MOST_UNDECIDED:]):
+        log.info(f"the page holds the next {MOST_UNDECIDED:,} rows; run this again for more")
+    return {key: item for key, item in first.items() if key not in later}
 
 
 def _context(table: Table, row: int, columns: Layout) -> list[tuple[str, str]]:

@@ -1,40 +1,47 @@
 // Sends decisions in the background, one request at a time, until each is on disk.
 
-import { Refusal, request } from "./shared.js";
+import { Refusal } from "./shared.js";
 
 const RETRY_MS = 1000;
 
 export class Outbox {
   problem = "";
-  #unsaved = new Map();
+  #unsaved = [];
+  #draining;
+  #post;
+  #onSaved;
   #onProblem;
 
-  constructor(onProblem) {
-    this.#onProblem = onProblem;
-    addEventListener("beforeunload", (event) => this.#unsaved.size && event.preventDefault());
+  // Whenever nothing is left to send, onSaved gets the server's decisions and the keys that were sent.
+  constructor(post, onSaved, onProblem) {
+    [this.#post, this.#onSaved, this.#onProblem] = [post, onSaved, onProblem];
+    addEventListener("beforeunload", (event) => this.#unsaved.length && event.preventDefault());
   }
 
-  // A new decision replaces an unsaved one for the same row.
-  send(key, paths) {
-    const isIdle = !this.#unsaved.size;
-    this.#unsaved.set(key, paths);
-    if (isIdle) this.#drain();
+  // Without a change, it only asks what is saved.
+  send(...changes) {
+    this.#unsaved.push(...changes);
+    return (this.#draining ??= this.#drain());
   }
 
+  // Sending a change twice does no harm, as each says what it replaces.
   async #drain() {
-    while (this.#unsaved.size) {
+    const sent = new Set();
+    let saved;
+    while (!saved || this.#unsaved.length) {
       const batch = [...this.#unsaved];
       try {
-        await request("decisions", Object.fromEntries(batch));
-        for (const [key, paths] of batch) {
-          if (this.#unsaved.get(key) === paths) this.#unsaved.delete(key);
-        }
+        saved = await this.#post(batch);
+        for (const { key } of this.#unsaved.splice(0, batch.length)) sent.add(key);
         this.#report("");
       } catch (error) {
+        if (!this.#unsaved.length) break; // nothing can be lost, so a server that has stopped is no problem
         this.#report(error instanceof Refusal ? error.message : "hidec review has stopped; run the same command again");
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }
     }
+    this.#draining = null;
+    if (saved) this.#onSaved(saved, sent);
   }
 
   #report(problem) {

@@ -1,34 +1,36 @@
-// The review page. A key acts at once on the row in view, and no reply from the server changes
+// The review page. A key acts at once on the row in view, and no reply to a decision changes
 // that row. So however fast someone types, a key cannot label the wrong row.
 
+import { ask, fetchReview } from "./connection.js";
 import { Outbox } from "./outbox.js";
 import { searcher } from "./search.js";
-import { byId, chance, element, muted, namesOf, path, request } from "./shared.js";
-import { Walk } from "./walk.js";
+import { byId, chance, element, muted } from "./shared.js";
+import { Walk, areSame, has } from "./walk.js";
 
 const LONG_TEXT = 200;
 const MOST_OPTIONS = 6; // as many as fit a laptop's window
+const NOTICE_MS = 4000; // a fast typist's next keys must not clear a notice unread
 const AND = "  +  ";
 
-const { rows, labels } = await request("review");
-const descriptions = new Map(labels.map((label) => [label.path, label.description]));
+// Here, and in all that is sent, a path is a list of names, because a name may hold any mark.
+const { rows, labels, decided, file, next } = await fetchReview();
+const descriptions = new Map(labels.map((label) => [JSON.stringify(label.path), label.description]));
 const search = searcher(labels);
-const outbox = new Outbox((problem) => {
+const outbox = new Outbox((changes) => ask("decisions", changes), catchUp, (problem) => {
   byId("error").textContent = problem && `Not saved yet: ${problem}.`;
 });
-const walk = new Walk(rows, (key, paths) => outbox.send(key, paths));
+const walk = new Walk(rows, decided, (change) => outbox.send(change));
 const query = byId("query");
 
 let options = []; // what the list shows: { paths, key?, confidence? }
 let cursor = -1; // the option that Enter takes
 let picked = []; // the paths chosen so far, when a row gets several
 let lastStep = []; // what the status line says about the last action
+let staleUntil = 0; // from then on, a step clears the notice about another tab
 
-const lastNames = (paths) => element("strong", {}, paths.map((x) => namesOf(x).at(-1)).join(AND));
-const briefly = (paths) => (paths.length > 1 ? lastNames(paths) : path(namesOf(paths[0])));
+const lastNames = (paths) => element("strong", {}, paths.map((x) => x.at(-1)).join(AND));
 const excerpt = (row) => element("q", {}, row.text.slice(0, LONG_TEXT));
-const areSame = (a, b) => a.length === b.length && a.every((x) => b.includes(x));
-const isPicked = ({ paths }) => paths.every((x) => picked.includes(x));
+const isPicked = ({ paths }) => paths.every((x) => has(picked, x));
 
 // Showing
 
@@ -40,12 +42,12 @@ function guesses({ present, guesses }) {
 
 function optionItem(option, index) {
   const { paths, key, confidence } = option;
-  const above = paths.map((x) => namesOf(x).slice(0, -1).join(" › ") || "Top level").join(AND);
-  const about = (paths.length === 1 && descriptions.get(paths[0])) || "";
+  const above = paths.map((x) => x.slice(0, -1).join(" › ") || "Top level").join(AND);
+  const about = (paths.length === 1 && descriptions.get(JSON.stringify(paths[0]))) || "";
   const lines = [element("div", {}, lastNames(paths), muted(about)), element("div", { className: "muted" }, above)];
   const item = element(
     "li",
-    { id: `option-${index}`, role: "option", title: [...paths, about].join("\n").trim() },
+    { id: `option-${index}`, role: "option", title: [...paths.map((x) => x.join(" › ")), about].join("\n").trim() },
     element("kbd", {}, isPicked(option) ? "✓" : (key ?? "↵")),
     element("div", {}, ...lines),
     key === "0" ? element("mark", {}, "Keep", element("span", {}, " the present label")) : "",
@@ -80,18 +82,22 @@ function showRow({ text, context }) {
   byId("row").scrollTop = 0;
 }
 
-function show() {
-  const [decided, skipped] = [walk.decided.length, walk.skipped.size];
-  const count = `${decided.toLocaleString()} of ${rows.length.toLocaleString()}`;
-  const rest = skipped ? `, ${skipped.toLocaleString()} skipped` : "";
-  byId("progress").value = decided / rows.length;
+function showCount() {
+  const left = rows.filter((row) => !row.paths.length);
+  const skipped = left.filter((row) => walk.skipped.has(row)).length;
+  const count = `${(rows.length - left.length).toLocaleString()} of ${rows.length.toLocaleString()}`;
+  byId("progress").value = 1 - left.length / rows.length;
   byId("count").textContent = count;
-  byId("summary").textContent = `${count} rows decided${rest}`;
+  byId("summary").textContent = `${count} rows decided${skipped ? `, ${skipped.toLocaleString()} skipped` : ""}`;
+  byId("revisit").hidden = !left.length;
+  byId("undo").disabled = !walk.history.length;
+}
+
+function show() {
+  showCount();
   byId("status").replaceChildren(...(picked.length ? ["Picked: ", lastNames(picked)] : lastStep));
   byId("asking").hidden = byId("skip").hidden = !walk.row;
   byId("finished").hidden = Boolean(walk.row);
-  byId("revisit").hidden = !skipped;
-  byId("undo").disabled = !walk.history.length;
   byId("save").hidden = !picked.length;
   byId("hint").hidden = !walk.row || picked.length > 0;
   if (walk.row) showRow(walk.row);
@@ -104,10 +110,24 @@ function endSearch() {
   showOptions();
 }
 
+// Takes over what other tabs have saved, and names any decision of this tab that came too late.
+function catchUp(saved, sent) {
+  const changed = walk.catchUp(saved);
+  if (!changed.length) return;
+  const late = changed.filter((row) => sent.has(row.key));
+  const kept = late.flatMap((row) => [" ", excerpt(row), " stays ", row.paths.length ? lastNames(row.paths) : "undecided", "."]);
+  const said = late.length ? "Not saved, as another tab was first:" : "This tab was out of date, and has caught up with another.";
+  byId("stale").replaceChildren(said, ...kept);
+  staleUntil = performance.now() + NOTICE_MS;
+  if (late.length) byId("status").replaceChildren(...(lastStep = []));
+  showCount();
+}
+
 // Acting
 
 function stepped(...said) {
   [picked, lastStep] = [[], said];
+  if (performance.now() > staleUntil) byId("stale").replaceChildren();
   show();
 }
 
@@ -116,14 +136,14 @@ function decide(paths) {
   if (outbox.problem || !paths.length) return;
   const { row } = walk;
   walk.decide(paths);
-  stepped(excerpt(row), " → ", briefly(paths));
+  stepped(excerpt(row), " → ", lastNames(paths));
 }
 
 function choose(option, isOneOfSeveral) {
   if (!option) return;
-  const all = [...new Set([...picked, ...option.paths])];
+  const all = [...picked, ...option.paths.filter((x) => !has(picked, x))];
   if (!isOneOfSeveral) return decide(all);
-  picked = isPicked(option) ? picked.filter((x) => !option.paths.includes(x)) : all;
+  picked = isPicked(option) ? picked.filter((x) => !has(option.paths, x)) : all;
   show();
 }
 
@@ -138,7 +158,7 @@ function undo() {
   if (picked.length) return stepped(...lastStep);
   if (!walk.history.length) return;
   const paths = walk.undo();
-  stepped("Undone: ", paths.length ? briefly(paths) : "the skip");
+  stepped("Undone: ", paths.length ? lastNames(paths) : "the skip");
 }
 
 function revisit() {
@@ -190,6 +210,20 @@ for (const [id, action] of Object.entries({ undo, skip, revisit, save: () => dec
   byId(id).onmousedown = (event) => event.preventDefault(); // a focused button would capture Enter
 }
 
+// A tab that is returned to passes over the rows that another has decided meanwhile.
+addEventListener("focus", async () => {
+  await outbox.send();
+  if (walk.row?.paths.length) {
+    walk.advance();
+    [picked, lastStep] = [[], []];
+    show();
+  }
+});
+
+for (const [id, text] of Object.entries({ file, advice: next.advice, note: next.note })) byId(id).textContent = text;
+// A line may break before a flag, but not at the flag's hyphens.
+byId("command").append(...next.command.split(/( )(?=--)/).filter(Boolean).map((x) => (x === " " ? x : element("span", {}, x))));
+byId("keys").hidden = false;
 // All rows get the same height, so that the guesses never move.
 const longOnes = rows.filter((row) => row.text.length > LONG_TEXT).length;
 document.body.classList.toggle("long-texts", longOnes > rows.length / 10);

@@ -57,6 +57,7 @@ function optionItem(option, index) {
   item.onclick = (event) => event.detail < 2 && choose(option, event.shiftKey);
   item.classList.toggle("picked", isPicked(option));
   item.classList.toggle("found", !key);
+  item.classList.toggle("several", paths.length > 1);
   return item;
 }
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from serving import client_of
 
 from hidec.cli.review import prepared
 from hidec.core.layout import Layout
@@ -60,6 +61,11 @@ def test_it_finds_the_files_from_another_folder_and_says_which_are_gone(monkeypa
     _, words, note = review_of("here/new.csv", model="here/model").next_step
     assert words.startswith("hidec train here/rows.csv out.csv ")
     assert "--hold-out FILE" in words and "Each FILE" in note
+
+
+def test_a_server_does_not_tell_the_files_names(tmp_path):
+    assert "rows.csv" in Path("model/model.json").read_text()
+    assert "rows.csv" not in client_of(Path("model"), tmp_path).get("/health").text
 
 
 def test_a_released_model_does_not_know_its_files():

@@ -60,7 +60,7 @@ def serving(arguments, folder):
     command = [*HIDEC, *arguments, "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         try:
-            addresses = (re.search(r"http://[\d.:]+", line) for line in process.stderr)
+            addresses = (re.search(r"http://[\d.:]+(/#\S+)?", line) for line in process.stderr)
             yield next(filter(None, addresses))[0]
         finally:
             process.send_signal(signal.SIGINT)
@@ -71,9 +71,13 @@ def test_the_tutorial_goes_from_a_taxonomy_to_a_better_model_that_is_served(tria
     for arguments in the_tutorials_commands(rounds=2):
         if arguments[0] == "review":
             with serving(arguments, tmp_path) as url:
-                rows = requests.get(f"{url}/review").json()["rows"]
-                decisions = {row["key"]: gold[row["text"]] for row in rows}
-                requests.post(f"{url}/decisions", json=decisions).raise_for_status()
+                url, secret = url.split("/#")
+                headers = {"Authorization": f"Bearer {secret}"}
+                changes = [
+                    {"key": row["key"], "paths": [x.split(" > ") for x in gold[row["text"]]]}
+                    for row in requests.get(f"{url}/review", headers=headers).json()["rows"]
+                ]
+                requests.post(f"{url}/decisions", json=changes, headers=headers).raise_for_status()
         elif arguments[0] == "evaluate":
             printed = subprocess.check_output([*HIDEC, *arguments, "--json"], cwd=tmp_path)
             scores.append(json.loads(printed)["exact_match"])

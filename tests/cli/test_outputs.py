@@ -16,6 +16,7 @@ from hidec.cli import app, project
 from hidec.io.formats import FORMATS, write_back
 from hidec.models import folder
 from hidec.web.review.decisions import key_of
+from hidec.web.review.secret import own_secret
 from samples import command, tree_of, workbook
 
 pytestmark = pytest.mark.xdist_group("outputs")  # they share a trained model
@@ -64,9 +65,12 @@ def template(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def here(template, tmp_path, monkeypatch):
+    headers = {"Authorization": f"Bearer {own_secret()}"}
+
     def decide(server, _):
-        client = TestClient(server.config.app(), "http://127.0.0.1")
-        reply = client.post("/decisions", json={key_of("mug mug0"): ["Home > Tea"]})
+        client = TestClient(server.config.app(), "http://127.0.0.1", headers=headers)
+        change = {"key": key_of("mug mug0"), "paths": [["Home", "Tea"]]}
+        reply = client.post("/decisions", json=[change])
         if reply.is_error:
             raise OSError(reply.json()["detail"])
 

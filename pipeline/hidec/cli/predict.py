@@ -13,6 +13,7 @@ from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.ingest.columns import texts_of
 from hidec.ingest.guess.layout import hints_for, suggest_text
+from hidec.ingest.notation import readable_answers
 from hidec.ingest.report import announce
 from hidec.io import objects
 from hidec.io.cells import as_text
@@ -60,7 +61,7 @@ def run(
             marks.update(columns.get("review", [""] * len(texts)))
             blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
             drift.add(texts, columns["confidence"])
-            yield table.with_columns(columns)
+            yield table.with_columns(readable_answers(columns, predictor.model.taxonomy))
 
     if out:
         with outputs:

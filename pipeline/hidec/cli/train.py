@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hidec.cli import hold_out as holding_out
-from hidec.cli import undecided
+from hidec.cli import retraining, undecided
 from hidec.core.errors import DataError, SettingsError, counted
 from hidec.core.layout import Layout
 from hidec.core.logs import log
@@ -60,8 +60,11 @@ def run(
 
     held = holding_out.table_of(dataset, hold_out) if hold_out else None
     workspace = Path(f"{out.resolve()}.unfinished")
-    files = {"taxonomy": known.taxonomy, "relabel": relabel, "unlabelled": unlabelled}
-    provenance = {"given": [option for option, file in files.items() if file]}
+    files = {"--val": tables.val, "--hold-out": hold_out, "--relabel": relabel}
+    files |= {"--taxonomy": known.taxonomy, "--label-names": known.label_names}
+    files |= {"--unlabelled": unlabelled}
+    columns = {"--id-column": tables.id_column, "--group-column": tables.group_column}
+    provenance = retraining.recorded(out, tables.data, files, columns, training.changes)
     with outputs:
         with process_group() as is_first, single_bar("training") as report:
             if not is_first:  # under torchrun, the other processes train but write nothing

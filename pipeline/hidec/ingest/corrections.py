@@ -9,6 +9,7 @@ from hidec.core.corpus import SPLITS
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import Steps, Taxonomy
+from hidec.ingest.decisions import decided_column
 from hidec.ingest.names import deepest
 from hidec.ingest.notation import written
 from hidec.ingest.rows import Row
@@ -36,12 +37,14 @@ def corrected(
         for key in row.keys:
             by_key[key].append(row)
     gone, winners, changes = set[Row](), [], []
+    is_decided = bool(decided_column(table))  # to keep a label is a decision too
     for row in later:
         keys = row.keys if row.is_labelled else []
         losers = list(dict.fromkeys(x for key in keys for x in by_key.get(key, [])))
         gone.update(losers)
         others = [x for x in losers if x.is_labelled and _differ(x, row, known)]
-        winners.append(winner := _in_place_of(losers, row, bool(others)))
+        is_kept = is_decided and any(x.is_labelled for x in losers)
+        winners.append(winner := _in_place_of(losers, row, bool(others) or is_kept))
         changes += [Correction(x, winner) for x in others]
     if strays := [x for x in winners if x.id and x.is_labelled and not x.text.strip()]:
         places = listing(f"{x.id!r} ({x.place})" for x in strays)

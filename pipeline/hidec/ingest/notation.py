@@ -1,6 +1,5 @@
 """From one label cell to its paths, and back. A cell is read without a look at any other."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,7 @@ from hidec.core.errors import DataError
 from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, Steps, Taxonomy
 from hidec.ingest.columns import decoded
 from hidec.ingest.names import SLASHED, is_placeholder
-from hidec.io.cells import PATH_JOINER, as_text
+from hidec.io.cells import PATH_JOINER, as_text, flattened
 
 ARROW = ">"
 URI = re.compile(r"<[^<>\s]+>|\bhttps?://(?:(?!,\s|,http)[^<>\s;|])+")
@@ -152,11 +151,29 @@ def attempt(read: Any, cell: Any) -> Any:
         return []
 
 
-def written(paths: Iterable[Steps]) -> str:
-    """In the plain form, or as JSON if a name holds one of that form's marks."""
-    paths = list(paths)
-    plain = PATH_JOINER.join(SEPARATOR.join(path) for path in paths)
-    if attempt(Notation().paths, plain) == paths:
+def as_cell(paths: Iterable[Steps], known: Taxonomy | None = None) -> list[Any]:
+    """A cell that reads back as these paths from every format. It lists them in the plain form, or
+    as lists of names if a name holds one of that form's marks. Its reader has `known`, if given."""
+    paths, read = list(paths), Notation(known=known).paths
+    plain = list(map(SEPARATOR.join, paths))
+    if attempt(read, plain) == attempt(read, flattened(plain)) == paths:
         return plain
     # An empty second name keeps a lone one from being read as a written path.
-    return json.dumps([[*path, ""][: max(len(path), 2)] for path in paths], ensure_ascii=False)
+    return [[*path, ""][: max(len(path), 2)] for path in paths]
+
+
+def written(paths: Iterable[Steps]) -> str:
+    """In the plain form, or as JSON if a name holds one of that form's marks."""
+    return flattened(as_cell(paths))
+
+
+def readable_answers(columns: dict[str, list[Any]], tree: Taxonomy) -> dict[str, list[Any]]:
+    """A model's answers, for a table that may be trained on. Only a name that holds the separator
+    makes them differ from the plain form."""
+    if not any(SEPARATOR in f" {label.name} " for label in tree.labels):
+        return columns
+    steps = {SEPARATOR.join(path): path for path in tree.paths}
+    return columns | {
+        name: [as_cell(map(steps.__getitem__, cell), tree) for cell in columns[name]]
+        for name in columns.keys() & {"predicted", "best_guess"}
+    }

@@ -64,7 +64,8 @@ def as_json(value: Any) -> str:
 def flattened(cell: Any) -> str:
     """A cell as one string, for the formats whose cells hold no lists."""
     if isinstance(value := value_of(cell), list) and all(isinstance(item, str) for item in value):
-        return PATH_JOINER.join(value)
+        # An item that holds the joiner would come back as two.
+        return as_json(value) if any(PATH_JOINER in x for x in value) else PATH_JOINER.join(value)
     if isinstance(value, bool | float):
         return json.dumps(value)
     return as_json(value) if isinstance(value, list | dict) else as_text(value)

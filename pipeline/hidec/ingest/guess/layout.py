@@ -70,7 +70,11 @@ def _with_label_columns(
     if given.label_columns:
         return given
     if name := decisions.decided_column(table):
-        return given.changed(labels=[name])
+        found = given.changed(labels=[name])
+        if header_key(name) == decisions.LABELS and not (known or given.separator or given.joiner):
+            # A review writes the plain form, in which no other mark means anything.
+            return found.changed(separator=SEPARATOR, joiner=PATH_JOINER)
+        return found
     if _has_all(table, earlier.label_columns):
         joiner = given.joiner or (None if earlier.joiner == PATH_JOINER else earlier.joiner)
         found = given.changed(labels=earlier.labels, levels=earlier.levels, joiner=joiner)

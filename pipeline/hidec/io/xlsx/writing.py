@@ -62,7 +62,7 @@ def _write_book(chunks: Iterable[Table], file: IO[bytes]) -> None:
             for where, row in zip(table.places, table.rows, strict=True):
                 cells = zip(table.header, row, strict=True)
                 sheet.append(
-                    [_cell(sheet, x, where, header in table.choices) for header, x in cells]
+                    [cell_of(sheet, x, where, header in table.choices) for header, x in cells]
                 )
         on_failure.pop_all()
     book.save(file)
@@ -78,7 +78,7 @@ def _write_header(sheet: Any, table: Table) -> None:
         column.width = width
         if header in table.choices:
             column.number_format = _AS_TYPED
-    cells = [_cell(sheet, header, "the header") for header in table.header]
+    cells = [cell_of(sheet, header, "the header") for header in table.header]
     for cell in filter(None, cells):
         cell.font = Font(b=True)
     sheet.append(cells)
@@ -95,7 +95,7 @@ def _add_drop_downs(sheet: Any, table: Table) -> None:
     hidden.sheet_state = "hidden"
     with closing(hidden):
         for row in zip_longest(*choices.values()):
-            hidden.append([_cell(hidden, value, "a drop-down list") for value in row])
+            hidden.append([cell_of(hidden, value, "a drop-down list") for value in row])
     for number, (header, values) in enumerate(choices.items(), 1):
         source, target = map(get_column_letter, (number, table.header.index(header) + 1))
         rule = DataValidation(
@@ -126,7 +126,7 @@ def stored_text(cell: Any, where: str) -> str:
     return text
 
 
-def _cell(sheet: Any, content: Any, where: str, has_choices: bool = False) -> Any:
+def cell_of(sheet: Any, content: Any, where: str, has_choices: bool = False) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
     if isinstance(content, Formatted) and not _is_early(content.value):

@@ -66,7 +66,9 @@ def api_routes(live: LiveModel, metrics: Metrics, max_rows: int) -> APIRouter:
     async def health() -> Health:
         """Say which model is loaded. This needs no token."""
         predictor, signature = live.current
-        return Health(model=signature, provenance=predictor.model.provenance, stale=live.is_stale)
+        # Anyone may ask this, so it does not name the files that the model was trained on.
+        provenance = {key: x for key, x in predictor.model.provenance.items() if key != "inputs"}
+        return Health(model=signature, provenance=provenance, stale=live.is_stale)
 
     @router.get("/taxonomy")
     def taxonomy() -> TaxonomyReply:

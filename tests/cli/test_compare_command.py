@@ -114,3 +114,60 @@ def test_it_refuses_to_write_over_its_rows(here):
     data = here / "test.csv"
     done = command("compare", here / "old", here / "new", data, "--out", data)
     assert done.exit_code == 1 and "choose another name" in done.stderr
+
+
+def predicted(model, data, out):
+    assert command("predict", model, data, "--out", out).exit_code == 0
+    return out
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
+def test_the_output_of_predict_stands_for_its_model(here, tmp_path, suffix):
+    a, b, data = here / "mixed", here / "old", here / "test.csv"
+    file_a, file_b = (predicted(x, data, tmp_path / f"{x.name}.{suffix}") for x in (a, b))
+    expected = summary(a, b, data)
+    assert expected["changes"]["fixed"] == 8
+    for sides in ((file_a, b), (a, file_b), (file_a, file_b)):
+        assert summary(*sides, data) == expected
+
+
+def test_a_file_of_old_labels_is_relabelled_as_its_model_is(here, tmp_path):
+    data, new = here / "test.csv", here / "new"
+    old = predicted(here / "old", data, tmp_path / "old.csv")
+    rules = "old,new\nHome > Mugs,Kitchen > Cups\nToys > Yoyos,Toys > Kites\n"
+    options = "--relabel", file(tmp_path, "map.csv", rules)
+    assert summary(old, new, data, *options) == summary(here / "old", new, data, *options)
+    assert "add --taxonomy" in command("compare", new, old, data, *options).stderr
+
+
+def test_predictions_are_matched_by_id_and_need_only_cover_the_test_rows(here, tmp_path):
+    rows = (
+        "sku,text,labels,split\n1,kite,Toys,train\n2,mug,Home > Mugs,test\n3,pan,Home > Pans,test"
+    )
+    sides = here / "old", file(tmp_path, "b.csv", "sku,predicted\n3,Home > Pans\n1,?\n2,Toys\n")
+    data = file(tmp_path, "a.csv", rows)
+    assert summary(*sides, data, "--id-column", "sku")["scores"]["exact_match"]["b"] == 0.5
+    assert "--id-column" in command("compare", *sides, data).stderr
+    file(tmp_path, "b.csv", "id,predicted\n3,Home > Pans\n")
+    file(tmp_path, "a.csv", rows.replace("sku", "id"))
+    assert "lacks 1 id ('2')" in command("compare", *sides, data).stderr
+
+
+def test_predictions_without_ids_must_be_in_the_tables_order(here, tmp_path):
+    data = file(tmp_path, "a.csv", "text,labels\nmug,Home > Mugs\npan,Home > Pans\n")
+    moved = file(tmp_path, "b.csv", "text,predicted\npan,Home > Pans\nmug,Home > Mugs\n")
+    done = command("compare", here / "old", moved, data)
+    assert done.exit_code == 1 and "other texts" in done.stderr and "line 2, line 3" in done.stderr
+
+
+def test_two_files_need_a_taxonomy_for_labels_that_no_row_has(here, tmp_path):
+    data = file(tmp_path, "a.csv", "id,text,labels\n1,mug,Home > Mugs\n")
+    by_path = file(tmp_path, "b.csv", "id,predicted\n1,Home > Pans\n")
+    refusal = command("compare", by_path, by_path, data).stderr
+    assert "'Home > Pans' in line 2" in refusal and "--taxonomy" in refusal
+    found = summary(by_path, by_path, data, "--taxonomy", here / "old")
+    assert found["scores"]["micro_f1"]["a"] == 0.5
+    by_id = file(tmp_path, "c.csv", "id,predicted\n1,70\n")
+    tree = file(tmp_path, "t.txt", "70 - Home > Mugs\n71 - Home > Pans\n")
+    assert summary(by_path, by_id, data, "--taxonomy", tree)["changes"]["fixed"] == 1
+    assert command("compare", by_path, by_id, data, "--out", by_id).exit_code == 1

@@ -14,7 +14,7 @@ from hidec.io.cells import PATH_JOINER
 from hidec.render.table import interval
 
 MOST_NODES, MOST_ROWS, LONGEST_TEXT = 5, 3, 100
-"""Nodes that gained and that lost, rows of each kind of change, and characters."""
+"""How many nodes, example rows of each kind of change, and characters of a text are shown."""
 
 
 def show_report(found: Comparison, rows: Sequence[Row]) -> None:
@@ -38,7 +38,7 @@ def summary(found: Comparison) -> dict[str, Any]:
 
 
 def _verdict(found: Comparison) -> str:
-    """By one score, as the best of three would be clear by chance too often."""
+    """One score decides, because the best of three would too often be significant by chance."""
     if not found.changes:
         return "The models give the same answers."
     if len(found.changes) < FEWEST_CHANGES:

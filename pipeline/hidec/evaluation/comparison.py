@@ -13,7 +13,7 @@ from hidec.evaluation.metrics import Outcomes, all_scores, f1
 from hidec.evaluation.significance import Difference, replicates
 
 Paths = Sequence[Sequence[Steps]]
-"""Those of each row."""
+"""For each row, its paths."""
 RESAMPLES = 1000
 FEWEST_CHANGES = 6
 """Fewer rows could all go one way by chance: a sign test gives five of five p = 0.06."""
@@ -52,13 +52,13 @@ class Comparison:
 
     @classmethod
     def of_paths(cls, taxonomy: Taxonomy, gold: Paths, a: Paths, b: Paths) -> Self:
-        """In the taxonomy, extended by the paths that it lacks."""
+        """Paths that the taxonomy lacks are added to it."""
         union = taxonomy.extended(path for row in (*gold, *a, *b) for path in row)
         return cls(union, *map(union.sets_of_paths, (gold, a, b)))
 
     @cached_property
     def changes(self) -> dict[int, str]:
-        """By row, of those whose answer differs: one of CHANGES."""
+        """For each row whose two answers differ, which of CHANGES it is."""
         was_right, is_now = is_right(self.gold, self.a), is_right(self.gold, self.b)
         return {
             row: FIXED if is_now[row] else BROKEN if was_right[row] else STILL_WRONG
@@ -68,7 +68,7 @@ class Comparison:
     @cached_property
     def scores(self) -> dict[str, PairedScore]:
         a, b = (all_scores(self.taxonomy, self.gold, sets) for sets in (self.a, self.b))
-        # Both calls draw the same rows, which pairs them. A model's name only draws its seeds.
+        # Both calls draw the same rows, which pairs them. The name matters only with several seeds.
         drawn_a, drawn_b = (replicates([x], RESAMPLES, model="") for x in self._outcomes)
         gaps: dict[str, Floats] = {x: drawn_b[x] - drawn_a[x] for x in ("exact_match", "micro_f1")}
         gaps["macro_f1_present"] = _swapped_macro_gaps(*self._outcomes)
@@ -82,8 +82,8 @@ class Comparison:
 
     @cached_property
     def nodes(self) -> list[NodeChange]:
-        """Those whose number of errors differs, the greatest change first. By F1, nodes with a
-        single row would always lead."""
+        """The nodes whose number of errors differs, the greatest change first. Ranked by F1,
+        nodes with a single row would always lead."""
         tree, counts = self.taxonomy, [outcomes.counts() for outcomes in self._outcomes]
         columns = [
             self._outcomes[0].gold.sum(axis=0),

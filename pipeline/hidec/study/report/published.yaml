@@ -44,12 +44,24 @@ table5:  # Micro-F1, Macro-F1
   no-self-attention: [0.8411, 0.6008]
   sru-hidec: [0.8443, 0.6231]
 
+# The source is where the figures were read, which is not always the model's own paper:
+# - Wang et al. (ACL 2022): Table 2 of the HGCLR paper.
+# - HBM loss: the README of github.com/whitepurple/HBM-loss-for-HTC (Findings of ACL 2024), which
+#   gives the figures of HPT's and HiDEC's papers beside its own.
+# - Hauss et al.: RESULTS.md of github.com/FloHauss/XMC_HTC (doi:10.1145/3820755.3832808).
 later:  # model, encoder, source; Micro-F1 and Macro-F1 on RCV1-v2, then on WOS
   - [HiAGM, TextRCNN, Wang et al. (ACL 2022), 0.8396, 0.6335, 0.8582, 0.8028]
   - [HiTIN, TextRCNN, Zhu et al. (ACL 2023); unchecked, 0.8481, 0.6437, 0.8666, 0.8111]
+  - [HiMatch, BERT, Wang et al. (ACL 2022), 0.8633, 0.6866, 0.8670, 0.8106]
   - [HGCLR, BERT, Wang et al. (ACL 2022), 0.8649, 0.6831, 0.8711, 0.8120]
-  - [HPT, BERT, Wang et al. (EMNLP 2022); unchecked, 0.8726, 0.6953, 0.8716, 0.8193]
+  - [HGCLR, BERT, rerun by Hauss et al., 0.8598, 0.6800, 0.8682, 0.8107]
+  - [HPT (EMNLP 2022), BERT, README of HBM loss; WOS unchecked, 0.8726, 0.6953, 0.8716, 0.8193]
+  - [HBGL, BERT, rerun by Hauss et al., 0.8700, 0.7048, 0.8727, 0.8187]
   - [HiTIN, BERT, Zhu et al. (ACL 2023); unchecked, 0.8671, 0.6995, 0.8719, 0.8157]
+  - [HiDEC (AAAI 2023), BERT, README of HBM loss, 0.8796, 0.6997, null, null]
+  - [HPT + HBM loss, BERT, README of HBM loss, 0.8782, 0.7055, null, null]
+  - [HiDEC + HBM loss, BERT, README of HBM loss, 0.8781, 0.7147, null, null]
+
 bilstm:  # weighted precision, recall and F1
   table2:
     stage 1: [0.7822, 0.7722, 0.7702]

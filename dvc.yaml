@@ -26,6 +26,7 @@ stages:
       data/plan, data/own,
       pipeline/download.py, pipeline/hidec/core, pipeline/hidec/io, pipeline/hidec/ingest,
       pipeline/hidec/text, pipeline/hidec/study/stages.py, pipeline/hidec/study/corpora,
+      pipeline/hidec/study/plan,
     ]
     outs:
       - data/raw: {persist: true}
@@ -98,6 +99,7 @@ stages:
       ]
       outs:
         - data/results/${item}
+  # It also scores other systems' predictions, whose hashes `download` has put in data/raw.
   analyse:
     foreach: ${parts}
     do:
@@ -109,7 +111,7 @@ stages:
         pipeline/analyse.py, pipeline/hidec/core, pipeline/hidec/text, pipeline/hidec/evaluation,
         pipeline/hidec/models, pipeline/hidec/neural, pipeline/hidec/train,
         pipeline/hidec/study/stages.py, pipeline/hidec/study/runs, pipeline/hidec/study/plan,
-        pipeline/hidec/study/analysis,
+        pipeline/hidec/study/analysis, pipeline/hidec/ingest,
       ]
       outs:
         - data/analysis/${item}: {push: false}

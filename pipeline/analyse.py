@@ -10,10 +10,11 @@ from hidec.core.corpus import SPLITS, Corpus
 from hidec.core.devices import choose_device
 from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.taxonomy import NodeSets
-from hidec.evaluation.metrics import Outcomes
+from hidec.evaluation.metrics import Outcomes, all_scores, hierarchical_f1
 from hidec.evaluation.significance import DIGITS, replicates
+from hidec.ingest.predictions import Predictions
 from hidec.io.atomic import new_folder
-from hidec.io.files import write_json
+from hidec.io.files import file_sha256, write_json
 from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.seeding import repeatable
@@ -22,6 +23,7 @@ from hidec.study.analysis.class_sizes import by_path
 from hidec.study.analysis.class_space import class_space
 from hidec.study.analysis.cost import CostComparison, class_counts
 from hidec.study.plan.options import AnalysisSettings
+from hidec.study.plan.predictions import PREDICTIONS, PredictionsRow, planned_predictions
 from hidec.study.plan.rows import HIDEC
 from hidec.study.runs.planned import Run, RunsPlan, tuned_plan
 from hidec.study.stages import Part, run_part_stage
@@ -45,6 +47,8 @@ def main(part: Part) -> None:
         "rows": {row: results(runs, splits["test"], settings) for row, runs in rows.items()},
         "waiting": {row: results(runs, splits["test"], settings) for row, runs in waiting.items()},
     }
+    for row, own in planned_predictions(part).items():
+        found["rows"][row] = scored(row, own, splits["test"], settings)
     if part.name == "multi" and rows.keys() >= set(COMPARED):
         found |= costs_and_figures(rows, rows[HIDEC][0].split("test"), settings)
     if part.name == "titles" and "bilstm" in rows:
@@ -61,11 +65,34 @@ def results(runs: list[Run], test: Corpus, settings: AnalysisSettings) -> dict[s
         "tuning": part.read("tune", "tuning")[row],
         "runs": [score | records[run.name] for run, score in zip(runs, scores, strict=True)],
     }
+    answers = list(map(decoded, runs))
     if not runs[0].plan.all_seeds:
-        return found | {"replicates": bootstrap(runs, test, settings.resamples)}
-    for run, own in zip(runs, found["runs"], strict=True):  # the report pools them with the rest
-        own["replicates"] = bootstrap([run], test, settings.resamples)
+        return found | {"replicates": bootstrap(row, answers, test, settings.resamples)}
+    for sets, own in zip(answers, found["runs"], strict=True):  # the report pools them later
+        own["replicates"] = bootstrap(row, [sets], test, settings.resamples)
     return found
+
+
+def scored(
+    row: str, plan: PredictionsRow, test: Corpus, settings: AnalysisSettings
+) -> dict[str, Any]:
+    """The findings of another system's row. They lack all that only a model can tell: its cost,
+    its curve, its validation scores and the measures that need probabilities."""
+    tree, ids, files = test.taxonomy, test.ids.to_pylist(), plan.files()
+    answers, runs = [Predictions.read(path).by_id(ids).sets(tree) for path in files.values()], []
+    for seed, sets in zip(files, answers, strict=True):
+        scores = all_scores(tree, test.labels, sets)
+        scores["hierarchical_f1"] = hierarchical_f1(*map(tree.label_sets, (test.labels, sets)))
+        runs.append({"seed": seed, "test": scores, "val": {}, "curve": [], "used_gpu": False})
+    digests = {f"seed-{seed}": file_sha256(path) for seed, path in files.items()}
+    options = {PREDICTIONS: plan.folder.as_posix(), "sha256": digests}
+    return plan.model_dump(include={"title", "table"}) | {
+        "spec": {"kind": PREDICTIONS, "options": options},
+        "seeds": list(files),
+        "tuning": None,
+        "runs": runs,
+        "replicates": bootstrap(row, answers, test, settings.resamples),
+    }
 
 
 def statistics(splits: dict[str, Corpus]) -> dict[str, Any]:
@@ -93,9 +120,12 @@ def decoded(run: Run) -> NodeSets:
     return sparse.load_npz(run.path("results") / "nodes.npz")
 
 
-def bootstrap(runs: list[Run], test: Corpus, resamples: int) -> dict[str, list[float]]:
-    outcomes = [Outcomes.of(test.taxonomy, test.labels, decoded(run)) for run in runs]
-    scores = replicates(outcomes, resamples, runs[0].row)
+def bootstrap(
+    row: str, answers: list[NodeSets], test: Corpus, resamples: int
+) -> dict[str, list[float]]:
+    """`answers` has one entry for each seed."""
+    outcomes = [Outcomes.of(test.taxonomy, test.labels, sets) for sets in answers]
+    scores = replicates(outcomes, resamples, row)
     return {name: values.round(DIGITS).tolist() for name, values in scores.items()}
 
 

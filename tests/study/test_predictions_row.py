@@ -131,10 +131,17 @@ def test_the_how_to_brings_napkinxc_into_table_2(project):
     assert project.run("git ls-files data").split() == ["data/own/README.md"]
     project.run(run)
 
-    def labels(name, column, **options):  # a name of `hpo` stands for one label
+    described = pd.read_json(project.root / "data/export/multi/paths/labels.jsonl", lines=True)
+    above = {}  # each label with its ancestors, over all its parents
+    for label in described.itertuples():
+        above[label.id] = {label.id}.union(*map(above.get, label.parents))
+    id_of = dict(zip(described["name"], described["id"], strict=True))
+
+    def labels(name, column, **options):
         rows = pd.read_json(project.root / "data" / name, **options)
         pairs = zip(rows["id"], rows[column], strict=True)
-        return {(key, name) for key, paths in pairs for x in paths for name in x.split(" > ")}
+        ends = ((key, id_of[path.split(" > ")[-1]]) for key, paths in pairs for path in paths)
+        return {(key, label) for key, end in ends for label in above[end]}
 
     gold = labels("export/multi/paths/test.jsonl", "labels", lines=True)
     seeds = [labels(f"own/napkinxc/seed-{seed}.json", "predicted") for seed in (1, 2, 3)]

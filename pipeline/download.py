@@ -11,18 +11,22 @@ from hidec.io.atomic import new_folder
 from hidec.io.fetch import CHECKSUM_MARK, Source, fetch, find_local, sha256
 from hidec.io.files import read_json, write_json
 from hidec.study.corpora.plan import CorpusPlan
+from hidec.study.plan.predictions import planned_predictions
 from hidec.study.stages import OWN, PLAN, RAW, Part, run_stage
 from hidec.text.lexicon import TextSettings
 
 
 def main() -> None:
     wanted: dict[str, list[tuple[Source, str | None]]] = {}
+    predictions = {}  # their hashes make DVC score them again when they change
     for part in map(Part, read_json(PLAN / "parts.json")):
         corpus = part.plan("corpus", CorpusPlan)
         wanted[f"{part.name}/corpus"] = corpus.entry().files(corpus.sources)
         presets = map(TextSettings.parse, part.read("plan", "text").values())
         needed = dict.fromkeys(file for preset in presets for file in preset.files().values())
         wanted[f"{part.name}/text"] = list(needed)
+        given = (x for row in planned_predictions(part).values() for x in row.files().values())
+        predictions[part.name] = {path.as_posix(): sha256(path) for path in given}
     # Look first for the files that only the user can supply, so as to fail before a long download.
     for files in wanted.values():
         for source, location in files:
@@ -30,6 +34,8 @@ def main() -> None:
     with new_folder(RAW) as out:
         for name, files in wanted.items():
             write_json(out / f"{name}.json", [describe(*file) for file in files])
+        for name, digests in predictions.items():
+            write_json(out / name / "predictions.json", digests)
 
 
 @functools.cache

@@ -49,7 +49,7 @@ def main() -> None:
     lines = list(estimate(plans, devices[0]))
     header = "row", "seeds", "tuning runs", "hours a run", "hours in all"
     show_table(header, [(*x[:3], hours(x.one_run), hours(x.total)) for x in lines])
-    total, longest = sum(x.total for x in lines), max(x.one_run for x in lines)
+    total, longest = sum(x.total for x in lines), max((x.one_run for x in lines), default=0)
     show()
     runs = counted(sum(x.seeds for x in lines), "run")
     show(f"{runs} and their tuning take {hours(total)} hours.")

@@ -165,7 +165,9 @@ def evaluate(
 @with_layout(of_labelled_rows)
 def compare(
     given: "Layout",
-    first: Annotated[Path, Argument(metavar="A", help="A model folder, such as the one in use.")],
+    first: Annotated[
+        Path, Argument(metavar="A", help="A model folder, or a table of predictions.")
+    ],
     second: Annotated[Path, Argument(metavar="B", help="Another, such as its successor.")],
     data: Data,
     out: Annotated[
@@ -173,12 +175,19 @@ def compare(
     ] = None,
     as_json: AsJson = False,
     relabel: Relabel = None,
+    taxonomy: Annotated[
+        Path | None, Option(help="A taxonomy file or a model folder, with the predicted labels.")
+    ] = None,
+    id_column: Annotated[
+        str | None,
+        Option(metavar="HEADER", help="What matches predictions to rows, if it is not `id`."),
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Score two models on the same rows, and show what changed."""
     from hidec.cli.compare import run
 
-    run(first, second, data, given, out, as_json, relabel)
+    run(first, second, data, given, out, as_json, relabel, taxonomy, id_column)
 
 
 @app.command()

@@ -42,7 +42,7 @@ def run(
     predictor = Predictor.load(folder)
     model = predictor.model
     relabelling = read_relabelling(relabel, model.taxonomy, given.encoding) if relabel else None
-    rows, _ = read_test_rows(data, given, predictor, relabelling)
+    rows, _ = read_test_rows(data, given, model.taxonomy, predictor.columns, relabelling)
     if strays := [row.place for row in rows if not all(map(model.taxonomy.find, row.paths))]:
         log.warning(
             f"the model lacks a label of {counted(len(strays), 'row')}: {listing(strays)}"
@@ -72,11 +72,11 @@ def run(
 
 
 def read_test_rows(
-    data: Path, given: Layout, predictor: Predictor, relabel: Relabelling | None
+    data: Path, given: Layout, known: Taxonomy | None, earlier: Layout, relabel: Relabelling | None
 ) -> tuple[list[Row], Table]:
     """The rows to score, read as the model's own were, and their part of the table. `relabel`
     brings old labels up to date, and leaves out the rows of dropped and split nodes."""
-    dataset = Tables([data]).read(given, predictor.model.taxonomy, relabel, predictor.columns)
+    dataset = Tables([data]).read(given, known, relabel, earlier)
     check_readable(rows := dataset.rows)
     every = rows + dataset.set_aside
     if any(row.split == "test" for row in every):

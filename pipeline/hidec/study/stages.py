@@ -30,7 +30,7 @@ class Part:
     name: str
 
     def folder(self, stage: str) -> Path:
-        """`stage` is plan, raw, clean, split, embed, tune, live, runs, results or analysis."""
+        """`stage` is a folder of data/, such as plan, split, runs, results or export."""
         return DATA / stage / self.name
 
     def plan(self, name: str, kind: type[Block]) -> Block:

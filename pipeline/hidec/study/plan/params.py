@@ -11,6 +11,7 @@ from hidec.study.corpora import catalogue
 from hidec.study.corpora.plan import corpus_plan
 from hidec.study.plan.marks import is_start
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
+from hidec.study.plan.predictions import PREDICTIONS, predictions_rows
 from hidec.study.plan.rows import HIDEC, ROWS
 from hidec.study.plan.tables import DEFAULT_MODEL, IDENTITY, Profile, matching_row
 from hidec.study.plan.upgrade import upgrade_params
@@ -104,8 +105,13 @@ def make_plans(params: Params) -> dict[str, Any]:
     corpora["experiment"] = study.corpora.multi if params.dataset == "auto" else params.dataset
     experiment = _experiment(params, profile, study, corpora)
     tables = {part: _table(part, profile, study) for part in params.parts if part in ROWS}
+    predicted = {
+        part: predictions_rows(part, getattr(study.tables, part), f"{where}.tables.{part}")
+        for part in tables
+    }
+    names = {part: [*tables[part], *predicted[part]] for part in tables}
     for name in params.rows:
-        check_choice("row", name, {row: None for rows in tables.values() for row in rows})
+        check_choice("row", name, {row: None for rows in names.values() for row in rows})
     for seed in params.only_seeds:
         if seed not in study.tables.seeds:
             raise SettingsError(
@@ -115,7 +121,8 @@ def make_plans(params: Params) -> dict[str, Any]:
         _check_figure(params.report, tables["multi"][HIDEC].spec.options["heads"]["hidec"])
     plans: dict[str, Any] = {}
     for part in params.parts:
-        rows = _piece(part, tables[part], params) if part in ROWS else experiment
+        scored = {x: row for x, row in predicted.get(part, {}).items() if x in (params.rows or [x])}
+        rows = _piece(part, tables[part], params, bool(scored)) if part in ROWS else experiment
         corpus = corpus_plan(corpora[part], params.table, params.sources, part in ONE_PATH)
         readers = {row.lexicon: (row.spec.text, row.train_share) for row in rows.values()}
         plans |= {
@@ -126,21 +133,26 @@ def make_plans(params: Params) -> dict[str, Any]:
             },
             f"{part}/shares": {name: share for name, (text, share) in readers.items() if text},
             f"{part}/runs": RunsPlan(rows=rows).model_dump(),
+            f"{part}/{PREDICTIONS}": {name: row.model_dump() for name, row in scored.items()},
             f"{part}/analysis": params.analysis.model_dump(),
         }
     overview = params.model_dump(include={"profile", "parts", "report"})
-    overview |= {"folder": study.reports, "rows": {part: list(x) for part, x in tables.items()}}
+    overview |= {"folder": study.reports, "rows": names}
     return plans | {"parts": params.parts, "executor": params.executor, "report": overview}
 
 
 def _table(part: str, profile: Profile, study: Study) -> dict[str, RowPlan]:
     corpus, given = getattr(study.corpora, part), getattr(study.tables, part)
-    return profile.rows(part, corpus, given, study.tables.seeds)
+    trained = {name: row for name, row in given.items() if PREDICTIONS not in row}
+    return profile.rows(part, corpus, trained, study.tables.seeds)
 
 
-def _piece(part: str, rows: dict[str, RowPlan], params: Params) -> dict[str, RowPlan]:
+def _piece(
+    part: str, rows: dict[str, RowPlan], params: Params, may_be_empty: bool
+) -> dict[str, RowPlan]:
     """The rows, and those of their seeds, that are trained now."""
-    if not (names := [name for name in rows if name in (params.rows or rows)]):
+    names = [name for name in rows if name in (params.rows or rows)]
+    if not (names or may_be_empty):
         raise SettingsError(f"rows names none of the part {part}; leave that out of parts")
     piece = {}
     for name in names:
@@ -148,7 +160,7 @@ def _piece(part: str, rows: dict[str, RowPlan], params: Params) -> dict[str, Row
         if seeds := [seed for seed in row.seeds if seed in (params.only_seeds or row.seeds)]:
             cut = {"seeds": seeds, "all_seeds": row.seeds}
             piece[name] = row if seeds == row.seeds else row.model_copy(update=cut)
-    if not piece:
+    if names and not piece:
         raise SettingsError(f"only_seeds leaves out the first, the only seed of {listing(names)}")
     return piece
 

@@ -16,10 +16,13 @@ COST = ["Million parameters", "Training seconds"]
 
 def measured(part: Findings, row: str) -> list[Cell]:
     """The columns Source and Seeds."""
-    return [f"measured on {part.corpus}", str(len(part.runs(row)))]
+    source = "measured" if part.is_trained(row) else "predictions scored"
+    return [f"{source} on {part.corpus}", str(len(part.runs(row)))]
 
 
-def score(part: Findings, row: str, key: str, side: str = "test", mark: str = "") -> Score:
+def score(part: Findings, row: str, key: str, side: str = "test", mark: str = "") -> Cell:
+    if not (part.is_trained(row) or key in part.runs(row)[0][side]):
+        return BLANK
     return Score(part.mean(row, key, side), part.spread(row, key, side), mark)
 
 
@@ -43,5 +46,7 @@ def gain_interval(
 
 def cost(part: Findings, row: str) -> list[Cell]:
     """The columns `COST`, as means over the row's runs."""
+    if not part.is_trained(row):
+        return [BLANK, BLANK]
     size, seconds = (np.mean([run[x] for run in part.runs(row)]) for x in ("parameters", "seconds"))
     return [f"{size / 1e6:.2f}", f"{seconds:.0f}{' on a GPU' if part.used_gpu(row) else ''}"]

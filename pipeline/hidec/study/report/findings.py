@@ -13,6 +13,7 @@ import yaml
 
 from hidec.core.taxonomy import Floats
 from hidec.evaluation.significance import Difference, holm
+from hidec.study.plan.predictions import PREDICTIONS
 from hidec.study.plan.rows import CONTROLS, HIDEC, TABLES
 
 F1_SCORES = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
@@ -57,6 +58,10 @@ class Findings:
 
     def has(self, *rows: str) -> bool:
         return self.rows.keys() >= set(rows)
+
+    def is_trained(self, row: str) -> bool:
+        """If not, it is another system's predictions, and has only test scores."""
+        return self.rows[row]["spec"]["kind"] != PREDICTIONS
 
     def rows_in(self, table: str) -> list[str]:
         return [name for name, row in self.rows.items() if row["table"] == table]

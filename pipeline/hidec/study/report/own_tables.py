@@ -68,12 +68,12 @@ def _paired(part: Findings, row: str, other: str, scores: Mapping[str, str]) -> 
 
 
 def _trials(part: Findings, row: str) -> str:
-    return str((part.rows[row]["tuning"] or {}).get("trials", 0))
+    return str((part.rows[row]["tuning"] or {}).get("trials", 0)) if part.is_trained(row) else BLANK
 
 
 def later_work() -> ReportTable:
     rows: list[list[Cell]] = [
-        [title, encoder, f"quoted, {source}", *map(Score, scores)]
+        [title, encoder, f"quoted, {source}", *(Score(x) if x else BLANK for x in scores)]
         for title, encoder, source, *scores in published()["later"]
     ]
     scores = [f"{corpus} {name}" for corpus in ("RCV1-v2", "WOS") for name in F1_SCORES.values()]
@@ -82,13 +82,17 @@ def later_work() -> ReportTable:
         ["Model", "Encoder", "Source", *scores],
         rows,
         "None of these was trained here. They use another split of WOS than the HiDEC paper, and"
-        " pool both of its levels. Unchecked figures have not been compared with their papers.",
+        " pool both of its levels. A rerun is by other authors than the model's. Unchecked"
+        " figures have not been compared with any source.",
     )
 
 
 def measures(parts: Mapping[str, Findings]) -> ReportTable:
+    def mean(part: Findings, row: str, key: str) -> Cell:
+        return Score(part.mean(row, key)) if key in part.runs(row)[0]["test"] else BLANK
+
     rows: list[list[Cell]] = [
-        [part.title(row), part.corpus, *(Score(part.mean(row, key)) for key in MEASURES)]
+        [part.title(row), part.corpus, *(mean(part, row, key) for key in MEASURES)]
         for part in parts.values()
         for row in part.rows
     ]
@@ -108,7 +112,7 @@ def measures(parts: Mapping[str, Findings]) -> ReportTable:
 def tuning(parts: Mapping[str, Findings]) -> ReportTable:
     rows: list[list[Cell]] = []
     for part in parts.values():
-        for row in part.rows:
+        for row in filter(part.is_trained, part.rows):
             line: list[Cell] = [part.title(row), part.corpus]
             line += [cells.score(part, row, "micro_f1", "val"), *_search(part.rows[row]["tuning"])]
             best = [str(best_epoch(run["curve"])) for run in part.runs(row) if run["curve"]]

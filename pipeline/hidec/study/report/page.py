@@ -72,7 +72,8 @@ def _diagnosis(multi: Findings, settings: ReportSettings) -> dict[str, Any]:
 
 def _origins(part: Findings) -> list[tuple[list[str], dict[str, Any]]]:
     """Each command, commit and machine that made some runs, with their rows."""
-    made = [(row, run["made_with"]) for row in part.rows for run in part.runs(row)]
+    trained = filter(part.is_trained, part.rows)
+    made = [(row, run["made_with"]) for row in trained for run in part.runs(row)]
     distinct = {repr(origin): origin for _, origin in made}.values()
     return [
         (list(dict.fromkeys(row for row, x in made if x == origin)), origin) for origin in distinct

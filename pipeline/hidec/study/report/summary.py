@@ -57,14 +57,16 @@ def runs(parts: Mapping[str, Findings]) -> str:
             "seed": run["seed"],
             "epochs": len(run["curve"]) or part.options(row).get("train", {}).get("epochs"),
             "best_epoch": best_epoch(run["curve"]) if run["curve"] else None,
-            "parameters": run["parameters"],
-            "seconds": run["seconds"],
-            "val_micro_f1": run["val"]["micro_f1"],
+            "parameters": run.get("parameters"),
+            "seconds": run.get("seconds"),
+            "val_micro_f1": run["val"].get("micro_f1"),
             **{f"test_{score}": run["test"][score] for score in SCORES[:3]},
         }
         for name, part in parts.items()
         for row in part.rows
         for run in part.runs(row)
     ]
-    table = pd.DataFrame(lines).astype({"epochs": "Int64", "best_epoch": "Int64"})
+    table = pd.DataFrame(lines).astype(
+        dict.fromkeys(("epochs", "best_epoch", "parameters"), "Int64")
+    )
     return table.round(4).to_csv(index=False, lineterminator="\n")

@@ -49,7 +49,8 @@ def table1(parts: Mapping[str, Findings]) -> ReportTable:
 def table2(multi: Findings) -> ReportTable:
     rows: list[list[Cell]] = []
     for row in multi.rows_in("table2"):
-        line: list[Cell] = [multi.title(row), _approach(multi.rows[row]["spec"])]
+        approach = _approach(multi.rows[row]["spec"]) if multi.is_trained(row) else BLANK
+        line: list[Cell] = [multi.title(row), approach]
         line += cells.measured(multi, row)
         for key in F1_SCORES:
             line += [cells.score(multi, row, key, mark=_dagger(multi, row, key))]

@@ -95,7 +95,7 @@ class RunsPlan(Settings):
 
     @property
     def threads(self) -> int:
-        return max(row.spec.threads for row in self.rows.values())
+        return max((row.spec.threads for row in self.rows.values()), default=1)
 
     def runs(self, part: Part) -> list["Run"]:
         return [run for runs in self.runs_by_row(part).values() for run in runs]

@@ -68,7 +68,9 @@ def _obo_record(term: dict[str, Any]) -> Record:
 
     name = text_of(re.sub(r"\\(.)", r"\1", term.get("name", "")))
     record = Record(term["id"], term["id"], name, term.get("is_a", []))
-    return glossed(record, [text(term.get("def", ""))], map(text, term.get("synonym", [])))
+    # The corpus hpo is made of these definitions, so they stay exactly as they are written.
+    record = glossed(record, [], map(text, term.get("synonym", [])))
+    return record._replace(description=text(term.get("def", "")))
 
 
 def _from_skos(text: str, syntax: str) -> list[Record]:

@@ -388,8 +388,8 @@ def test_a_text_gets_the_same_answer_alone_as_in_a_batch():
 
 def test_near_duplicates_are_looked_for_only_if_they_change_the_confidence(monkeypatch):
     monkeypatch.setattr(NearDuplicateIndex, "has_duplicate", search := mock.Mock(return_value=None))
-    trained = folder.load(RELEASED / "format-6/auto")
-    without = replace(trained, calibration=trained.calibration.with_duplicate)
+    trained, plain = folder.load(RELEASED / "format-6/auto"), {"with_duplicate": None}
+    without = replace(trained, calibration=trained.calibration.model_copy(update=plain))
     hidec.Predictor(without).answer(["books"])
     assert not search.called
     hidec.Predictor(trained).answer(["books"])

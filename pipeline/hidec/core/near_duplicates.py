@@ -85,7 +85,8 @@ class NearDuplicateIndex:
 
         first = dict[str, int]()
         named = [(row, first.setdefault(name, row)) for row, name in enumerate(names) if name]
-        links = [np.array(named, np.int64).reshape(-1, 2).T, *self._matches(self.signatures)]
+        links = [np.array(named, np.int64).reshape(-1, 2).T]
+        links += map(np.stack, self._matches(self.signatures))
         (left, right), size = np.concatenate(links, axis=1), len(self.signatures)
         graph = incidence(left, right, (size, size))
         return connected_components(graph, directed=False)[1]

@@ -176,10 +176,10 @@ class Terms:
         spellings = np.frombuffer(b"".join(spelt), np.intc).astype(np.int64)
         sizes = np.fromiter(map(len, spelt), np.int64, len(spelt)) // _INT.size
         stops, sizes = sizes.cumsum()[ids], sizes[ids]
-        columns = spellings[spans(stops, sizes)]
+        columns = spellings[_spans(stops, sizes)]
 
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-        positions, texts = spans(lengths, lengths), np.arange(len(rows) + 1) << _BITS
+        positions, texts = _spans(lengths, lengths), np.arange(len(rows) + 1) << _BITS
         uses = texts[:-1].repeat(lengths) << _BITS | positions
         keys, ends = self._pair_keys(spellings[stops - sizes], positions)
         hits, found = matches(self.pairs, keys)
@@ -254,14 +254,15 @@ class Terms:
     def load(cls, folder: Path) -> Self:
         saved = read_part(folder / "terms.json")
         if saved.pop("ngram_hash") == "multilinear":
-            ngrams = NgramHashes(_decoded(saved["ngrams"]).view(np.uint64), saved["ngram_sizes"])
+            hashes = _decoded(saved["ngrams"]).view(np.uint64)
+            saved["ngrams"] = NgramHashes(hashes, saved["ngram_sizes"])
         else:
-            ngrams = load_terms(saved["ngrams"])
-        words, pairs = load_terms(saved["words"]), _decoded(saved["pairs"])
-        return cls(**saved | {"words": words, "pairs": pairs, "ngrams": ngrams})
+            saved["ngrams"] = load_terms(saved["ngrams"])
+        saved |= {"words": load_terms(saved["words"]), "pairs": _decoded(saved["pairs"])}
+        return cls(**saved)
 
 
-def spans(stops: Ints, sizes: Ints) -> Ints:
+def _spans(stops: Ints, sizes: Ints) -> Ints:
     """The ranges of these sizes that end at these stops, end to end."""
     numbers = (stops - sizes.cumsum()).repeat(sizes)
     numbers += np.arange(len(numbers))

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hidec.core.taxonomy import Bools, Floats, Ints
-from hidec.models.stack.terms import Bags, spans
+from hidec.models.stack.terms import Bags
 
 FEW_TERMS = 500
 """With fewer, SciPy's checks take longer than its loops save."""
@@ -56,24 +56,24 @@ class WeightTable:
         return result
 
     def _entries(self, bags: Bags, values: Floats | None) -> tuple[Floats, Ints, Ints | None]:
-        """The weights of the bags' terms times their values, their columns, and with several texts
-        the bounds between those."""
+        """The weights of the bags' terms times their values, their columns, and the bounds between
+        the texts, which a single text does without."""
         kept = self._has_weights.take(bags.terms, mode="clip").nonzero()[0]
-        terms = bags.terms[kept].astype(np.intp)
-        stops = self.indptr[1:][terms].astype(np.intp)
-        counts = stops - self.indptr[terms]
+        terms = bags.terms[kept]
         if len(terms) < FEW_TERMS:
-            entries = spans(stops, counts)
+            starts, firsts = self.indptr.take(terms), np.zeros(len(terms) + 1, np.intp)
+            counts = self.indptr[1:].take(terms) - starts
+            counts.cumsum(out=firsts[1:])
+            entries = (starts - firsts[:-1]).repeat(counts)
+            entries += np.arange(len(entries))
             data, columns = self.data.take(entries), self.indices.take(entries)
         else:
             rows = self._matrix[terms]
-            data, columns = rows.data, rows.indices
+            data, columns, firsts = rows.data, rows.indices, rows.indptr
+            counts = np.diff(firsts)
         weights = data.astype(np.float32)
         weights *= self.step if values is None else (self.step * values[kept]).repeat(counts)
-        if bags.size == 1:
-            return weights, columns, None
-        bounds = np.append(0, counts.cumsum())[kept.searchsorted(bags.bounds)]
-        return weights, columns, bounds.astype(columns.dtype)  # or SciPy would widen the columns
+        return weights, columns, None if bags.size == 1 else firsts[kept.searchsorted(bags.bounds)]
 
     @cached_property
     def _has_weights(self) -> Bools:

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 
 import hidec
-from samples import RELEASED, TINY, file, shop_rows
+from samples import TINY, file, shop_rows
 
 TEXTS, LABELS = map(list, zip(*shop_rows(200, multi_label=True), strict=True))
 LINEAR = {"model": "linear"}
@@ -50,12 +50,6 @@ def test_cross_validated_answers_with_several_paths(seed):
     classifier = hidec.Classifier(settings={"model": "linear"}, seed=seed)
     answers = cross_val_predict(classifier, TEXTS, LABELS, cv=KFold(2))
     assert len(answers) == len(TEXTS) and {1, 2} <= set(map(len, answers))
-
-
-@pytest.mark.parametrize("texts", [{"id": "a saw"}, [{"text": "a saw"}]])
-def test_a_dict_is_not_a_list_of_texts(texts):
-    with pytest.raises(hidec.HidecError, match="pass a list"):
-        hidec.Classifier.load(RELEASED / "format-5/linear").predict(texts)
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,16 @@ from hidec.core.errors import DataError, SettingsError, counted, listing
 from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
-from hidec.ingest.columns import texts_of
 from hidec.ingest.guess.layout import hints_for, suggest_text
 from hidec.ingest.report import announce
 from hidec.io import objects
 from hidec.io.cells import as_text
+from hidec.io.columns import texts_of
 from hidec.io.formats import TableFile, is_workbook, write_back
 from hidec.io.outputs import Outputs
 from hidec.io.table import Table
 from hidec.models import base
-from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNFAMILIAR, UNVERIFIED, Answerer
-from hidec.predict.drift import Drift
+from hidec.predict.answers import ABSTAINED, NO_TEXT, SHORTENED, UNFAMILIAR, UNVERIFIED
 from hidec.predict.predictor import Predictor
 
 STANDARD_INPUT = "-"
@@ -38,9 +37,9 @@ def run(
     in_place = all(path and is_workbook(path) for path in (data, out))
     outputs = Outputs("predict", reads=[data], tables=[out], in_place=in_place)
     predictor = Predictor.load(model)
-    answerer = Answerer(predictor.model, **asked)
-    if answerer.warning:
-        log.warning(f"warning: {answerer.warning}")
+    job = predictor.job(**asked)
+    if warning := job.answerer.warning:
+        log.warning(f"warning: {warning}")
     if data and str(data) != STANDARD_INPUT:
         chunks = _of_file(data, given, predictor.columns)
     else:
@@ -48,24 +47,22 @@ def run(
         if "\n" in text:
             log.info("these lines are one text; a .txt file holds one text a line")
         chunks = iter([(Table(Path("the text"), ["text"], [[text]], [1]), [text])])
-    marks, blanks, drift = Counter[str](), list[str](), Drift(predictor.model)
+    blanks = list[str]()
 
     def answered() -> Iterator[Table]:
-        for table, texts in chunks:
-            columns = answerer.columns(texts)
-            if not marks and (taken := [name for name in columns if table.has(name)]):
+        for number, (table, texts) in enumerate(chunks):
+            columns = job.answer(texts)
+            if number == 0 and (taken := [name for name in columns if table.has(name)]):
                 log.info(
                     f"it has {listing(map(repr, taken))} already, so the new ones get a number"
                 )
-            marks.update(columns.get("review", [""] * len(texts)))
             blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
-            drift.add(texts, columns["confidence"])
             yield table.with_columns(columns)
 
     if out:
         with outputs:
             outputs.table(out, answered(), write_back)
-        log.info(f"wrote {out}: {counted(marks.total(), 'row')}")
+        log.info(f"wrote {out}: {counted(job.reviews.total(), 'row')}")
     else:
         for table in answered():
             for line in objects.lines_of(table):
@@ -74,17 +71,20 @@ def run(
         log.warning(
             f"no text, and so no answer, in {counted(len(blanks), 'row')}: {listing(blanks)}"
         )
-    if warning := drift.warning:
+    if warning := job.drift.warning:
         log.warning(f"warning: {warning}")
-    if answerer.target and (size := marks.total()):
-        kinds = [SHORTENED, ABSTAINED, NO_TEXT] + [
-            x for x in (UNFAMILIAR, UNVERIFIED) if x in marks
-        ]
-        log.info(
-            f"at precision {answerer.precision:g}: {(marks[''] + marks[SHORTENED]) / size:.1%} of"
-            f" the rows answered, {marks[''] / size:.1%} in full; to review:"
-            f" {', '.join(f'{marks[x]:,} {x}' for x in kinds)}"
-        )
+    if (precision := job.answerer.precision) and job.reviews:
+        log.info(f"at precision {precision:g}: {_summary(job.reviews)}")
+
+
+def _summary(reviews: Counter[str]) -> str:
+    whole, size = reviews[""], reviews.total()
+    rare = [reason for reason in (UNFAMILIAR, UNVERIFIED) if reason in reviews]
+    counts = (f"{reviews[reason]:,} {reason}" for reason in (SHORTENED, ABSTAINED, NO_TEXT, *rare))
+    return (
+        f"{(whole + reviews[SHORTENED]) / size:.1%} of the rows answered, {whole / size:.1%} in"
+        f" full; to review: {', '.join(counts)}"
+    )
 
 
 def one_text(text: str | None, encoding: str | None = None) -> str:

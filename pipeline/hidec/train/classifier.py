@@ -4,7 +4,7 @@ import copy
 import os
 import secrets
 from ast import literal_eval
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
@@ -19,15 +19,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.devices import check_name
 from hidec.core.errors import DataError, SettingsError
+from hidec.core.layout import Layout
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
 from hidec.evaluation.metrics import f1_scores
 from hidec.ingest.rows import check_readable
 from hidec.ingest.sources import rows_of_lists
 from hidec.ingest.taxonomies.files import TaxonomyFiles
+from hidec.io.columns import shortest_first
 from hidec.models.registry import kind_of
 from hidec.models.trained import TrainedModel
-from hidec.predict.predictor import Predictor, strings_of
+from hidec.predict.predictor import Predictor
+from hidec.predict.rows import Frame, Rows, collected, column_names, texts_from
 from hidec.train import succession
 from hidec.train.fit import Training
 
@@ -48,6 +51,9 @@ class _Answers(list[list[str]]):
 class Classifier(ClassifierMixin, BaseEstimator):
     """Classifies texts into a taxonomy.
 
+    The texts may be strings, dicts, or a pandas or Polars frame. `fit` joins each row's fields, and
+    the model then needs the same columns, or strings that are joined already.
+
     A label is a path such as "A > B > C". A text with several has a list of them, or one string
     with " | " between them. Whole numbers and booleans are plain classes, and come back as they
     were given, unless a file names them. scikit-learn cannot stratify folds by lists, so
@@ -59,6 +65,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     taxonomy: a taxonomy file. Without one, the labels make the taxonomy.
     label_names: a file with the names of labels that are numbers.
     device: where a network runs: auto, cpu, cuda, cuda:N or mps.
+    text_columns: the columns or keys to read. By default, `fit` reads all of them.
     """
 
     model_: TrainedModel
@@ -72,17 +79,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         taxonomy: PathLike | None = None,
         label_names: PathLike | None = None,
         device: str = "auto",
+        text_columns: Sequence[str] | None = None,
     ) -> None:
         self.recipe, self.seed, self.settings, self.taxonomy = recipe, seed, settings, taxonomy
-        self.label_names, self.device = label_names, device
+        self.label_names, self.device, self.text_columns = label_names, device, text_columns
 
     def fit(
         self,
-        texts: Iterable[str],
+        texts: Rows,
         labels: Iterable[Any],
         split: Iterable[str] | None = None,
         *,
-        unlabelled: Iterable[str] = (),
+        unlabelled: Rows = (),
     ) -> Self:
         """`split` marks rows as "train", "val" or "test". Test rows are ignored, and without any
         "val" a tenth of the rest is held out to choose the best epoch.
@@ -96,17 +104,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
                     f"taxonomy and label_names take a file's name, not {file!r:.60}"
                 )
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
-        tree, sides = TaxonomyFiles(*files).read(), None if split is None else strings_of(split)
-        cells = _cells(labels)
-        rows = rows_of_lists(strings_of(texts), cells, sides, tree)
+        tree, sides = TaxonomyFiles(*files).read(), None if split is None else texts_from(split)
+        cells, texts, unlabelled = _cells(labels), collected(texts), collected(unlabelled)
+        layout = self._layout(texts if len(texts) else unlabelled)
+        rows = rows_of_lists(texts_from(texts, layout.text), cells, sides, tree)
         seed: object = secrets.randbits(32) if self.seed is None else self.seed
         if not isinstance(seed, Integral):
             raise SettingsError(f"the seed must be a whole number or None, not {seed!r}")
         training = Training(self.recipe, int(seed), self.settings or {}, check_name(self.device))
         number_type = _type_of_numbers(cells)
         noted = {NUMBERS: NAMED if tree else number_type} if number_type else {}
-        self.model_ = training.fit(rows, tree, unlabelled=strings_of(unlabelled), provenance=noted)
+        pool = texts_from(unlabelled, layout.text)
+        self.model_ = training.fit(rows, tree, unlabelled=pool, layout=layout, provenance=noted)
         return self
+
+    def _layout(self, rows: Frame | list[Any]) -> Layout:
+        names = Layout.parse({"text": self.text_columns or column_names(rows)}).text
+        return Layout(text=shortest_first({x: texts_from(rows, named=[x]) for x in names}))
+
+    def _joined(self, texts: Rows) -> list[str]:
+        check_is_fitted(self)
+        return Predictor(self.model_).joined(texts, self.text_columns)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -139,11 +157,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return np.array(list(map(literal_eval, paths)), self.model_.provenance[NUMBERS])
         return np.array(paths, object)
 
-    def predict(self, texts: Iterable[str]) -> list[list[str]] | np.ndarray:
+    def predict(self, texts: Rows) -> list[list[str]] | np.ndarray:
         """Each text's paths, of which a blank text has none. For labels that were given as numbers,
         an array with one for every text."""
-        check_is_fitted(self)
-        answers = Predictor(self.model_).predict(texts)
+        strings = self._joined(texts)
+        answers = Predictor(self.model_).predict(strings)
         if self._gives_numbers:
             for_blank = [] if all(answers) else self._likeliest_without_text()
             return self._as_given([(paths or for_blank)[0] for paths in answers])
@@ -155,7 +173,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def answer(
         self,
-        texts: Iterable[str],
+        texts: Rows,
         *,
         precision: float | None = None,
         top_k: int = 1,
@@ -164,24 +182,22 @@ class Classifier(ClassifierMixin, BaseEstimator):
         by_level: bool = False,
     ) -> pd.DataFrame:
         """`Predictor.answer` as a table."""
-        check_is_fitted(self)
-        found = Predictor(self.model_).answer_columns(texts, precision, top_k, under, ids, by_level)
-        return pd.DataFrame(found, texts.index if isinstance(texts, pd.Series) else None)
+        strings, options = self._joined(texts), (precision, top_k, under, ids, by_level)
+        index = texts.index if isinstance(texts, pd.Series | pd.DataFrame) else None
+        return pd.DataFrame(Predictor(self.model_).answer_columns(strings, *options), index)
 
-    def predict_proba(self, texts: Iterable[str]) -> Floats:
+    def predict_proba(self, texts: Rows) -> Floats:
         """Texts by `classes_`: the probability that the text belongs at or below each path."""
-        check_is_fitted(self)
-        strings = strings_of(texts)
+        strings = self._joined(texts)
         has_text = np.array([bool(text.strip()) for text in strings], bool)
         return (
             self.model_.probabilities(Texts.of(strings))[:, self._sorted_nodes()]
             * has_text[:, None]
         )
 
-    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
+    def score(self, texts: Rows, labels: Iterable[Any]) -> float:
         """Micro-F1 with ancestors. A gold path that the model does not know counts as missed."""
-        check_is_fitted(self)
-        strings, known = strings_of(texts), self.model_.taxonomy
+        strings, known = self._joined(texts), self.model_.taxonomy
         rows = rows_of_lists(strings, _cells(labels), known=known)
         check_readable(rows)
         answers = Predictor(self.model_).predict(strings)
@@ -209,7 +225,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def _cells(labels: Iterable[Any]) -> list[Any]:
-    if isinstance(labels, pd.DataFrame):
+    if isinstance(labels, Frame):
         raise DataError("pass the labels as one column, with ' > ' between a path's levels")
     cells = (cell.item() if isinstance(cell, np.bool_) else cell for cell in labels)
     return [None if cell is pd.NA else cell for cell in cells]

@@ -4,8 +4,6 @@ from pathlib import Path
 
 from hidec.cli.predict import one_text
 from hidec.cli.terminal import show, show_table
-from hidec.core.errors import DataError
-from hidec.core.texts import Texts
 from hidec.io.cells import PATH_JOINER
 from hidec.predict.explanation import Choice, explain
 from hidec.predict.predictor import Predictor
@@ -14,10 +12,8 @@ SHOWN_WORDS = 5
 
 
 def run(folder: Path, text: str | None) -> None:
-    if not (text := one_text(text)).strip():
-        raise DataError("the text is blank")
-    model = Predictor.load(folder).model
-    tree, prediction = model.taxonomy, model.predict(Texts.of([text]))
+    text, model = one_text(text), Predictor.load(folder).model
+    tree, (paths, confidence, is_correction, steps) = model.taxonomy, explain(model, text)
 
     def named(choice: Choice | None) -> str:
         if choice is None:
@@ -25,12 +21,12 @@ def run(folder: Path, text: str | None) -> None:
         name = "(stops here)" if choice.node == tree.end else tree.paths[choice.node][-1]
         return f"{choice.chance:4.0%} {name}"
 
-    show(PATH_JOINER.join(tree.paths_of(prediction.sets)[0]))
-    show(f"confidence {prediction.confidence[0]:.2f}")
-    if model.keeps_correction(prediction, Texts.of([text]))[0]:
-        show("This answer is a correction from a later table. The chances are the model's own.")
+    show(PATH_JOINER.join(paths))
+    show(f"confidence {confidence:.2f}")
+    if is_correction:
+        show("This answer is a correction from a later table, and not the model's own finding.")
+        return
     show()
-    steps = explain(model, text, prediction.sets)
     rows = [
         (
             tree.level[step.parent] + 1,
@@ -43,5 +39,5 @@ def run(folder: Path, text: str | None) -> None:
     show_table(("level", "choice", "next best", "words for it, in log-odds"), rows)
     if any(step.runner_up and step.runner_up.chance > step.choice.chance for step in steps):
         show()
-        show("Each chance supposes the level above. The answer is chosen as a whole, for the best")
-        show("expected F1, so it may stop early or pass over a likelier step.")
+        show("Each chance supposes the level above. The answer is chosen as a whole, so it may")
+        show("stop early or pass over a likelier step.")

@@ -4,7 +4,9 @@ without which that step would be less likely."""
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
+from hidec.core.errors import DataError
 from hidec.core.taxonomy import ROOT, Floats, Ints, NodeSets, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.models.base import Model
@@ -16,6 +18,11 @@ MOST_WORDS = 400
 NOTABLE = 0.1
 """The least change in log-odds for which a word is shown."""
 FLOOR = 1e-9
+_MARK = r"['\N{RIGHT SINGLE QUOTATION MARK}`-]|(?<=\d)[.,](?=\d)"
+WHOLE_WORD = regex.compile(
+    f"(?:{ANY_WORD.pattern})(?:(?:{_MARK})(?:{ANY_WORD.pattern}))*", regex.V1
+)
+"""A word as a reader sees it. A model cuts up "men's" and "t-shirt", but "s" explains nothing."""
 
 
 class Choice(NamedTuple):
@@ -34,11 +41,28 @@ class Step(NamedTuple):
     """By word, how far the choice's log-odds fall without it; the largest first."""
 
 
-def explain(trained: TrainedModel, text: str, answer: NodeSets) -> list[Step]:
+class Explanation(NamedTuple):
+    paths: list[str]
+    confidence: float
+    is_correction: bool
+    """Whether the user gave this answer. It is looked up, so it has no steps."""
+    steps: list[Step]
+
+
+def explain(trained: TrainedModel, text: str) -> Explanation:
+    if not text.strip():
+        raise DataError("the text is blank")
+    prediction = trained.predict(texts := Texts.of([text]))
+    is_correction = bool(trained.keeps_correction(prediction, texts)[0])
+    steps = [] if is_correction else _steps(trained.model, text, prediction.sets)
+    (paths,) = trained.taxonomy.paths_of(prediction.sets)
+    return Explanation(paths, float(prediction.confidence[0]), is_correction, steps)
+
+
+def _steps(model: Model, text: str, answer: NodeSets) -> list[Step]:
     """Depth first. Each word is left out in turn, wherever it stands."""
-    model = trained.model  # its own scores are explained, and not a correction
     tree, nodes = model.taxonomy, set(rows_of(answer)[0])
-    words = list(dict.fromkeys(map(str.casefold, ANY_WORD.findall(text))))[:MOST_WORDS]
+    words = list(dict.fromkeys(map(str.casefold, WHOLE_WORD.findall(text))))[:MOST_WORDS]
     parents = np.array([ROOT, *sorted(node for node in nodes if tree.child_count[node])])
     options = tree.candidates(parents)
     p = _choices(model, [text, *(_without(word, text) for word in words)], parents)
@@ -61,7 +85,7 @@ def explain(trained: TrainedModel, text: str, answer: NodeSets) -> list[Step]:
 
 
 def _without(word: str, text: str) -> str:
-    return ANY_WORD.sub(lambda match: " " if match[0].casefold() == word else match[0], text)
+    return WHOLE_WORD.sub(lambda match: " " if match[0].casefold() == word else match[0], text)
 
 
 def _choices(model: Model, texts: list[str], parents: Ints) -> Floats:

@@ -3,11 +3,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from serving import LINEAR, SAW, client_of
+from serving import CORRECTED, LINEAR, SAW, client_of, save_model
 
-from hidec import Predictor
+from hidec import Classifier, Predictor
 from hidec.web.api import replies
-from samples import RELEASED
+from samples import RELEASED, command, shop_rows
 
 TEXTS = ["toolssaw", " ", "noise1 fruitapple", "ünheard 東京"]
 JSON = {"Content-Type": "application/json"}
@@ -47,6 +47,44 @@ def test_an_explanation_names_each_step_and_its_words(client):
     assert steps == [([], "tools", "toolssaw"), (["tools"], "saw", "toolssaw")]
 
 
+@pytest.mark.parametrize("word", ["men's", "men\u2019s", "t-shirt", "3.5"])
+def test_a_reason_is_a_whole_word(word):
+    texts = [f"{x} n{n}" for n in range(12) for x in (word, "men shirt 3")]
+    model = Classifier(settings={"model": "stack"}).fit(texts, ["a", "b"] * 12).model_
+    (step,) = replies.explained(Predictor(model), f"{word}, blue").steps
+    assert [reason for reason, _ in step.words] == [word]
+
+
+def test_a_correction_is_not_given_the_models_reasons(tmp_path):
+    with client_of(model := save_model(tmp_path / "model"), tmp_path) as client:
+        given, found = (
+            client.post("/explain", json={"text": x}).json() for x in (CORRECTED, "saw")
+        )
+    assert given == {"predicted": ["books"], "confidence": 1, "correction": True, "steps": []}
+    assert found["steps"] and not found["correction"]
+    assert command("explain", model, CORRECTED).stdout.endswith("not the model's own finding.\n")
+
+
+def test_records_are_joined_as_in_training(tmp_path):
+    with client_of(save_model(tmp_path / "model"), tmp_path) as client:
+
+        def ask(**body):
+            return client.post("/predict", json=body).json()
+
+        assert client.get("/health").json()["text_columns"] == ["title", "body"]
+        records = [{"id": 1, "body": "to fruitapple", "title": "a guide"}]
+        assert ask(records=records) == ask(texts=[CORRECTED])
+        lacking = [*records, {"title": "toolssaw"}]
+        assert "record 1 lacks 'body'" in ask(records=lacking)["detail"]
+        assert ask(records=lacking, text_columns=["title"]) == ask(texts=["a guide", "toolssaw"])
+
+
+@pytest.mark.parametrize("path", ["/health", "/", "/docs", "/metrics", "/static/style.css"])
+def test_head_is_answered_like_get(client, path):
+    reply = client.head(path)
+    assert (reply.status_code, reply.content) == (200, b"")
+
+
 def test_it_says_which_model_it_has(client):
     assert client.get("/health").json()["provenance"] == Predictor.load(LINEAR).model.provenance
     taxonomy = client.get("/taxonomy").json()
@@ -61,6 +99,12 @@ REFUSED = [
     ("/predict", b'{"texts": ["\xff"]}', 400, "utf-8"),
     ("/predict", b"[" * 40_000, 400, "recursion"),
     ("/predict", b'{"texts": "a"}', 422, "texts: Input should be a valid list"),
+    ("/predict", b"{}", 422, "send either texts or records"),
+    ("/predict", b'{"texts": [], "records": []}', 422, "either texts or records"),
+    ("/predict", b'{"records": ["a"]}', 422, "records.0"),
+    ("/predict", b'{"records": [{"\\ud800": 1}]}', 422, "record 0 lacks 'text'"),
+    ("/predict", b'{"records": [{"text": [1]}]}', 422, "must be a string"),
+    ("/predict", b'{"records": [%s{}]}' % (b"{}," * 20), 413, "the limit is 20"),
     ("/predict", b'{"texts": ["a", NaN]}', 422, "texts.1"),
     ("/predict", b'{"texts": [], "precision": NaN}', 422, "precision"),
     ("/predict", b'{"texts": [], "precision": 95}', 422, "less than 1"),
@@ -153,6 +197,47 @@ def test_a_token_guards_all_but_the_health_and_the_pages(tmp_path):
         offered = [b"Bearer sesame", b"bearer sesame", b"Bearer s\xe9same", b"Basic sesame", b""]
         got = [client.post("/predict", json=SAW, headers={"Authorization": x}) for x in offered]
         assert [reply.status_code for reply in got] == [200, 200, 401, 401, 401]
+        causes = [re.match(r"the token is (\w+)", x.json()["detail"])[1] for x in got[2:]]
+        assert causes == ["wrong", "missing", "missing"]
+
+
+def test_a_token_may_end_in_a_byte_that_is_a_space_in_latin_1(tmp_path):
+    with client_of(LINEAR, tmp_path, token="voilà") as client:
+        assert client.get(
+            "/taxonomy", headers={"Authorization": "Bearer voilà".encode()}
+        ).is_success
+
+
+def test_the_description_says_which_routes_need_the_token(client, tmp_path):
+    assert "security" not in client.get("/openapi.json").text
+    guarded = client_of(LINEAR, tmp_path, token="sesame")
+    api = guarded.get("/openapi.json").json()
+    assert api["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
+    for path, methods in api["paths"].items():
+        for method, route in methods.items():
+            assert bool(route["security"]) == (guarded.request(method, path).status_code == 401)
+
+
+def test_drift_is_in_the_reply_and_its_signs_are_in_the_metrics(tmp_path):
+    Classifier().fit(*zip(*shop_rows(300, False), strict=True)).save(tmp_path / "model")
+    own, foreign = [x for x, _ in shop_rows(30, False, 3)], [f"zither {n}" for n in range(40)]
+    with client_of(tmp_path / "model", tmp_path, max_rows=50) as client:
+        usual, drifted = (
+            client.post("/predict", json={"texts": [*x, ""], "precision": 0.9}).json()
+            for x in (own, foreign)
+        )
+        lines = client.get("/metrics").text.splitlines()
+    assert "warning" not in usual and "look unlike the training rows" in drifted["warning"]
+    answers = usual["answers"][:-1] + drifted["answers"][:-1]
+    counts = {
+        name: float(x) for name, x in (line.rsplit(" ", 1) for line in lines if line[0] != "#")
+    }
+    assert counts["hidec_confidence_count"] == counts['hidec_familiarity_bucket{le="+Inf"}'] == 70
+    total = sum(answer["confidence"] for answer in answers)
+    assert counts["hidec_confidence_sum"] == pytest.approx(total, abs=0.01)
+    assert counts["hidec_abstentions_total"] == sum(not x["predicted"] for x in answers) >= 40
+    assert counts['hidec_reviews_total{reason="unfamiliar"}'] >= 40
+    assert counts['hidec_familiarity_bucket{le="-2.0"}'] >= 40
 
 
 def test_metrics_count_requests_under_a_few_labels(client):
@@ -168,10 +253,14 @@ def test_metrics_count_requests_under_a_few_labels(client):
     }
 
 
-def test_the_docs_show_every_route_and_option(client):
+def test_the_docs_show_every_route_and_field(client):
     api, docs = client.get("/openapi.json").json(), client.get("/docs").text
-    options = api["components"]["schemas"]["PredictRequest"]["properties"]
-    assert [name for name in (*api["paths"], *options) if f"{name}</code>" not in docs] == []
+    fields = [name for body in api["components"]["schemas"].values() for name in body["properties"]]
+    assert [name for name in (*api["paths"], *fields) if f"{name}</code>" not in docs] == []
+    assert set(re.findall(r'href="#(\w+)"', docs)) == set(re.findall(r'id="(\w+)"', docs))
+    options = {"top_k": 2, "precision": 0.9, "ids": True, "by_level": True}
+    (answer,) = client.post("/predict", json=SAW | options).json()["answers"]
+    assert [name for name in answer if re.sub(r"level_\d", "level_1", name) not in docs] == []
 
 
 @pytest.mark.parametrize("path", ["/", "/docs"])

@@ -50,12 +50,8 @@ class Guard:
             )
         if policy.same_origin_only and not is_public and not _is_same_origin(headers):
             return refusal(403, "only this server's own page may ask for this")
-        if policy.token and not is_public and not _has_token(headers, policy.token):
-            return refusal(
-                401,
-                "the token is missing or wrong; send the header Authorization: Bearer TOKEN",
-                {"WWW-Authenticate": "Bearer"},
-            )
+        if policy.token and not is_public and (reply := _token_refusal(headers, policy.token)):
+            return reply
         # Starlette's limit checks this header too, but its reply is plain text and cannot be set.
         if int(headers.get("content-length", 0)) > policy.max_bytes:
             return too_large(policy.max_bytes)
@@ -69,8 +65,12 @@ def _is_same_origin(headers: Headers) -> bool:
     return site in ("same-origin", "none") and origin == own
 
 
-def _has_token(headers: Headers, token: str) -> bool:
-    scheme, _, given = headers.get("authorization", "").partition(" ")
+def _token_refusal(headers: Headers, token: str) -> Response | None:
     # Starlette decodes headers as Latin-1, so this encoding gives back the bytes that were sent.
-    is_right = hmac.compare_digest(given.strip().encode("latin-1"), token.encode())
-    return is_right and scheme.lower() == "bearer"
+    scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
+    if scheme.lower() != b"bearer" or not given.strip():
+        message = "the token is missing; send the header Authorization: Bearer TOKEN"
+        return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+    if hmac.compare_digest(given.strip(), token.encode()):
+        return None
+    return refusal(401, "the token is wrong", {"WWW-Authenticate": 'Bearer error="invalid_token"'})

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from hidec.core.errors import DataError
-from hidec.core.logs import log
+from hidec.core.logs import log, printable
 from hidec.predict.predictor import Predictor
 from hidec.web.copies import Copies
 
@@ -30,7 +30,7 @@ class LiveModel:
     def __init__(self, copies: Copies) -> None:
         """Start from the copy that other workers serve, if there is one. A worker that replaces a
         dead one may otherwise find the user's folder damaged."""
-        self._copies = copies
+        self._copies, self.name = copies, printable(copies.source.name)
         with copies.lock():
             self.current = self._load(copies.noted(SERVED) or copies.signature())
             copies.note(SERVED, self.current.signature)

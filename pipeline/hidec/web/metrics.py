@@ -10,9 +10,13 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hidec.predict.predictor import Job
+
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """A worker that starts with this variable writes its counts to that folder, for any to report."""
-BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+CONFIDENCES = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+FAMILIARITIES = (-4, -3, -2, -1, 0, 1)
 
 
 class Metrics:
@@ -21,8 +25,33 @@ class Metrics:
         self.texts = Counter("hidec_texts", "Texts that /predict has answered.", registry=own)
         self.requests = Counter("hidec_requests", "Requests.", ["route", "status"], registry=own)
         self.seconds = Histogram(
-            "hidec_request_seconds", "Time to reply.", ["route"], registry=own, buckets=BUCKETS
+            "hidec_request_seconds", "Time to reply.", ["route"], registry=own, buckets=SECONDS
         )
+        self.confidence = Histogram(
+            "hidec_confidence", "Each answer's confidence.", registry=own, buckets=CONFIDENCES
+        )
+        self.familiarity = Histogram(
+            "hidec_familiarity",
+            "How much each text is like the training rows, as a standard score.",
+            registry=own,
+            buckets=FAMILIARITIES,
+        )
+        self.abstentions = Counter(
+            "hidec_abstentions", "Texts that got no path, but for blank ones.", registry=own
+        )
+        self.reviews = Counter(
+            "hidec_reviews", "Texts that a precision marks for review.", ["reason"], registry=own
+        )
+
+    def count(self, job: Job) -> None:
+        self.texts.inc(job.reviews.total())
+        self.abstentions.inc(job.abstentions)
+        for reason in filter(None, job.reviews):
+            self.reviews.labels(reason).inc(job.reviews[reason])
+        for confidence in job.drift.confidences:
+            self.confidence.observe(confidence)
+        for familiarity in job.drift.familiarities:
+            self.familiarity.observe(familiarity)
 
     def report(self) -> Response:
         is_shared = SHARED_FOLDER in os.environ

@@ -59,4 +59,6 @@ def _described(fault: Mapping[str, Any]) -> str:
         return f"the body is not JSON: {fault['ctx']['error']} (character {place})"
     if fault["type"] == "extra_forbidden":
         return f"{place} is not an option"
+    if fault["type"] == "value_error":
+        return str(fault["ctx"]["error"])
     return f"{place or 'the body'}: {fault['msg']}"

@@ -2,27 +2,24 @@
 
 from typing import Any
 
-from hidec.core.errors import DataError
 from hidec.core.taxonomy import TOP, Taxonomy
-from hidec.core.texts import Texts
 from hidec.predict import explanation
-from hidec.predict.answers import Answerer
-from hidec.predict.predictor import Predictor
+from hidec.predict.predictor import Predictor, by_row
 from hidec.web.api.schemas import Choice, Explanation, Label, PredictRequest, Step, TaxonomyReply
+from hidec.web.metrics import Metrics
 
 
-def answers(predictor: Predictor, request: PredictRequest) -> dict[str, Any]:
+def answers(predictor: Predictor, request: PredictRequest, metrics: Metrics) -> dict[str, Any]:
     """A `PredictReply`, as a plain dict because validating each row would slow large batches."""
-    reply = {"answers": predictor.answer(request.texts, **request.model_dump(exclude={"texts"}))}
-    warning = Answerer(predictor.model, precision=request.precision).warning
+    job = predictor.job(**request.model_dump(exclude={"texts", "records", "text_columns"}))
+    columns = job.answer(predictor.joined(request.rows, request.text_columns))
+    metrics.count(job)
+    reply, warning = {"answers": by_row(columns)}, "; also, ".join(job.warnings)
     return {**reply, "warning": warning} if warning else reply
 
 
 def explained(predictor: Predictor, text: str) -> Explanation:
-    if not text.strip():
-        raise DataError("the text is blank")
-    model = predictor.model
-    tree, prediction = model.taxonomy, model.predict(Texts.of([text]))
+    tree, found = predictor.model.taxonomy, explanation.explain(predictor.model, text)
 
     def named(choice: explanation.Choice) -> Choice:
         name = None if choice.node == tree.end else tree.paths[choice.node][-1]
@@ -35,10 +32,14 @@ def explained(predictor: Predictor, text: str) -> Explanation:
             runner_up=named(step.runner_up) if step.runner_up else None,
             words=[(word, _rounded(effect)) for word, effect in step.effects.items()],
         )
-        for step in explanation.explain(model, text, prediction.sets)
+        for step in found.steps
     ]
-    paths, confidence = tree.paths_of(prediction.sets)[0], _rounded(prediction.confidence[0])
-    return Explanation(predicted=paths, confidence=confidence, steps=steps)
+    return Explanation(
+        predicted=found.paths,
+        confidence=_rounded(found.confidence),
+        correction=found.is_correction,
+        steps=steps,
+    )
 
 
 def listed(tree: Taxonomy) -> TaxonomyReply:

@@ -1,11 +1,10 @@
 """The API's routes. Their docstrings are what /docs shows."""
 
-import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from hidec.core.logs import verbose
@@ -22,7 +21,7 @@ from hidec.web.live_model import LiveModel
 from hidec.web.metrics import Metrics
 from hidec.web.refusals import refusal
 
-INLINE_ROWS, INLINE_CHARACTERS = 8, 4_000
+INLINE_ROWS, INLINE_BYTES = 8, 4_000
 """A request within both limits is answered on the event loop, which saves two thread switches."""
 THREADS = 2
 """Larger requests share these. More threads would only take the GIL away from small requests."""
@@ -31,28 +30,26 @@ THREADS = 2
 def api_routes(live: LiveModel, metrics: Metrics, max_rows: int) -> APIRouter:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        # A model's warning goes into the reply, and need not be in the log as well.
-        warnings.filterwarnings("ignore", category=UserWarning, module=r"hidec\.")
         with verbose(), live.watching():
             yield
 
     router, threads = APIRouter(lifespan=lifespan), CapacityLimiter(THREADS)
 
     @router.post(
-        "/predict", response_model=PredictReply, description=f"Classify up to {max_rows:,} texts."
+        "/predict",
+        response_model=PredictReply,
+        description=f"Classify up to {max_rows:,} texts or records.",
     )
-    async def predict(request: PredictRequest) -> Response:
-        if (rows := len(request.texts)) > max_rows:
+    async def predict(request: PredictRequest, raw: Request) -> Response:
+        if (rows := len(request.rows)) > max_rows:
             return refusal(
                 413, f"there are {rows:,} texts, and the limit is {max_rows:,} (--max-rows)"
             )
 
         def work() -> Response:
-            reply = replies.answers(live.current.predictor, request)
-            metrics.texts.inc(rows)
-            return JSONResponse(reply)
+            return JSONResponse(replies.answers(live.current.predictor, request, metrics))
 
-        if rows <= INLINE_ROWS and sum(map(len, request.texts)) <= INLINE_CHARACTERS:
+        if rows <= INLINE_ROWS and len(await raw.body()) <= INLINE_BYTES:
             return work()
         return await to_thread.run_sync(work, limiter=threads)
 
@@ -64,9 +61,15 @@ def api_routes(live: LiveModel, metrics: Metrics, max_rows: int) -> APIRouter:
 
     @router.get("/health")
     async def health() -> Health:
-        """Say which model is loaded. This needs no token."""
+        """Say which model is loaded."""
         predictor, signature = live.current
-        return Health(model=signature, provenance=predictor.model.provenance, stale=live.is_stale)
+        return Health(
+            name=live.name,
+            model=signature,
+            text_columns=predictor.columns.text,
+            provenance=predictor.model.provenance,
+            stale=live.is_stale,
+        )
 
     @router.get("/taxonomy")
     def taxonomy() -> TaxonomyReply:
@@ -75,7 +78,7 @@ def api_routes(live: LiveModel, metrics: Metrics, max_rows: int) -> APIRouter:
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> Response:
-        """Give the counts and durations of all workers' requests, in Prometheus's text format."""
+        """Give all workers' requests, confidence, abstentions and familiarity to Prometheus."""
         return metrics.report()
 
     return router

@@ -1,12 +1,12 @@
 """The bodies of requests and replies. Their docstrings are what /docs shows."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from hidec.predict.answers import MOST_ANSWERS
 
-LONGEST_PATH = 2_000
+LONGEST_PATH, MOST_COLUMNS = 2_000, 100
 LONGEST_EXPLAINED = 10_000
 """The most characters of a text to explain, which is scored once for each of its words."""
 
@@ -20,8 +20,13 @@ class Schema(BaseModel):
 class PredictRequest(Schema):
     model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["Enamel mug"]}]})
 
-    texts: Annotated[list[str], Field(fail_fast=True)]
+    texts: Annotated[list[str], Field(fail_fast=True)] | None = None
     """The texts to classify. A blank one gets no path."""
+    records: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
+    """In place of texts, objects with the model's text columns, which are joined as in training.
+    Each needs all of those keys, but a value may be null."""
+    text_columns: Annotated[list[str], Field(max_length=MOST_COLUMNS)] | None = None
+    """Read these keys of the records in place of the model's own."""
     top_k: Annotated[int, Field(ge=1, le=MOST_ANSWERS)] = 1
     """Add the next best paths, up to so many in all."""
     precision: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -33,9 +38,20 @@ class PredictRequest(Schema):
     by_level: bool = False
     """Add a column for each level."""
 
+    @model_validator(mode="after")
+    def _has_one_kind_of_rows(self) -> Self:
+        if (self.texts is None) == (self.records is None):
+            raise ValueError("send either texts or records")
+        return self
+
+    @property
+    def rows(self) -> list[str] | list[dict[str, Any]]:
+        return self.texts or self.records or []
+
 
 class Answer(Schema):
-    """The options add further columns, as they do for the command."""
+    """Besides these fields, top_k adds predicted_2 and confidence_2 for the next best path, and so
+    on. The option by_level adds predicted_level_1 and so on, each with that level's name."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -43,13 +59,21 @@ class Answer(Schema):
     """The text's paths, each written as A > B > C."""
     confidence: float
     """The probability that the paths are an exact match."""
+    review: str | None = None
+    """With a precision: blank, or why a person should look at the answer. That is one of shortened,
+    abstained, unfamiliar, unverified and no text."""
+    best_guess: list[str] | None = None
+    """With a precision: the paths before they were shortened or withheld."""
+    predicted_id: list[str] | None = None
+    """With ids: the id of the label at which each path ends."""
 
 
 class PredictReply(Schema):
     answers: list[Answer]
     """One for each text, in order."""
     warning: str | None = None
-    """Present only if there is a reason to doubt the confidence or the precision."""
+    """Present only if there is a reason to doubt the confidence or the precision, as when the
+    texts are unlike the training rows."""
 
 
 class ExplainRequest(Schema):
@@ -82,14 +106,23 @@ class Explanation(Schema):
     """The text's paths."""
     confidence: float
     """The probability that the paths are an exact match."""
+    correction: bool
+    """Whether the answer is a stored correction, and not the model's finding. If so, there
+    are no steps."""
     steps: list[Step]
     """Each step down the taxonomy, depth first."""
 
 
 class Health(Schema):
     status: Literal["ok"] = "ok"
+    """Always ok, as a server answers only once it has a model."""
+    name: str
+    """The name of the model's folder."""
     model: str
     """A signature of the model's files, which changes when they are replaced."""
+    text_columns: list[str]
+    """The keys that a record needs, in the order in which they are joined. If the model was
+    trained on strings, there are none, and a record needs the key text."""
     provenance: dict[str, Any]
     """The model's recipe and seed, the version that trained it and a hash of its data."""
     stale: bool
@@ -98,12 +131,15 @@ class Health(Schema):
 
 class Label(Schema):
     id: str
+    """As in the taxonomy file, if there was one."""
     name: str
+    """As it stands in a path."""
     parents: list[str]
     """The parents' ids. A top-level label has none."""
 
 
 class TaxonomyReply(Schema):
     labels: list[Label]
+    """Every label, once."""
     paths: list[str]
     """Every path, level by level. A label with two parents has two."""

@@ -1,5 +1,6 @@
 """A model of several columns reads the same text from a file, a record and a frame."""
 
+import importlib
 import subprocess
 import sys
 
@@ -55,7 +56,7 @@ def texts_read(model, monkeypatch):
 def form(request):
     if request.param == "records":
         return iter
-    return pytest.importorskip(request.param).DataFrame
+    return importlib.import_module(request.param).DataFrame
 
 
 pytestmark = pytest.mark.filterwarnings("ignore:the model has")
@@ -153,6 +154,12 @@ def test_the_classifier_picks_named_columns_from_a_frame_and_keeps_its_index():
     assert cross_val_score(classifier, frame, LABELS, cv=2).min() > 0.6
     assert classifier.fit(frame, LABELS).model_.layout.text == ["Title", "Body"]
     assert classifier.answer(frame).index.equals(frame.index)
+
+
+def test_the_classifier_does_not_read_the_labels_from_a_whole_table():
+    frame = pd.DataFrame(ROWS).assign(path=LABELS, top=[x.split(" > ")[0] for x in LABELS])
+    with pytest.raises(hidec.HidecError, match=r"in 'path', 'top'; .*text_columns"):
+        hidec.Classifier().fit(frame, frame["path"])
 
 
 @pytest.mark.parametrize("flags", [(), BODY_FIRST])

@@ -18,7 +18,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hidec.core.devices import check_name
-from hidec.core.errors import DataError, SettingsError
+from hidec.core.errors import DataError, SettingsError, listing
 from hidec.core.layout import Layout
 from hidec.core.taxonomy import Floats, Ints
 from hidec.core.texts import Texts
@@ -26,6 +26,7 @@ from hidec.evaluation.metrics import f1_scores
 from hidec.ingest.rows import check_readable
 from hidec.ingest.sources import rows_of_lists
 from hidec.ingest.taxonomies.files import TaxonomyFiles
+from hidec.io.cells import flattened
 from hidec.io.columns import shortest_first
 from hidec.models.registry import kind_of
 from hidec.models.trained import TrainedModel
@@ -106,7 +107,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         files = (Path(file) if file else None for file in (self.taxonomy, self.label_names))
         tree, sides = TaxonomyFiles(*files).read(), None if split is None else texts_from(split)
         cells, texts, unlabelled = _cells(labels), collected(texts), collected(unlabelled)
-        layout = self._layout(texts if len(texts) else unlabelled)
+        layout = self._layout(texts if len(texts) else unlabelled, cells)
         rows = rows_of_lists(texts_from(texts, layout.text), cells, sides, tree)
         seed: object = secrets.randbits(32) if self.seed is None else self.seed
         if not isinstance(seed, Integral):
@@ -118,9 +119,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.model_ = training.fit(rows, tree, unlabelled=pool, layout=layout, provenance=noted)
         return self
 
-    def _layout(self, rows: Frame | list[Any]) -> Layout:
+    def _layout(self, rows: Frame | list[Any], labels: list[Any]) -> Layout:
         names = Layout.parse({"text": self.text_columns or column_names(rows)}).text
-        return Layout(text=shortest_first({x: texts_from(rows, named=[x]) for x in names}))
+        fields = {name: texts_from(rows, named=[name]) for name in names}
+        leaks = [name for name in names if _repeats_labels(fields[name], labels)]
+        if leaks and names[1:] and not self.text_columns:
+            raise DataError(
+                f"the labels are among the texts, in {listing(map(repr, leaks))}; name the columns"
+                " to learn from with Classifier(text_columns=[...])"
+            )
+        return Layout(text=shortest_first(fields))
 
     def _joined(self, texts: Rows) -> list[str]:
         check_is_fitted(self)
@@ -229,6 +237,12 @@ def _cells(labels: Iterable[Any]) -> list[Any]:
         raise DataError("pass the labels as one column, with ' > ' between a path's levels")
     cells = (cell.item() if isinstance(cell, np.bool_) else cell for cell in labels)
     return [None if cell is pd.NA else cell for cell in cells]
+
+
+def _repeats_labels(column: list[str], labels: list[Any]) -> bool:
+    """Whether each of its cells is the row's label, or a part of it such as one level."""
+    filled = [(cell, label) for cell, label in zip(column, labels, strict=False) if cell]
+    return bool(filled) and all(cell in flattened(label) for cell, label in filled)
 
 
 def _type_of_numbers(cells: list[Any]) -> str | None:

@@ -12,6 +12,7 @@ from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.ingest.guess.layout import hints_for, suggest_text
+from hidec.ingest.notation import readable_answers
 from hidec.ingest.report import announce
 from hidec.io import objects
 from hidec.io.cells import as_text
@@ -57,7 +58,7 @@ def run(
                     f"it has {listing(map(repr, taken))} already, so the new ones get a number"
                 )
             blanks.extend(x for x, own in zip(table.places, texts, strict=True) if not own.strip())
-            yield table.with_columns(columns)
+            yield table.with_columns(readable_answers(columns, predictor.model.taxonomy))
 
     if out:
         with outputs:

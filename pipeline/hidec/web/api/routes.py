@@ -63,11 +63,13 @@ def api_routes(live: LiveModel, metrics: Metrics, max_rows: int) -> APIRouter:
     async def health() -> Health:
         """Say which model is loaded."""
         predictor, signature = live.current
+        # Anyone may ask this, so it does not name the files that the model was trained on.
+        provenance = {key: x for key, x in predictor.model.provenance.items() if key != "inputs"}
         return Health(
             name=live.name,
             model=signature,
             text_columns=predictor.columns.text,
-            provenance=predictor.model.provenance,
+            provenance=provenance,
             stale=live.is_stale,
         )
 

@@ -15,12 +15,12 @@ from hidec.core.progress import single_bar
 from hidec.core.taxonomy import Bools, NodeSets, Steps, Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.evaluation.comparison import Comparison
-from hidec.ingest.columns import has, texts_of
 from hidec.ingest.predictions import ID, Predictions, ids_of
 from hidec.ingest.relabelling.mapping import Relabelling, read_relabelling
 from hidec.ingest.rows import RELABEL_ADVICE, Row, Source, parse
 from hidec.ingest.taxonomies.files import read_taxonomy
 from hidec.io import cells
+from hidec.io.columns import columns_to_join, has, texts_of
 from hidec.io.formats import is_table
 from hidec.io.outputs import Outputs
 from hidec.io.table import Table
@@ -104,11 +104,13 @@ def _matched(
 
 def _texts_for(a: Predictor, table: Table, given: Layout, b: Layout) -> list[str] | None:
     """A may have learnt from other columns than B, such as the title without the description."""
-    own = a.columns.text
-    if given.text or own in ([], b.text) or not all(has(table, name) for name in own):
+    learnt = a.columns.text
+    if not (given.text or learnt[1:] or any(has(table, name) for name in learnt)):
         return None
-    log.info(f"A reads its text from {' + '.join(map(repr, own))}")
-    return texts_of(table, a.columns)
+    own = columns_to_join(table, learnt, given.text)
+    if not given.text and learnt != b.text:
+        log.info(f"A reads its text from {' + '.join(map(repr, own))}")
+    return texts_of(table, Layout(text=own))
 
 
 def _predict(name: str, predictor: Predictor, texts: list[str]) -> Prediction:

@@ -11,7 +11,6 @@ from hidec.core.logs import log
 from hidec.core.progress import single_bar
 from hidec.core.split import text_key
 from hidec.core.texts import Texts
-from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import ACCEPT, CORRECTION
 from hidec.ingest.guess.layout import hints_for, suggest_text
 from hidec.ingest.notation import as_cell, readable_answers
@@ -19,6 +18,7 @@ from hidec.ingest.report import announce
 from hidec.ingest.rows import Source
 from hidec.ingest.sources import read_texts
 from hidec.io.cells import flattened
+from hidec.io.columns import texts_of
 from hidec.io.formats import read_table
 from hidec.io.outputs import Outputs
 from hidec.predict.answers import Answerer

@@ -41,7 +41,7 @@ def run(
 
     taxonomy = known.read(given.encoding)
     relabelling = read_relabelling(relabel, taxonomy, given.encoding) if relabel else None
-    dataset = tables.read(given, taxonomy, relabelling)
+    dataset = tables.read(given, taxonomy, relabelling, orders_text=True)
     warn_of_conflicts(dataset.rows, taxonomy)
     if hold_out:
         dataset = holding_out.with_test_rows(dataset, training.seed)

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from hidec.core.errors import DataError, counted
-from hidec.ingest.columns import cells_of
 from hidec.io.cells import flattened
+from hidec.io.columns import cells_of
 from hidec.io.table import Table, header_key
 
 PREDICTED = "predicted"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import LABELS, REVIEWED_AT, answer_columns
 from hidec.ingest.rows import Row, Source
 from hidec.io.cells import ABSENT, as_text, value_of
+from hidec.io.columns import texts_of
 from hidec.io.table import Table, distinct, header_key
 
 

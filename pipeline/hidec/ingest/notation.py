@@ -9,9 +9,9 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import MAX_DEPTH, SEPARATOR, Steps, Taxonomy
-from hidec.ingest.columns import decoded
 from hidec.ingest.names import SLASHED, is_placeholder
 from hidec.io.cells import PATH_JOINER, as_text, flattened
+from hidec.io.columns import decoded
 
 ARROW = ">"
 URI = re.compile(r"<[^<>\s]+>|\bhttps?://(?:(?!,\s|,http)[^<>\s;|])+")

@@ -14,10 +14,10 @@ from typing import Any, Self
 from hidec.core.errors import DataError, counted, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, NodeSets, Steps, Taxonomy
-from hidec.ingest.columns import has, strings_of, texts_of
 from hidec.ingest.decisions import PREDICTED
 from hidec.ingest.notation import Notation
 from hidec.ingest.rows import Source
+from hidec.io.columns import has, strings_of, texts_of
 from hidec.io.formats import read_table
 from hidec.io.table import Hints, Table, header_key
 

@@ -14,11 +14,11 @@ from hidec.core.near_duplicates import NearDuplicateIndex
 from hidec.core.split import text_key
 from hidec.core.taxonomy import SEPARATOR, Ints, Steps, Taxonomy
 from hidec.core.texts import Texts
-from hidec.ingest.columns import cells_of, texts_of
 from hidec.ingest.decisions import label_cells
 from hidec.ingest.names import TOTAL, cut, folded
 from hidec.ingest.notation import ARROW, Notation, from_levels, tidy
 from hidec.io.cells import PATH_JOINER
+from hidec.io.columns import cells_of, texts_of
 from hidec.io.table import Table, header_key
 
 SPLIT_NAMES = {

@@ -13,7 +13,6 @@ from hidec.core.errors import DataError, counted
 from hidec.core.layout import UNSET, Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import Taxonomy
-from hidec.ingest.columns import has, strings_of, texts_of
 from hidec.ingest.corrections import Correction, corrected
 from hidec.ingest.decisions import LABELS, decided_column
 from hidec.ingest.guess.layout import hints_for, suggest_for_python, suggest_layout, suggest_text
@@ -23,6 +22,7 @@ from hidec.ingest.relabelling.mapping import Relabelling
 from hidec.ingest.relabelling.migration import is_current, migrated, warn_of_unused
 from hidec.ingest.report import announce, describe_labels, warn_of_names
 from hidec.ingest.rows import Row, Source, corpus_of, parse
+from hidec.io.columns import has, shortest_first, strings_of, texts_of
 from hidec.io.formats import read_table
 from hidec.io.table import Table
 
@@ -69,12 +69,14 @@ class Tables:
         known: Taxonomy | None = None,
         relabelling: Relabelling | None = None,
         earlier: Layout = UNSET,
+        orders_text: bool = False,
     ) -> Dataset:
-        """`given` holds the user's flags, and `earlier` is the model's layout, if there is one."""
+        """`given` holds the user's flags, and `earlier` is the model's layout, if there is one.
+        With `orders_text`, the shortest text column comes first, so the layout must be saved."""
         if not self.data:
             return Dataset([], [], [], [])
         readable = relabelling.both if relabelling else known
-        sources, each = zip(*self._parsed(given, readable, earlier), strict=True)
+        sources, each = zip(*self._parsed(given, readable, earlier, orders_text), strict=True)
         self._check_columns([source.table for source in sources], given)
         if sources[0].layout.merge_spellings:
             each = _with_merged_spellings(each, readable)
@@ -95,11 +97,15 @@ class Tables:
         return Dataset(list(sources), kept, [x for x in rows if x.is_set_aside], corrections)
 
     def _parsed(
-        self, given: Layout, known: Taxonomy | None, earlier: Layout
+        self, given: Layout, known: Taxonomy | None, earlier: Layout, orders_text: bool
     ) -> Iterator[tuple[Source, list[Row]]]:
         table = read_table(self.data[0], hints_for(given, earlier))
         own = _as_far_as_it_fits(table, given) if self.data[1:] else given
-        first = Source(table, suggest_layout(table, own, earlier, known))
+        layout = suggest_layout(table, own, earlier, known)
+        if orders_text and layout.text[1:]:
+            fields = {name: strings_of(table, name) for name in layout.text}
+            layout = layout.changed(text=shortest_first(fields))
+        first = Source(table, layout)
         yield first, (rows := self._rows(first, known))
         if not known and self.files[1:] and (paths := {x for row in rows for x in row.paths}):
             known = Taxonomy.from_paths(paths)  # a few rows alone may not show their notation
@@ -108,7 +114,7 @@ class Tables:
             if self.id_column and table.has(self.id_column) and len(table.header) == 2:
                 table = table if table.has("text") else _with_blank_text(table)
             flags = own if side else _for_a_later_table(table, first.table, given)
-            source = Source(table, suggest_layout(table, flags, first.layout, known))
+            source = Source(table, suggest_layout(table, flags, _like(first, table), known))
             yield source, self._rows(source, known, side)
 
     def _rows(self, source: Source, known: Taxonomy | None, side: str = "") -> list[Row]:
@@ -147,6 +153,12 @@ def _read_later(path: Path, first: Source, given: Layout) -> Table:
             return read_table(path, hints)
         hints = hints._replace(sheet=None)
     return read_table(path, hints)
+
+
+def _like(first: Source, later: Table) -> Layout:
+    """A later table must have all of the first's text columns, or else have its own."""
+    shares_some = any(has(later, name) for name in first.layout.text)
+    return first.layout if shares_some else first.layout.changed(text=[])
 
 
 def _with_blank_text(table: Table) -> Table:
@@ -203,7 +215,7 @@ def read_texts(path: Path, given: Layout, first: Source | None = None) -> list[s
     """Those of a table whose labels do not matter, less the blank ones. It may follow another."""
     table = _read_later(path, first, given) if first else read_table(path, hints_for(given))
     named = Layout(text=(_as_far_as_it_fits(table, given) if first else given).text)
-    announce(table, layout := suggest_text(table, named, first.layout if first else UNSET))
+    announce(table, layout := suggest_text(table, named, _like(first, table) if first else UNSET))
     return [text for text in texts_of(table, layout) if text.strip()]
 
 

@@ -1,6 +1,6 @@
 """The columns that a user gets for each text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,8 @@ MOST_ANSWERS = 100
 SHORTENED, ABSTAINED, UNVERIFIED, NO_TEXT = "shortened", "abstained", "unverified", "no text"
 UNFAMILIAR = "unfamiliar"
 UNCALIBRATED = "this model was trained without labelled rows, so it has no calibration"
+Columns = dict[str, list[Any]]
+Observer = Callable[[Prediction, Texts], None]
 
 
 @dataclass(frozen=True)
@@ -112,22 +114,26 @@ class Answerer:
                 paths[asked[row]] = own
         return paths
 
-    def columns(self, texts: Sequence[str]) -> dict[str, list[Any]]:
+    def columns(self, texts: Sequence[str], observe: Observer | None = None) -> Columns:
+        """`observe` sees the calibrated predictions for the texts that are not blank."""
         subtree, asked = self._subtree, _filled(texts)
         columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
         filled = Texts.of(texts[row] for row in asked)
         for rows, scores in self.model.batches(filled):
-            batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
+            within = scores.under(subtree) if subtree else scores
+            batch = self._batch(within, filled.take(rows), observe)
             for name, values in batch.items():
                 for row, value in zip(rows.tolist(), values, strict=True):
                     columns[name][asked[row]] = value
         return columns
 
-    def _batch(self, scores: Scores, texts: Texts) -> dict[str, list[Any]]:
+    def _batch(self, scores: Scores, texts: Texts, observe: Observer | None) -> Columns:
         tree, calibration = self.model.taxonomy, self.model.calibration
         prediction = self.model.calibrated(
             scores.decode_with_probabilities() if self.target else scores.decode(), texts
         )
+        if observe:
+            observe(prediction, texts)
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
         if calibration and self.precision:

@@ -8,7 +8,6 @@ from hidec.core.layout import UNSET, Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest import decisions
-from hidec.ingest.columns import are_same, cells_of, decoded, has
 from hidec.ingest.guess.headers import LISTS_LEVELS, bare, is_usual_header
 from hidec.ingest.guess.label_columns import label_columns, label_key
 from hidec.ingest.guess.marks import Ambiguous, suggest_arrow, suggest_notation
@@ -17,6 +16,7 @@ from hidec.ingest.guess.text_columns import text_columns
 from hidec.ingest.guess.trees import are_levels, keep_positions, refuse_vectors
 from hidec.ingest.notation import Notation, attempt, from_levels
 from hidec.io.cells import PATH_JOINER
+from hidec.io.columns import are_same, cells_of, columns_to_join, decoded, has
 from hidec.io.table import Hints, Table, header_key
 
 
@@ -53,8 +53,9 @@ def suggest_text(table: Table, given: Layout, earlier: Layout = UNSET) -> Layout
     # Unicode is recognised for certain. Other encodings could be guessed otherwise from more rows.
     is_certain = (table.encoding or "utf").startswith("utf") and table.encoding != given.encoding
     layout = given.changed(sheet=table.sheet, encoding=None if is_certain else table.encoding)
-    if given.text or _has_all(table, earlier.text):
-        return layout.changed(text=given.text or earlier.text)
+    # Only a model's one text column may be found under another name.
+    if given.text or earlier.text[1:] or _has_all(table, earlier.text):
+        return layout.changed(text=columns_to_join(table, earlier.text, given.text))
     taken = [*given.label_columns, *earlier.label_columns, *decisions.answer_columns(table)]
     taken += [name.partition(".")[0] for name in given.labels]
     return layout.changed(text=text_columns(table, survey(table, taken)))

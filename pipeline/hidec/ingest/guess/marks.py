@@ -15,11 +15,11 @@ from typing import Any
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
-from hidec.ingest.columns import decoded
 from hidec.ingest.guess.trees import NEARLY_ALL, form_tree
 from hidec.ingest.names import is_placeholder
 from hidec.ingest.notation import ARROW, URI, Notation, attempt
 from hidec.io.cells import PATH_JOINER
+from hidec.io.columns import decoded
 
 LONG_ARROWS = (">>>", ">>", "-->", "->", "=>")
 USUAL_SEPARATORS = ("&gt;", "\u203a", "»", "→", "\uff1e", "::", "##", "--", "///", "//", "/", "\\")

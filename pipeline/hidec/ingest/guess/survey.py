@@ -8,12 +8,12 @@ from typing import Any
 
 from hidec.core.errors import DataError, listing
 from hidec.core.taxonomy import SEPARATOR, Steps
-from hidec.ingest.columns import cells_of, decoded, keys_in, under
 from hidec.ingest.guess.headers import bare, is_usual_header
 from hidec.ingest.guess.marks import suggest_separator
 from hidec.ingest.names import are_codes
 from hidec.ingest.notation import attempt, is_flag, tidy
 from hidec.io.cells import as_text, flattened, value_of
+from hidec.io.columns import cells_of, decoded, keys_in, under
 from hidec.io.table import Table, header_key
 
 SAMPLE = 1000

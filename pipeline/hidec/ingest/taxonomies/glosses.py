@@ -8,12 +8,12 @@ from typing import Any
 from hidec.core.errors import listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import MAX_DEPTH
-from hidec.ingest.columns import decoded
 from hidec.ingest.guess import headers
 from hidec.ingest.guess.survey import Column, text_of
 from hidec.ingest.names import is_placeholder
 from hidec.ingest.taxonomies.building import Record
 from hidec.io.cells import flattened
+from hidec.io.columns import decoded
 
 
 def glossed(record: Record, descriptions: Iterable[str], synonyms: Iterable[str]) -> Record:

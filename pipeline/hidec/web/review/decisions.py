@@ -17,10 +17,10 @@ from hidec.core.errors import DataError, listing
 from hidec.core.layout import Layout
 from hidec.core.split import text_key
 from hidec.core.taxonomy import Steps
-from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import LABELS, REVIEWED_AT
 from hidec.ingest.notation import Notation, as_cell, attempt
 from hidec.io.cells import ABSENT, flattened
+from hidec.io.columns import texts_of
 from hidec.io.formats import is_workbook, read_table, write_table
 from hidec.io.outputs import Outputs
 from hidec.io.table import Hints, Table, distinct, header_key

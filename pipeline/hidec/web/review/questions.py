@@ -10,12 +10,12 @@ from hidec.core.layout import Layout
 from hidec.core.logs import log
 from hidec.core.progress import Report
 from hidec.core.taxonomy import Steps, Taxonomy
-from hidec.ingest.columns import texts_of
 from hidec.ingest.decisions import CHOICES, FORMER
 from hidec.ingest.notation import Notation, attempt
 from hidec.ingest.rows import check_readable
 from hidec.ingest.sources import Dataset
 from hidec.io.cells import flattened
+from hidec.io.columns import texts_of
 from hidec.io.table import Table, header_key
 from hidec.models.trained import TrainedModel
 from hidec.predict.guesses import MOST_GUESSES, Guess, guesses_of

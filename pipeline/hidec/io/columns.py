@@ -1,16 +1,19 @@
-"""A table's cells by the name of their column, which may be a key inside a column of objects."""
+"""A table's cells by the name of their column, which may be a key inside a column of objects, and
+the texts that its columns are joined into, alike in training and in prediction."""
 
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, listing
 from hidec.core.layout import Layout
 from hidec.io.cells import as_text, value_of
 from hidec.io.table import Table, header_key
 
+JOINED = "text"
+"""The plain form's column, which holds a whole text."""
 DEEPEST_KEY = 6
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _OPENING = re.compile(r'\s*(?:[\[({"]|c\()')
@@ -104,6 +107,44 @@ def strings_of(table: Table, name: str) -> list[str]:
 def texts_of(table: Table, layout: Layout) -> list[str]:
     fields = zip(*(strings_of(table, name) for name in layout.text), strict=True)
     return ["\n".join(filter(None, row)) for row in fields]
+
+
+def shortest_first(fields: Mapping[str, Sequence[str]]) -> list[str]:
+    """The order in which training joins these columns. The stack weighs a text's first words most
+    and a network reads only so many, so a title must not stand behind a long description."""
+
+    def mean_length(name: str) -> float:
+        lengths = [len(cell) for cell in fields[name] if cell]
+        return sum(lengths) / len(lengths) if lengths else float("inf")
+
+    return sorted(fields, key=mean_length)
+
+
+def columns_to_join(
+    table: Table, learnt: Sequence[str], named: Sequence[str] = (), place: str = ""
+) -> list[str]:
+    """The table's columns that give the text of a model that has `learnt` from those columns.
+    The ones that the user has `named` win, but take the model's order. An error speaks of the
+    `place`, or else of the table."""
+    if named:
+        return _in_order_of(learnt, named)
+    if not (missing := [name for name in learnt or [JOINED] if not has(table, name)]):
+        return list(learnt or [JOINED])
+    if len(missing) == len(learnt) and table.has(JOINED):
+        return [JOINED]
+    raise DataError(
+        f"{place or table.path} lacks {listing(map(repr, missing))}, which the model reads;"
+        f" {table.listed_columns()}. To read only some or others, name them with --text-column"
+        " (text_columns in Python and over HTTP)"
+    )
+
+
+def _in_order_of(learnt: Sequence[str], named: Sequence[str]) -> list[str]:
+    """A name that the model does not know takes the place of the first one that is left out."""
+    places = {header_key(name): place for place, name in enumerate(learnt)}
+    keys = set(map(header_key, named))
+    free = min((place for key, place in places.items() if key not in keys), default=len(places))
+    return sorted(named, key=lambda name: places.get(header_key(name), free))
 
 
 def are_same(names: list[str], others: list[str]) -> bool:

@@ -168,12 +168,13 @@ def written(paths: Iterable[Steps]) -> str:
 
 
 def readable_answers(columns: dict[str, list[Any]], tree: Taxonomy) -> dict[str, list[Any]]:
-    """A model's answers, for a table that may be trained on. Only a name that holds the separator
-    makes them differ from the plain form."""
-    if not any(SEPARATOR in f" {label.name} " for label in tree.labels):
+    """A model's answers, for a table that may be trained on. They differ from the plain form only
+    if a name holds the separator, or looks like a list."""
+    names = (label.name for label in tree.labels)
+    if not any(SEPARATOR in f" {name} " or decoded(name) != name for name in names):
         return columns
     steps = {SEPARATOR.join(path): path for path in tree.paths}
     return columns | {
-        name: [as_cell(map(steps.__getitem__, cell), tree) for cell in columns[name]]
+        name: [as_cell(map(steps.__getitem__, cell)) for cell in columns[name]]
         for name in columns.keys() & {"predicted", "best_guess"}
     }

@@ -1,6 +1,6 @@
 """The columns that a user gets for each text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,8 @@ MOST_ANSWERS = 100
 SHORTENED, ABSTAINED, UNVERIFIED, NO_TEXT = "shortened", "abstained", "unverified", "no text"
 UNFAMILIAR = "unfamiliar"
 UNCALIBRATED = "this model was trained without labelled rows, so it has no calibration"
+Columns = dict[str, list[Any]]
+Observer = Callable[[Prediction, Texts], None]
 
 
 @dataclass(frozen=True)
@@ -112,12 +114,14 @@ class Answerer:
                 paths[asked[row]] = own
         return paths
 
-    def columns(self, texts: Sequence[str]) -> dict[str, list[Any]]:
+    def columns(self, texts: Sequence[str], observe: Observer | None = None) -> Columns:
+        """`observe` sees the calibrated predictions for the texts that are not blank."""
         subtree, asked = self._subtree, _filled(texts)
         columns = {name: dict[int, Any]() for name in self._blank}
         filled = Texts.of(texts[row] for row in asked)
         for rows, scores in self.model.batches(filled):
-            batch = self._batch(scores.under(subtree) if subtree else scores, filled.take(rows))
+            within = scores.under(subtree) if subtree else scores
+            batch = self._batch(within, filled.take(rows), observe)
             places = [asked[row] for row in rows.tolist()]
             for name, values in batch.items():
                 columns[name].update(zip(places, values, strict=True))
@@ -126,10 +130,12 @@ class Answerer:
             for name, own in columns.items()
         }
 
-    def _batch(self, scores: Scores, texts: Texts) -> dict[str, list[Any]]:
+    def _batch(self, scores: Scores, texts: Texts, observe: Observer | None) -> Columns:
         tree, calibration = self.model.taxonomy, self.model.calibration
         decoded = scores.decode_with_probabilities() if self.target else scores.decode()
         prediction = self.model.calibrated(decoded, texts, marks_duplicates=False)
+        if observe:
+            observe(prediction, texts)
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}
         sets = prediction.sets
         if calibration and self.precision:

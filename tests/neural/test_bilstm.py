@@ -15,6 +15,7 @@ from hidec.core.progress import silent
 from hidec.core.split import split
 from hidec.core.texts import Texts, Tokens
 from hidec.io.files import read_json
+from hidec.neural.contract import random_context
 from hidec.neural.encoders.base import Encoder, Words, WordSettings
 from hidec.neural.encoders.bilstm import BiLSTM, BiLSTMOptions
 from hidec.neural.heads.attention import AttentionHead, AttentionOptions
@@ -25,7 +26,7 @@ from hidec.study.plan.params import Params, SplitSettings, make_plans
 from hidec.text.cleaning import Cleaner
 from hidec.text.lexicon import Lexicon, TextSettings
 from hidec.text.vocabulary import UNKNOWN, Vocabulary
-from samples import ONE_EPOCH, PARAMS, SHOP, random_context, sets, shop_task, tiny_spec
+from samples import ONE_EPOCH, PARAMS, SHOP, sets, shop_task, tiny_spec
 
 BATCH = random_context([5, 1, 3], 1).batch
 

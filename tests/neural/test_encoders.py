@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from hidec.core.texts import Texts
+from hidec.neural.contract import check_encoder, random_context
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import WordSettings
 from hidec.neural.encoders.fused_gru import gru_states
@@ -12,7 +13,7 @@ from hidec.neural.encoders.textrcnn import convolve
 from hidec.text.cleaning import Cleaner
 from hidec.text.lexicon import Lexicon
 from hidec.text.vocabulary import Vocabulary
-from samples import random_context, tiny_spec
+from samples import tiny_spec
 
 TEXTS = Texts.of(["a b c d e f g", "c", "", "g f e", "g e f"])
 
@@ -39,9 +40,9 @@ def test_one_state_for_each_token_up_to_the_limit(encoder):
     assert encode(encoder, 0, 1, 2, 3).shape == (sum(lengths), encoder.width)
 
 
-def test_states_do_not_depend_on_the_batch(encoder):
-    alone = torch.cat([encode(encoder, row) for row in range(4)])
-    torch.testing.assert_close(encode(encoder, 0, 1, 2, 3), alone)
+@pytest.mark.parametrize("name", ENCODERS)
+def test_the_contract(name):
+    check_encoder(ENCODERS[name], **tiny_spec(encoder=name).options["encoders"][name])
 
 
 def test_word_order_matters(encoder):
@@ -71,9 +72,3 @@ def test_the_fused_gru_is_torchs(lengths, layers):
         for states in (gru_states(gru, x, batch), batch.pack(gru(batch.pad(x))[0]))
     )
     torch.testing.assert_close(fused, plain, atol=2e-5, rtol=1e-4)
-
-
-def test_gradients_reach_every_parameter(encoder):
-    encode(encoder.train(), 0, 3).square().sum().backward()
-    trained = {name: x for name, x in encoder.named_parameters() if x.requires_grad}
-    assert [name for name, x in trained.items() if not x.grad.any()] == []

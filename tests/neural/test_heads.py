@@ -1,17 +1,14 @@
 """The contract that every head in HEADS meets, and what is particular to the baselines."""
 
-import numpy as np
 import pytest
 import torch
 
-from hidec.core.taxonomy import ROOT, Taxonomy
-from hidec.neural.encoders.base import Batch, Context
+from hidec.core.taxonomy import Taxonomy
+from hidec.neural.contract import check_head, loss_of, random_context
 from hidec.neural.heads import HEADS
-from samples import DIAMOND, SHOP, loss_of, random_context, sets, tiny_spec
+from samples import DIAMOND, SHOP, sets, tiny_spec
 
 WIDTH = 6
-every_head = pytest.mark.parametrize("name", HEADS)
-both_tasks = pytest.mark.parametrize("multi_label", [True, False])
 
 
 def make_head(name, tree, multi_label, **changes):
@@ -20,47 +17,9 @@ def make_head(name, tree, multi_label, **changes):
     return HEADS[name](options, WIDTH, tree, multi_label).eval()
 
 
-@every_head
-@both_tasks
-def test_gradients_reach_every_parameter(name, multi_label):
-    head, gold = make_head(name, SHOP, multi_label), sets(SHOP, ["food > fruit"], ["tools > saw"])
-    head.init_from_labels(gold)
-    loss_of(head, random_context([3, 5], WIDTH), gold).backward()
-    assert [key for key, weights in head.named_parameters() if not weights.grad.any()] == []
-
-
-@every_head
-@both_tasks
-def test_scores_do_not_depend_on_the_batch_or_its_padding(name, multi_label):
-    head, context = make_head(name, SHOP, multi_label), random_context([2, 30], WIDTH)
-    context.states.sub_(3)  # below the zeros of the padding
-    alone = Context(context.states[:2], Batch(np.zeros(2, int), np.array([2])))
-    together = head.scores(context).probabilities()[:1]
-    np.testing.assert_allclose(together, head.scores(alone).probabilities(), atol=1e-6)
-
-
-@every_head
-@pytest.mark.parametrize("tree", [SHOP, DIAMOND, Taxonomy.from_paths(["a"])])
-@pytest.mark.parametrize("threshold", [0.1, 0.5, 0.999])
-def test_every_prediction_is_a_valid_set_of_paths(name, tree, threshold):
-    head = make_head(name, tree, True, threshold=threshold)
-    scores = head.scores(random_context([1, 2, 3] * 10, WIDTH))
-    prediction, p = scores.decode(), scores.probabilities()
-    taken = prediction.sets.toarray()
-    assert taken.any(axis=1).all()
-    taken[:, ROOT] = True
-    assert (taken <= taken[:, tree.parent]).all()
-    assert ((p >= 0) & (p <= p[:, tree.parent] + 1e-12)).all()
-    assert ((prediction.confidence >= 0) & (prediction.confidence <= 1)).all()
-
-
-@every_head
-def test_with_one_path_the_steps_from_a_parent_sum_to_one(name):
-    scores = make_head(name, SHOP, False).scores(random_context([3] * 4, WIDTH))
-    parents = np.flatnonzero(SHOP.child_count)
-    p = scores.children(np.arange(4), parents)
-    np.testing.assert_allclose(np.add.reduceat(p, SHOP.candidates(parents).starts), 1, atol=1e-6)
-    assert not SHOP.is_multi_label(scores.decode().sets)
+@pytest.mark.parametrize("name", HEADS)
+def test_the_contract(name):
+    check_head(HEADS[name], **tiny_spec(head=name).options["heads"][name])
 
 
 @pytest.mark.parametrize("tree", [SHOP, Taxonomy.from_paths(["a", "b"])])

@@ -11,9 +11,10 @@ from torch.nn import functional
 
 from hidec.core.decoding import FlatScores, PathScores
 from hidec.core.taxonomy import ROOT, Taxonomy, rows_of
+from hidec.neural.contract import loss_of, random_context
 from hidec.neural.heads.hidec import HiDEC, HiDECOptions
 from hidec.neural.heads.sequence import labels_of, structure_of, to_sequence, trace
-from samples import DIAMOND, SHOP, loss_of, node, node_sets, random_context, sets, taxonomies
+from samples import DIAMOND, SHOP, node, node_sets, sets, taxonomies
 
 WIDTH = 6
 SWITCHES = [

@@ -10,13 +10,14 @@ import pytest
 import torch
 from torch.nn import functional
 
+from hidec.neural.contract import random_context
 from hidec.neural.heads import HEADS, groups
 from hidec.neural.kernels.base import plain_torch
 from hidec.neural.kernels.dropout import dropout
 from hidec.neural.training.optimisers import Optimiser
 from hidec.neural.training.settings import TrainSettings
 from imports import ROOT
-from samples import SHOP, random_context, shop_task, tiny_spec
+from samples import SHOP, shop_task, tiny_spec
 
 
 @pytest.mark.parametrize(("name", "short"), [("hiagm", 0), ("hidec", 0), ("hidec", 99)])

@@ -10,6 +10,7 @@ from hidec.core.curve import advice, first_averaged
 from hidec.core.errors import TrainingError
 from hidec.core.progress import silent
 from hidec.models.base import FitContext
+from hidec.neural.contract import loss_of
 from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Batch
 from hidec.neural.heads import HEADS
@@ -20,7 +21,7 @@ from hidec.neural.training import adversarial, loop
 from hidec.neural.training.loop import Objective, Trainer
 from hidec.neural.training.optimisers import Optimiser, rate_factor
 from hidec.neural.training.settings import TrainSettings
-from samples import ONE_EPOCH, loss_of, shop_task, tiny_spec
+from samples import ONE_EPOCH, shop_task, tiny_spec
 
 
 def settings(**changes):

@@ -3,7 +3,7 @@
 import json
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +22,7 @@ from hidec.evaluation.calibration import Calibration
 from hidec.io.atomic import is_set_aside, new_folder
 from hidec.io.files import read_json, write_json
 from hidec.io.manifest import MANIFEST
+from hidec.models.outside import UnusableClass, check_trusted
 from hidec.models.ownership import copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 from hidec.models.stored import read_part
@@ -118,7 +119,7 @@ def _summary(folder: Path, manifest: dict[str, Any]) -> Summary:
 
 def is_whole(folder: Path) -> bool:
     try:
-        load(folder)
+        verify(folder)
     except DataError:
         return False
     return True
@@ -128,13 +129,16 @@ def read_curve(folder: Path) -> Curve:
     return read_part(folder / MANIFEST)["curve"]
 
 
-def load(folder: Path, device: str = "cpu") -> TrainedModel:
-    """If another process replaces the folder meanwhile, what was read is dropped and read anew."""
+def load(folder: Path, device: str = "cpu", trust: Collection[str] = ()) -> TrainedModel:
+    """If another process replaces the folder meanwhile, what was read is dropped and read anew.
+
+    trust: the import paths of the outside classes that the folder may load.
+    """
     deadline = time.monotonic() + LONGEST_SWAP
     while True:
         before = _version(folder)
         try:
-            trained = _read(folder, device)
+            trained = _read(folder, device, trust)
             if before and _version(folder) == before:
                 return trained
         except Exception:  # two models' files can fail in any way
@@ -152,9 +156,10 @@ def _version(folder: Path) -> tuple[int, int] | None:
     return about.st_ino, about.st_mtime_ns
 
 
-def _read(folder: Path, device: str) -> TrainedModel:
+def _read(folder: Path, device: str, trust: Collection[str]) -> TrainedModel:
     with _reading(folder) as manifest:
         _verify(folder, manifest)
+        check_trusted(manifest["options"], trust)
         kind = model_class(manifest["kind"])
         options = kind.Options.parse(manifest["options"])
         summary = _summary(folder, manifest)
@@ -182,6 +187,8 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
         if manifest["format"] <= FORMAT:
             yield manifest
             return
+    except UnusableClass as error:
+        raise DataError(f"the model in {folder} cannot be loaded: {error}") from error
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(f"the model in {folder} is damaged: {cause}") from error

@@ -8,10 +8,11 @@ from torch import nn
 from hidec.core.settings import Settings
 from hidec.core.taxonomy import Ints, Taxonomy
 from hidec.core.texts import Tokens
+from hidec.models.outside import block_name
 from hidec.neural.devices import has_bf16
-from hidec.neural.encoders import ENCODERS
 from hidec.neural.encoders.base import Context, Encoder, Reader, WordSettings
-from hidec.neural.heads import HEADS
+from hidec.neural.heads.base import Head
+from hidec.neural.parts import part_class
 from hidec.neural.training.rarity import RaritySettings
 from hidec.neural.training.settings import TrainSettings
 from hidec.text.lexicon import TextSettings
@@ -28,8 +29,12 @@ class NeuralOptions(Settings):
     rare: RaritySettings = RaritySettings()
 
     def chosen_encoder(self) -> tuple[type[Encoder], Settings]:
-        encoder = ENCODERS[self.encoder]
-        return encoder, encoder.Options.parse(self.encoders[self.encoder])
+        encoder = part_class("encoder", self.encoder)
+        return encoder, encoder.Options.parse(self.encoders[block_name(self.encoder)])
+
+    def chosen_head(self) -> tuple[type[Head], Any]:
+        head = part_class("head", self.head)
+        return head, head.Options.parse(self.heads[block_name(self.head)])
 
 
 class Network(nn.Module):
@@ -37,11 +42,11 @@ class Network(nn.Module):
         self, options: NeuralOptions, taxonomy: Taxonomy, multi_label: bool, words: Reader
     ) -> None:
         super().__init__()
-        (encoder, encoder_options), head = options.chosen_encoder(), HEADS[options.head]
+        encoder, encoder_options = options.chosen_encoder()
         self.options, self.encoder = options, encoder(encoder_options, words)
         rate = words.pretrained_rate or options.train.learning_rate
         self.encoder.learning_rate = rate * options.train.encoder_rate_ratio
-        head_options = head.Options.parse(options.heads[options.head])
+        head, head_options = options.chosen_head()
         self.head = head(head_options, self.encoder.width, taxonomy, multi_label)
 
     def context(self, tokens: Tokens, rows: Ints) -> Context:

@@ -14,6 +14,7 @@ from hidec.core.taxonomy import ROOT, Floats, Ints, Label, Taxonomy
 from hidec.core.texts import Texts
 from hidec.io.files import read_json, write_json
 from hidec.models.base import FitContext, Model
+from hidec.models.outside import block_name
 from hidec.models.stored import read_part
 from hidec.models.task import Task
 from hidec.neural.model import NeuralModel
@@ -55,7 +56,8 @@ class PerParentModel(Model):
         return replace(texts, tokens=texts.tokens or self.vocabulary.encode(texts))
 
     def score(self, texts: Texts) -> TopDownScores:
-        threshold = self.options.heads[self.options.head]["threshold"] if self.multi_label else None
+        head = self.options.heads[block_name(self.options.head)]
+        threshold = head["threshold"] if self.multi_label else None
         expand = functools.partial(self._children, self._tokenised(texts))
         return TopDownScores(self.taxonomy, len(texts), threshold, expand)
 

@@ -5,7 +5,7 @@ The union is resolved through the registry, and not declared as a type, because 
 import torch, and the other kinds must train without it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,6 +16,7 @@ from hidec.core.progress import Report
 from hidec.core.settings import Count, Settings, check_choice, flatten, override
 from hidec.evaluation.metrics import all_scores
 from hidec.models.base import FitContext, Model, ignore_epoch
+from hidec.models.outside import PARTS, block_name
 from hidec.models.pretrained import version_of
 from hidec.models.registry import MODELS, model_class
 from hidec.models.task import Task
@@ -50,16 +51,19 @@ class Spec(Settings):
     options: dict[str, Any]
 
     @classmethod
-    def choose(cls, values: Mapping[str, Any], where: str = "") -> Self:
+    def choose(cls, values: Mapping[str, Any], where: str = "", others: Iterable[str] = ()) -> Self:
         """Keep the settings that the chosen kind reads. A profile also holds those of the other
-        kinds, which are checked too, so that no misspelling passes."""
+        kinds, which are checked too, so that no misspelling passes.
+
+        others: the import paths of further classes that may have a block in `values`.
+        """
         choice = Choice.parse(_only(Choice, values), where)
         check_choice("model", choice.model, [kind for kind in MODELS if kind != "ensemble"])
         checked: dict[str, Any] = {}
         for kind in WITHOUT_NETWORK:
             checked |= _options(kind, values, where)
         if network_keys(values) or choice.model not in WITHOUT_NETWORK:
-            checked |= _network_options(values, where)
+            checked |= _network_options(values, where, others)
         options = _only(model_class(choice.model).Options, checked)
         alone = cls(kind=choice.model, options=options)
         if choice.model == "per-parent" and not alone.text:
@@ -83,7 +87,7 @@ class Spec(Settings):
 
     @property
     def threshold_key(self) -> str | None:
-        return f"heads.{self.options['head']}.threshold" if "head" in self.options else None
+        return f"heads.{block_name(self.options['head'])}.threshold" if self.has_network else None
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.model_copy(update={"options": override(self.options, changes)})
@@ -105,12 +109,16 @@ class Spec(Settings):
     def code(self) -> Code:
         """What `fit` calls, and what calibrates and scores a run before it is stored."""
         used: list[Any] = [model_class, finish, all_scores]
-        used += [model_class(self.kind), model_class(self.flat["model"])]
-        if self.has_network:
-            from hidec.train.network_parts import PARTS
+        return [*used, model_class(self.kind), model_class(self.flat["model"]), *self.parts]
 
-            used += [PARTS[f"{part}s"][self.options[part]] for part in ("encoder", "head")]
-        return used
+    @property
+    def parts(self) -> Code:
+        """The classes of its encoder and its head, if it has a network."""
+        if not self.has_network:
+            return []
+        from hidec.neural.parts import part_class
+
+        return [part_class(part, self.options[part]) for part in PARTS]
 
     def key(self, task: Task, seed: int, device: str = "cpu") -> str:
         flat = self.flat
@@ -152,7 +160,9 @@ def _options(kind: str, values: Mapping[str, Any], where: str) -> dict[str, Any]
     return settings.parse(_only(settings, values), where).model_dump()
 
 
-def _network_options(values: Mapping[str, Any], where: str) -> dict[str, Any]:
+def _network_options(
+    values: Mapping[str, Any], where: str, others: Iterable[str]
+) -> dict[str, Any]:
     with full_install("a network, which this recipe or setting asks for,"):
         from hidec.train.network_parts import with_chosen_parts
 
@@ -161,4 +171,4 @@ def _network_options(values: Mapping[str, Any], where: str) -> dict[str, Any]:
         place = f"{where}.{unknown[0]}".lstrip(".")
         raise SettingsError(f"{place} is not a setting; choose from: {', '.join(known)}")
     options = _options("neural", {"encoders": {}, "heads": {}, **values}, where)
-    return with_chosen_parts(options, where)
+    return with_chosen_parts(options, where, others)

@@ -166,7 +166,7 @@ class Words(Reader):
 
 
 class Encoder(nn.Module, ABC):
-    Options: ClassVar[type[Settings]]
+    Options: ClassVar[type[Settings]] = Settings
     """The block `encoders.<name>` of the settings."""
     takes_bf16: ClassVar[bool] = False
     """Whether `train.precision` applies. Torch's own recurrent layers are not safe in 16 bits."""

@@ -8,15 +8,19 @@ import numpy as np
 from torch import Tensor, nn
 
 from hidec.core.decoding import Scores
-from hidec.core.settings import Settings
+from hidec.core.settings import Settings, Share
 from hidec.core.taxonomy import NodeSets, Taxonomy
 from hidec.neural.devices import upload
 from hidec.neural.encoders.base import Context
 
 
+class HeadOptions(Settings):
+    threshold: Share = 0.5
+
+
 class Head(nn.Module, ABC):
-    Options: ClassVar[type[Settings]]
-    """The block `heads.<name>` of the settings."""
+    Options: ClassVar[type[Settings]] = HeadOptions
+    """The block `heads.<name>` of the settings. It must have a `threshold`."""
 
     def __init__(self, options: Any, width: int, taxonomy: Taxonomy, multi_label: bool) -> None:
         """`width` is that of the encoder's states."""

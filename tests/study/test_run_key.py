@@ -122,6 +122,7 @@ from hidec.core.logs import log
 class Head:
     def loss(self, x, report):
         from . import layers
+        import sibling, numpy
         importlib.import_module("outside.kernel")
         if x < 0:
             raise DataError(f"{x} is negative")
@@ -142,6 +143,7 @@ def key_of_outside(tmp_path, monkeypatch):
     def key(old="", new=""):
         for name, source in OUTSIDE.items():
             (tmp_path / f"outside/{name}.py").write_text(source.replace(old, new))
+        (tmp_path / "sibling.py").write_text("HEADS = 4\n".replace(old, new))
         importlib.invalidate_caches()
         try:
             return used_code.code_key([importlib.import_module("outside.heads").Head], "outside")
@@ -167,10 +169,11 @@ def key_of_outside(tmp_path, monkeypatch):
         ("raise DataError", "raise StopIteration", True),
         ('"mean"', '"sum"', True),
         ("SCALE = 2", "SCALE = 3", True),
+        ("HEADS = 4", "HEADS = 8", True),
         ("FAST = True", "FAST = False", True),
         ("import importlib", "import importlib, random", True),
     ],
 )
 def test_only_what_can_change_a_run_changes_its_key(old, new, retrains, key_of_outside):
-    assert old in "".join(OUTSIDE.values())
+    assert old in "".join([*OUTSIDE.values(), "HEADS = 4"])
     assert (key_of_outside(old, new) != key_of_outside()) == retrains

@@ -1,8 +1,9 @@
 """A hash of the code that a run uses, so that an edit retrains only the runs that it can change.
 
 It covers the modules of the given classes and functions, and all that those import from their own
-packages. A module counts by its syntax tree, without comments, docstrings and messages. So the
-expressions in a message must have no side effects.
+packages. Code from outside hidec also leads into any other module that is not an installed library.
+A module counts by its syntax tree, without comments, docstrings and messages. So the expressions in
+a message must have no side effects.
 """
 
 import ast
@@ -10,15 +11,16 @@ import functools
 import hashlib
 import importlib.util
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 REGISTRIES = ("MODELS", "ENCODERS", "HEADS")
-"""These tables are left out, with what is imported only for them. A run names the entries that it
-has chosen, so no other entry is part of its code."""
+"""These tables of hidec's are left out, with what is imported only for them. A run names the
+entries that it has chosen, so no other entry is part of its code."""
 FILE_FORMATS = "hidec.io"
 """This package is left out, because what it reads for a run is in the run's key as data."""
+_LIBRARIES = {"site-packages", "dist-packages"}
 _LOG_CALLS = ("log.debug", "log.info", "log.warning", "log.error")
 
 Code = Sequence[Callable[..., Any]]
@@ -34,33 +36,74 @@ class _Module(NamedTuple):
 def code_key(used: Code, caller: str) -> str:
     """`caller` names the module that puts `used` to work. Its imports are not followed, because
     they include what other runs choose."""
-    lines = [f"{x.__module__}:{x.__qualname__}" for x in used]
-    lines += [f"{name} {_parsed(name).digest}" for name in sorted({caller, *modules_of(used)})]
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+    return _digest(used, {caller, *modules_of(used)})
+
+
+def outside_key(used: Code) -> str | None:
+    """A hash of only the code from outside hidec, if there is any."""
+    return _digest(used, modules) if (modules := outside_files(used)) else None
+
+
+def outside_files(used: Code) -> dict[str, Path]:
+    """The file of each module from outside hidec, by the module's name."""
+    names = modules_of([x for x in used if _package(x.__module__) != "hidec"])
+    return {x: _sources(_package(x))[x][0] for x in sorted(names) if _package(x) != "hidec"}
 
 
 def modules_of(used: Code) -> set[str]:
     """The names of the modules that define these, and of all that those import in turn."""
-    waiting, found = {x.__module__ for x in used}, set[str]()
-    followed = {
-        name
-        for package in {module.partition(".")[0] for module in waiting}
-        for name in _sources(package)
-        # The top module holds only the public names, which lead to all the rest.
-        if name != "hidec" and not f"{name}.".startswith(f"{FILE_FORMATS}.")
-    }
-    while waiting := (waiting & followed) - found:
+    own = {"hidec", *(_package(x.__module__) for x in used)}
+
+    def is_followed(name: str, importer: str) -> bool:
+        # hidec's top module holds only the public names, which lead to all the rest.
+        if name == "hidec" or f"{name}.".startswith(f"{FILE_FORMATS}."):
+            return False
+        package = _package(name)
+        is_open = package in own or (_package(importer) != "hidec" and _is_local(package))
+        return is_open and name in _sources(package)
+
+    waiting, found = {x.__module__ for x in used if is_followed(x.__module__, "hidec")}, set[str]()
+    while waiting := waiting - found:
         found |= waiting
-        waiting = {name for module in waiting for name in _parsed(module).imports}
+        waiting = {name for x in waiting for name in _parsed(x).imports if is_followed(name, x)}
     return found
+
+
+def _digest(used: Code, modules: Iterable[str]) -> str:
+    lines = [f"{x.__module__}:{x.__qualname__}" for x in used]
+    lines += [f"{name} {_parsed(name).digest}" for name in sorted(modules)]
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _locations(package: str) -> tuple[Path, list[Path]]:
+    """A top-level module's file and, if it is a package, its folders. This imports nothing."""
+    if top := sys.modules.get(package):
+        file, folders = getattr(top, "__file__", None), getattr(top, "__path__", None)
+    elif package.isidentifier() and (spec := importlib.util.find_spec(package)):
+        file, folders = spec.origin, spec.submodule_search_locations
+    else:
+        file, folders = None, None
+    return Path(file or ""), [Path(folder) for folder in folders or ()]
+
+
+def _is_local(package: str) -> bool:
+    """Whether it is code that the user may edit, and not Python's own or an installed library."""
+    if package in sys.stdlib_module_names:
+        return False
+    file, folders = _locations(package)
+    return _LIBRARIES.isdisjoint(step for path in (file, *folders) for step in path.parts)
 
 
 @functools.cache
 def _sources(package: str) -> dict[str, tuple[Path, bytes]]:
     """The file and source of each module of a top-level package, as of the first call."""
-    top = sys.modules[package]
-    files = {package: Path(getattr(top, "__file__", None) or "")}
-    for folder in map(Path, getattr(top, "__path__", [])):
+    file, folders = _locations(package)
+    files = {package: file} if file.suffix == ".py" else {}
+    for folder in folders:
         for path in folder.rglob("*.py"):
             name = ".".join([package, *path.relative_to(folder).with_suffix("").parts])
             files[name.removesuffix(".__init__")] = path
@@ -73,9 +116,9 @@ _sources("hidec")
 
 @functools.cache
 def _parsed(module: str) -> _Module:
-    path, source = _sources(module.partition(".")[0])[module]
+    path, source = _sources(_package(module))[module]
     tree = ast.parse(source, path)
-    _strip(tree)
+    _strip(tree, REGISTRIES if _package(module) == "hidec" else ())
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     digest = hashlib.sha256(ast.dump(tree).encode()).hexdigest()
     return _Module(digest, frozenset(_imports(tree, package)))
@@ -93,7 +136,7 @@ def _imports(tree: ast.Module, package: str) -> Iterator[str]:
                 yield text.partition(":")[0]
 
 
-def _strip(tree: ast.Module) -> None:
+def _strip(tree: ast.Module, registries: Sequence[str]) -> None:
     """Remove what cannot change a run, and then the imports that served only that."""
     nodes = list(ast.walk(tree))
     blocks = [
@@ -103,7 +146,7 @@ def _strip(tree: ast.Module) -> None:
         if isinstance(block := getattr(node, field, None), list)
     ]
     for block in blocks:
-        block[:] = [statement for statement in block if not _is_left_out(statement)]
+        block[:] = [statement for statement in block if not _is_left_out(statement, registries)]
     for call in filter(None, map(_call_with_message, nodes)):
         call.args = [argument for argument in call.args if not _is_text(argument)]
     before, after = (
@@ -117,14 +160,14 @@ def _strip(tree: ast.Module) -> None:
         block[:] = [x for x in block if not isinstance(x, ast.Import | ast.ImportFrom) or x.names]
 
 
-def _is_left_out(statement: ast.stmt) -> bool:
+def _is_left_out(statement: ast.stmt, registries: Sequence[str]) -> bool:
     match statement:
         case ast.Expr(ast.Constant(str())):
             return True
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), method))):
             return f"{owner}.{method}" in _LOG_CALLS
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-            return name in REGISTRIES
+            return name in registries
     return False
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from hidec.core.corpus import Corpus
 from hidec.core.errors import DataError
@@ -12,6 +12,7 @@ from hidec.core.texts import Tokens
 from hidec.io.fetch import sha256
 from hidec.io.files import read_json
 from hidec.models import folder
+from hidec.models.outside import import_paths
 from hidec.models.task import Task
 from hidec.models.trained import TrainedModel
 from hidec.study.runs.tuning import TuningRecord, TuningSettings
@@ -63,6 +64,14 @@ class RowPlan(Settings):
     table: str = ""
     train_share: float = 1.0
     tuning: TuningPlan | None = None
+    outside_code: str | None = None
+    """A hash of the source of its classes from outside hidec. An edit to them changes the plan, so
+    the later stages run again."""
+
+    def as_tuned(self) -> Self:
+        """The row with the choice in its tuning record, even if that was made on other data."""
+        spec = self.tuning.applied(self.tuning.record(None)[0], self.spec) if self.tuning else None
+        return self.model_copy(update={"spec": spec or self.spec, "tuning": None})
 
     @property
     def lexicon(self) -> str | None:
@@ -140,7 +149,8 @@ class Run:
 
     def load(self, device: str = "cpu") -> TrainedModel:
         """The trained model, unless it is left over from other settings or data."""
-        trained = folder.load(self.path("runs"), device)
+        chosen = import_paths(self.plan.spec.options).values()
+        trained = folder.load(self.path("runs"), device, trust=chosen)
         trained_on = self.part.read("runs", "provenance")["data"]
         is_planned = trained.model.options.model_dump() == self.plan.spec.options
         if not is_planned or trained_on != fingerprint(self.part):

@@ -67,7 +67,7 @@ def test_a_change_to_any_file_is_damage(name, tmp_path):
 def test_windows_line_ends_are_no_damage(tmp_path):
     for file in shutil.copytree(RELEASED / "format-6/auto", tmp_path / "model").rglob("*.json"):
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
-    assert folder.is_whole(tmp_path / "model")
+    assert folder.load(tmp_path / "model")
 
 
 @pytest.mark.parametrize("successor", ["format-5/linear", "format-5/auto"])
@@ -90,7 +90,7 @@ def test_a_reader_waits_for_the_moment_in_which_there_is_no_folder(tmp_path, mon
         RELEASED / "format-5/linear", tmp_path / ".partial-0123456789ab/old/model"
     )
     monkeypatch.setattr(folder.time, "sleep", lambda _: aside.rename(tmp_path / "model"))
-    assert folder.is_whole(tmp_path / "model")
+    assert folder.load(tmp_path / "model")
 
 
 def test_a_stored_model_still_knows_its_near_duplicates():
@@ -103,7 +103,7 @@ def test_a_stored_model_still_knows_its_near_duplicates():
 @pytest.mark.parametrize("stored", STORED, ids=name_of)
 def test_opening_an_earlier_format_writes_nothing(stored, tmp_path):
     before = tree_of(copy := shutil.copytree(stored, tmp_path / "model"))
-    assert folder.is_whole(copy)
+    assert folder.load(copy)
     assert tree_of(copy) == before and list(tmp_path.iterdir()) == [copy]
 
 
@@ -165,7 +165,7 @@ def test_an_own_file_gives_way_to_a_new_models_name(tmp_path):
     folder.save(load("format-1/neural"), tmp_path)
     kept = {path.read_text() for path in tmp_path.glob("*.kept")}
     assert kept == {"vocabulary.json", "vocabulary.json.kept"}
-    assert folder.is_whole(tmp_path)
+    assert folder.load(tmp_path)
 
 
 def test_a_failed_save_keeps_the_earlier_model(tmp_path, monkeypatch):

@@ -8,15 +8,15 @@ from hidec.core.layout import UNSET, Layout
 from hidec.core.logs import log
 from hidec.core.taxonomy import SEPARATOR, Steps, Taxonomy
 from hidec.ingest import decisions
-from hidec.ingest.columns import are_same, cells_of, decoded, has
 from hidec.ingest.guess.headers import LISTS_LEVELS, bare, is_usual_header
 from hidec.ingest.guess.label_columns import label_columns, label_key
 from hidec.ingest.guess.marks import Ambiguous, suggest_arrow, suggest_notation
-from hidec.ingest.guess.survey import Column, survey
+from hidec.ingest.guess.survey import column_of, survey
 from hidec.ingest.guess.text_columns import text_columns
 from hidec.ingest.guess.trees import are_levels, keep_positions, refuse_vectors
 from hidec.ingest.notation import Notation, attempt, from_levels
 from hidec.io.cells import PATH_JOINER
+from hidec.io.columns import are_same, cells_of, columns_to_join, decoded, has
 from hidec.io.table import Hints, Table, header_key
 
 
@@ -42,7 +42,7 @@ def suggest_layout(
     layout = suggest_text(table, layout, earlier)
     if set(map(header_key, layout.text)) & set(map(header_key, layout.label_columns)):
         raise SettingsError("a column cannot hold both the text and the labels")
-    return suggest_labels(table, layout, earlier, known).changed(
+    return _with_notation(table, layout, earlier, known).changed(
         drop_labels=list(dict.fromkeys(earlier.drop_labels + given.drop_labels)),
         merge_spellings=earlier.merge_spellings or given.merge_spellings,
     )
@@ -53,8 +53,9 @@ def suggest_text(table: Table, given: Layout, earlier: Layout = UNSET) -> Layout
     # Unicode is recognised for certain. Other encodings could be guessed otherwise from more rows.
     is_certain = (table.encoding or "utf").startswith("utf") and table.encoding != given.encoding
     layout = given.changed(sheet=table.sheet, encoding=None if is_certain else table.encoding)
-    if given.text or _has_all(table, earlier.text):
-        return layout.changed(text=given.text or earlier.text)
+    # Only a model's one text column may be found under another name.
+    if given.text or earlier.text[1:] or _has_all(table, earlier.text):
+        return layout.changed(text=columns_to_join(table, earlier.text, given.text))
     taken = [*given.label_columns, *earlier.label_columns, *decisions.answer_columns(table)]
     taken += [name.partition(".")[0] for name in given.labels]
     return layout.changed(text=text_columns(table, survey(table, taken)))
@@ -70,13 +71,17 @@ def _with_label_columns(
     if given.label_columns:
         return given
     if name := decisions.decided_column(table):
-        return given.changed(labels=[name])
+        found = given.changed(labels=[name])
+        if header_key(name) == decisions.LABELS and not (known or given.separator or given.joiner):
+            # A review writes the plain form, in which no other mark means anything.
+            return found.changed(separator=SEPARATOR, joiner=PATH_JOINER)
+        return found
     if _has_all(table, earlier.label_columns):
         joiner = given.joiner or (None if earlier.joiner == PATH_JOINER else earlier.joiner)
         found = given.changed(labels=earlier.labels, levels=earlier.levels, joiner=joiner)
     else:
         with decisions.explaining_empty_corrections(table):
-            columns = survey(table, given.text + decisions.unchecked_columns(table))
+            columns = survey(table, (given.text or ["text"]) + decisions.unchecked_columns(table))
             own = label_columns(table, columns)
         found = given.changed(labels=own.labels, levels=own.levels)
     if found.levels and _last_level_serves_alone(table, found, earlier, known):
@@ -97,19 +102,17 @@ def _last_level_serves_alone(
     return all(known.find(path[-1:]) for path in paths) and not all(map(known.find, paths))
 
 
-def suggest_labels(
-    table: Table, layout: Layout, earlier: Layout = UNSET, known: Taxonomy | None = None
-) -> Layout:
+def _with_notation(table: Table, layout: Layout, earlier: Layout, known: Taxonomy | None) -> Layout:
     """How the cells of the layout's label columns are written."""
     if layout.levels:
         return layout.changed(separator=None, joiner=None)
-    names = [label_key(table, Column(table, name), known) for name in layout.labels]
+    names = [label_key(table, column_of(table, name), known) for name in layout.labels]
     columns = [cells for name in names for cells in decisions.label_cells(table, name)]
     cells = [cell for column in columns for cell in column]
-    _refuse_vectors(list(zip(*columns, strict=True)), known)
+    refuse_vectors(list(zip(*columns, strict=True)), known)
     try:
         notation = suggest_notation(
-            cells, Notation(known=known), layout.separator, layout.joiner, earlier.separator
+            cells, known, layout.separator, layout.joiner, earlier.separator
         )
     except Ambiguous as doubt:
         raise DataError(f"{table.path}: {_choices(doubt)}") from None
@@ -131,13 +134,6 @@ def _choices(doubt: Ambiguous) -> str:
     return "\n".join([*lines, "In the pipeline, these are table.separator and table.joiner."])
 
 
-def _refuse_vectors(rows: Sequence[Sequence[Any]], known: Taxonomy | None) -> None:
-    def names(row: Sequence[Any]) -> Steps:
-        return tuple(path[-1] for cell in row for path in attempt(Notation().paths, cell))
-
-    refuse_vectors(map(names, rows[:: len(rows) // 1000 + 1]), known)
-
-
 def _listed_names(cells: Sequence[Any], notation: Notation) -> list[Steps]:
     """Each cell's names, if some cells are ordered lists and all that they hold are lone names."""
     are_lists = [isinstance(decoded(x), list) and not _is_set(x) for x in cells]
@@ -156,8 +152,8 @@ def _is_set(cell: Any) -> bool:
 
 def suggest_for_python(cells: Sequence[Any], known: Taxonomy | None) -> Layout:
     """Labels that a program passes are in the plain form, or are lists of levels."""
-    _refuse_vectors([(cell,) for cell in cells], known)
-    notation = suggest_arrow(cells, Notation())
+    refuse_vectors([(cell,) for cell in cells], known)
+    notation = suggest_arrow(cells)
     lists = _listed_names(cells, notation)
     longest = max(lists, key=len, default=())
     shapes = {getattr(cell, "shape", ()) for cell in cells}

@@ -23,6 +23,7 @@ from hidec.train import used_code
 from imports import PIPELINE, ROOT
 from samples import ONE_EPOCH, PARAMS, TINY, command, manuals_example, shop_rows, tiny_spec
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*too few to calibrate")
 HEAD, ENCODER = "my_models:LabelAttention", "my_models:Window"
 
 

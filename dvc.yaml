@@ -20,6 +20,7 @@ stages:
     ]
     outs:
       - data/plan: {persist: true}
+      - data/outside: {cache: false}  # links to your own encoders and heads, so that an edit shows
   download:
     cmd: python pipeline/download.py
     deps: [

@@ -13,8 +13,8 @@ executor: local  # local | ray (the cluster at RAY_ADDRESS, or one on this machi
 # The experiment, whose scores go to reports/metrics.json. These keys touch no table row.
 dataset: auto  # the profile's `multi` corpus | a corpus's name | a table, or a folder of split files, in data/own/
 model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent | stack | hybrid
-encoder: sru  # sru | textrcnn | gru | bilstm | transformer
-head: hidec  # hidec | flat | conditional | hiagm | attention
+encoder: sru  # sru | textrcnn | gru | bilstm | transformer | your own, as module:Class
+head: hidec  # hidec | flat | conditional | hiagm | attention | your own, as module:Class
 ensemble: 1  # above 1, each seed's model is the mean of so many
 tuning: row  # row (as tuned for the same model in a table) | search (tune it anew) | none
 seeds: [1, 2, 3, 4, 5]

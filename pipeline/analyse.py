@@ -44,6 +44,7 @@ def main(part: Part) -> None:
         "data": data_key(*splits.values()),
         "files": part.read("raw", "corpus") + part.read("raw", "text"),
         "split": part.read("plan", "split"),
+        "planned": part.read("tune", "table")["rows"],
         "rows": {row: results(runs, splits["test"], settings) for row, runs in rows.items()},
         "waiting": {row: results(runs, splits["test"], settings) for row, runs in waiting.items()},
     }

@@ -44,6 +44,9 @@ def main() -> None:
                 del rows[HIDEC], records[HIDEC]  # the experiment would be compared with itself
             write_json(out / part.name / "runs.json", RunsPlan(rows=rows).model_dump())
             write_json(out / part.name / "tuning.json", records)
+            # The report checks the earlier results of the rows that are not trained against these.
+            table = {name: x.as_tuned() for name, x in part.plan("table", RunsPlan).rows.items()}
+            write_json(out / part.name / "table.json", RunsPlan(rows=table).model_dump())
 
 
 def record_of(part: Part, row: RowPlan, plan: TuningPlan) -> tuple[TuningRecord, list[str]]:

@@ -2,10 +2,10 @@
 
 import functools
 import io
+import re
 
 import numpy as np
 import openpyxl
-import torch
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -15,7 +15,6 @@ from hidec.core.settings_yaml import read_params
 from hidec.core.taxonomy import TOP, Label, Taxonomy
 from hidec.core.texts import Texts
 from hidec.models.task import Task
-from hidec.neural.encoders.base import Batch, Context
 from hidec.train.recipes import recipe_spec
 from imports import ROOT
 from pretrained import tiny_transformer
@@ -163,14 +162,10 @@ def shop_task(multi_label):
     return Task(shop_corpus(200, multi_label), shop_corpus(40, multi_label, seed=1))
 
 
-def loss_of(head, context, gold):
-    return head.nll(context, gold).sum() / head.loss_terms(gold) + head.penalty()
-
-
-def random_context(lengths, width):
-    lengths = np.array(lengths)
-    batch = Batch(np.zeros(lengths.sum(), int), lengths)
-    return Context(torch.randn(lengths.sum(), width), batch)
+def manuals_example():
+    """The source of `my_models.py`, with the head `LabelAttention` and the encoder `Window`."""
+    page = (ROOT / "docs/how-to/compare-a-new-model.md").read_text(encoding="utf-8")
+    return re.search(r"```python\n(.*?)```", page, re.S)[1]
 
 
 @st.composite

@@ -19,11 +19,12 @@ from hidec.core.taxonomy import Taxonomy, rows_of
 from hidec.core.texts import Texts
 from hidec.ingest.sources import read_corpus
 from hidec.models.task import Task
+from hidec.neural.contract import loss_of
 from hidec.study.estimate.corpora import generated
 from peers.svm import Svm
 from plain import Plain, Sequence
 from rules import Validation
-from samples import TINY, loss_of, shop_rows
+from samples import TINY, shop_rows
 from workload import Learner, balanced
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("sru")]

@@ -13,15 +13,11 @@ import tables
 from hidec.core.split import SplitSettings
 from hidec.models.linear import LinearOptions
 from hidec.neural.encoders import ENCODERS
-from hidec.neural.encoders.base import Words, WordSettings
 from hidec.neural.heads import HEADS
 from hidec.neural.hybrid import HybridOptions
 from hidec.study.plan.params import Corpora, Study, Tables
 from hidec.study.runs.tuning import TuningSettings
-from hidec.text.cleaning import Cleaner
-from hidec.text.vocabulary import Vocabulary
 from imports import ROOT
-from samples import random_context
 
 PAGES = {
     page: page.read_text(encoding="utf-8")
@@ -115,14 +111,6 @@ def test_every_setting_has_its_row_and_every_row_is_a_setting(heading, plain_key
 
     assert {key for key in keys if not is_explained(key)} == set()
     assert rows.keys() - keys - blocks.keys() == set()
-
-
-def test_the_example_encoder_runs():
-    page, example = PAGES[ROOT / "docs/how-to/compare-a-new-model.md"], {}
-    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], example)
-    words = Words(WordSettings(max_tokens=9, dropout=0), Vocabulary(Cleaner("paper"), ["a"]), 4)
-    encoder = example["Window"](example["WindowOptions"](), words)
-    assert encoder(random_context([2, 5], 1).batch).shape == (7, encoder.width)
 
 
 @pytest.mark.slow

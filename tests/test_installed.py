@@ -28,7 +28,7 @@ def user(tmp_path):
     """Runs a script beside a spreadsheet and `source`, a repository of the working tree."""
     listed = "git ls-files -z --cached --others --exclude-standard"
     for name in subprocess.check_output(listed.split(), cwd=ROOT, text=True).split("\0"):
-        if (ROOT / name).is_file() and not re.match("tests/|reports/(?!tuning)", name):
+        if (ROOT / name).is_file() and not re.match("tests/|reports/(?!tuning|findings)", name):
             (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, tmp_path / "source" / name)
     rows = [

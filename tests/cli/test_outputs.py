@@ -187,7 +187,7 @@ def test_nothing_is_written_into_a_model_folder(output):
 @every_output
 def test_a_model_folder_keeps_the_users_files(output):
     assert check(output, "model") == (output in [("train", "out"), ("restore", "model")])
-    assert folder.is_whole(Path("model"))
+    assert folder.load(Path("model"))
 
 
 @every_output

@@ -21,7 +21,7 @@ from hidec.core.settings import flatten
 from imports import ROOT
 from pretrained import tiny_transformer
 from projects import SMOKE
-from samples import shop_rows
+from samples import manuals_example, shop_rows
 
 pytestmark = pytest.mark.slow
 
@@ -197,7 +197,9 @@ def test_a_dead_worker_costs_no_finished_seed(project):
 
 def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
     project.add_shop(150)
+    (project.root / "my_models.py").write_text(manuals_example())
     mine = {"title": "My GRU", "encoder": "gru", "train_share": 0.5}
+    mine["head"] = "my_models:LabelAttention"
     smoke = {
         "corpora.single": "shop.jsonl",
         "text": {"vectors": "random", "cleaning": "spaces"},
@@ -212,6 +214,10 @@ def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
     assert record["choice"].items() <= dict(flatten(options)).items()
     assert [len(trial["curve"]) for trial in record["trials"]] == [1, 1]
     assert project.stages_run_by("dvc repro") == []
+    project.edit("my_models.py")
+    log = project.run("dvc repro")
+    assert "Running stage 'report'" in log
+    assert re.findall(r"(\S+): trained earlier", log) == ["svm/seed-1"]
 
     # As on another machine, which has only what was committed.
     project.commit()

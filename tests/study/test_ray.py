@@ -1,6 +1,7 @@
 """The stages on real Ray clusters, on loopback."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ from hidec import Classifier, Predictor
 from hidec.study.executors.ray_cluster import without_api_server
 from imports import ROOT
 from projects import SMOKE
-from samples import files_of, shop_rows
+from samples import files_of, manuals_example, shop_rows
 
 pytestmark = [
     pytest.mark.slow,
@@ -99,6 +100,29 @@ def test_a_killed_worker_node_and_driver_lose_nothing(project, cluster, monkeypa
     assert learnt(project) == weights
     project.run("python pipeline/evaluate.py experiment")
     assert files_of(project.root / "data/results") == results
+
+
+OUTSIDE_JOB = """
+from hidec.study.executors import ray_pool
+from hidec.study.executors.jobs import Job
+from hidec.study.runs.outside_links import write_links
+from samples import ONE_EPOCH, shop_task, tiny_spec
+
+spec = tiny_spec(head="mine.heads:LabelAttention", encoder="layers:Window", **ONE_EPOCH)
+task = shop_task(True)
+write_links([spec])
+job = Job(lambda device, report: spec.fit(task, 1, device, report) and spec.key(task, 1))
+assert ray_pool.run_all({"mine": job}, 1) == {"mine": spec.key(task, 1)}
+"""
+
+
+def test_a_job_takes_along_code_that_the_nodes_lack(cluster, tmp_path):
+    (tmp_path / "code/mine").mkdir(parents=True)
+    for name in ("mine/heads.py", "layers.py"):
+        (tmp_path / "code" / name).write_text(manuals_example())
+    paths = os.pathsep.join(map(str, [ROOT / "pipeline", ROOT / "tests", tmp_path / "code"]))
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": paths}, "check": True}
+    subprocess.run([sys.executable, "-c", OUTSIDE_JOB], **options)
 
 
 def test_a_job_keeps_its_core_while_it_waits_for_the_project(tmp_path):

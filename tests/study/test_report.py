@@ -129,7 +129,7 @@ def test_a_loss_to_a_baseline_is_stated():
 def test_table_2_never_subtracts_a_quoted_score_from_a_measured_one():
     table = tables.table2(findings("multi", {"sru-hidec": 0.9, "svm": 0.7}, name="hpo"))
     rows = {(row["Model"], row["Source"]): row for row in csv.DictReader(io.StringIO(table.csv()))}
-    assert rows["TextRCNN", "measured on hpo"]["Micro gain"] == "-0.1000"
+    assert rows["TextRCNN", "measured on hpo, untuned"]["Micro gain"].startswith("'-0.1000 (")
     assert rows["TextRCNN", "quoted, RCV1-v2"]["Micro gain"] == "-0.0286"
     marked = [model for model, source in rows if rows[model, source]["Micro-F1 mark"]]
     assert marked == ["TF-IDF + linear SVM", "SRU + HiDEC"]

@@ -14,7 +14,7 @@ from projects import SMOKE
 from samples import PARAMS
 
 
-def piece(seeds, rate=0.1, data="same", code="old", resamples=4):
+def piece(seeds, rate=0.1, data="same", code="old", resamples=4, outside=None):
     """Of one row with three seeds, each of which scores a tenth of its number."""
     runs = [
         {"seed": x, "key": f"{code} {rate} {x}", "replicates": {"micro_f1": [x / 10] * resamples}}
@@ -23,6 +23,7 @@ def piece(seeds, rate=0.1, data="same", code="old", resamples=4):
     ]
     spec = {"kind": "neural", "options": {"rate": rate}}
     row = {"spec": spec, "train_share": 1, "seeds": seeds, "all_seeds": [3, 1, 2], "runs": runs}
+    row["outside_code"] = outside
     return {"data": data, "corpus": {}, "files": [], "rows": {}, "waiting": {"mine": row}}
 
 
@@ -45,6 +46,7 @@ CASES = {
     "all, in the row's order": (WHOLE, OLD, []),
     "the last piece again": ([*WHOLE, piece([3])], OLD, []),
     "other settings": ([piece([1, 2]), piece([3], rate=0.2)], [], [3]),
+    "other outside code": ([piece([1, 2], outside="a"), piece([3], outside="b")], [], [3]),
     "other data": ([piece([1, 2]), piece([3], data="other")], [], [3]),
     "other resamples": ([piece([1, 2]), piece([3], resamples=5)], [], [3]),
     "half redone": ([*WHOLE, piece([1], code="new")], OLD, [1]),

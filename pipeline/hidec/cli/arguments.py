@@ -19,6 +19,7 @@ from hidec.cli.options import (
     Port,
     Relabel,
     TaxonomyFile,
+    Trust,
     ValFile,
     of_labelled_rows,
     of_texts,
@@ -151,6 +152,7 @@ def evaluate(
     as_json: AsJson = False,
     relabel: Relabel = None,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Score a model on labelled rows.
 
@@ -183,6 +185,7 @@ def compare(
         Option(metavar="HEADER", help="What matches predictions to rows, if it is not `id`."),
     ] = None,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Score two models on the same rows, and show what changed."""
     from hidec.cli.compare import run
@@ -215,6 +218,7 @@ def predict(
     ids: Annotated[bool, Option("--ids", help="Add the ids of the taxonomy file.")] = False,
     by_level: Annotated[bool, Option("--by-level", help="Add a column for each level.")] = False,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Add `predicted` and `confidence` to every row of a table."""
     from hidec.cli.predict import run
@@ -237,6 +241,7 @@ def suggest(
     ] = None,
     seed: Annotated[int, Option(min=0, help="Fixes the choice.")] = 1,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Choose the rows that are most worth labelling."""
     from hidec.cli.suggest import run
@@ -256,6 +261,7 @@ def review(
         bool, Option("--mislabelled", help="Walk the rows whose labels are most likely wrong.")
     ] = False,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Accept or correct answers, row by row, on a local page."""
     from hidec.cli.review import run
@@ -268,6 +274,7 @@ def explain(
     model: Folder,
     text: Annotated[str | None, Argument(help="Without it, standard input is read.")] = None,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Show a text's decision at each level, and the words behind it."""
     with command_line():
@@ -293,6 +300,7 @@ def serve(
     max_rows: Annotated[int, Option(min=1, help="The most texts in a request.")] = 1_000,
     max_bytes: Annotated[int, Option(min=1, help="The largest body of a request.")] = 2_000_000,
     device: Device = "auto",
+    trust: Trust = None,
 ) -> None:
     """Answer over HTTP, with a page to try the model on.
 

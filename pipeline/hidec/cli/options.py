@@ -64,6 +64,24 @@ Device = Annotated[
 ]
 
 
+def _trust(paths: list[str] | None) -> list[str] | None:
+    """For the whole command, and so also for the workers that a server starts."""
+    if paths:
+        os.environ["HIDEC_TRUST"] = " ".join(paths)
+    return paths
+
+
+Trust = Annotated[
+    list[str] | None,
+    Option(
+        callback=_trust,
+        envvar="HIDEC_TRUST",
+        metavar="MODULE:CLASS",
+        help="An encoder or head from outside hidec that the model may import; may repeat.",
+    ),
+]
+
+
 def _column(flag: str, holds: str) -> Any:
     return Option(flag, metavar="HEADER", help=f"A column of {holds} Found if left out.")
 

@@ -10,6 +10,7 @@ from hidec.core.errors import DataError, MissingPackage, full_install
 from hidec.core.logs import log
 from hidec.io.atomic import sweep
 from hidec.io.outputs import Outputs
+from hidec.study.plan.rows import ROWS
 from hidec.study.stages import TUNING
 
 PACKAGE = Path(__file__).parents[1]
@@ -18,6 +19,8 @@ CARRIED = "template"
 FILES = (
     *("dvc.yaml", ".dvcignore", ".dvc/config", ".gitignore", ".gitattributes"),
     *("params.yaml", "requirements.txt", "data/own/README.md"),
+    # The tables' results, so that a new row can join them without training the others.
+    *(f"reports/findings/{part}.json.gz" for part in ROWS),
 )
 
 

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -31,12 +31,15 @@ class Predictor:
     model: TrainedModel
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, device: str = "auto") -> Self:
+    def load(
+        cls, path: str | os.PathLike[str], *, device: str = "auto", trust: Collection[str] = ()
+    ) -> Self:
         """Read a folder from `hidec train`, `Classifier.save` or the pipeline's train stage.
 
         device: where a network runs: auto, cpu, cuda, cuda:N or mps.
+        trust: the encoders and heads, as `module:Class`, that the folder may import.
         """
-        return cls(folder.load(Path(path), check_name(device)))
+        return cls(folder.load(Path(path), check_name(device), trust))
 
     @property
     def columns(self) -> Layout:

@@ -4,7 +4,7 @@ import copy
 import os
 import secrets
 from ast import literal_eval
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
@@ -222,10 +222,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         succession.save(self.model_, Path(path), force)
 
     @classmethod
-    def load(cls, path: PathLike, *, device: str = "auto") -> Self:
-        """Read a folder from `save`, `hidec train` or the pipeline's train stage."""
+    def load(cls, path: PathLike, *, device: str = "auto", trust: Collection[str] = ()) -> Self:
+        """Read a folder from `save`, `hidec train` or the pipeline's train stage. The options are
+        those of `Predictor.load`."""
         # A copy, so that it no longer needs the files.
-        trained = copy.deepcopy(Predictor.load(path, device=device).model)
+        trained = copy.deepcopy(Predictor.load(path, device=device, trust=trust).model)
         settings = {"model": kind_of(trained.model), **trained.model.options.model_dump()}
         classifier = cls(seed=trained.provenance.get("seed", 1), settings=settings, device=device)
         classifier.model_ = trained

@@ -14,6 +14,7 @@ from hidec.core import devices
 from hidec.core.errors import MissingPackage, SettingsError, counted
 from hidec.core.threads import cores
 from hidec.models.checkpoints import SECONDS
+from hidec.study.runs.outside_links import linked_packages
 
 RETRIES = 3
 """How often a job is tried again if its worker or node is lost, or Ray ends it to free memory."""
@@ -60,7 +61,7 @@ def connected() -> Any:
         ) from None
     passed_on = {key: os.environ[key] for key in (SECONDS, "HF_HUB_OFFLINE") if key in os.environ}
     options: dict[str, Any] = {
-        "runtime_env": {"py_modules": [hidec], "env_vars": passed_on},
+        "runtime_env": {"py_modules": [hidec, *linked_packages()], "env_vars": passed_on},
         "logging_level": logging.ERROR,
     }
     if address == "local":

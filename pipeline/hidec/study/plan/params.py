@@ -13,7 +13,14 @@ from hidec.study.plan.marks import is_start
 from hidec.study.plan.options import AnalysisSettings, ReportSettings
 from hidec.study.plan.predictions import PREDICTIONS, predictions_rows
 from hidec.study.plan.rows import HIDEC, ROWS
-from hidec.study.plan.tables import DEFAULT_MODEL, IDENTITY, Profile, matching_row
+from hidec.study.plan.tables import (
+    DEFAULT_MODEL,
+    IDENTITY,
+    Profile,
+    import_paths_in,
+    matching_row,
+    row_plan,
+)
 from hidec.study.plan.upgrade import upgrade_params
 from hidec.study.runs.planned import RowPlan, RunsPlan
 from hidec.study.stages import REPORTS
@@ -99,7 +106,8 @@ def make_plans(params: Params) -> dict[str, Any]:
     for part in study.splits:
         check_choice(f"part in {where}.splits", part, PARTS)
     has_marks = any(is_start(value) for _, value in flatten(chosen))
-    profile = Profile(params.profile, values, study.tuning, has_marks)
+    outside = list(import_paths_in(params.model_dump(include=set(IDENTITY)), chosen["tables"]))
+    profile = Profile(params.profile, values, study.tuning, has_marks, outside)
     profile.spec({}, where)  # so that a mistake in the profile is not blamed on a row
     corpora = study.corpora.model_dump()
     corpora["experiment"] = study.corpora.multi if params.dataset == "auto" else params.dataset
@@ -134,6 +142,7 @@ def make_plans(params: Params) -> dict[str, Any]:
             f"{part}/shares": {name: share for name, (text, share) in readers.items() if text},
             f"{part}/runs": RunsPlan(rows=rows).model_dump(),
             f"{part}/{PREDICTIONS}": {name: row.model_dump() for name, row in scored.items()},
+            f"{part}/table": RunsPlan(rows=tables.get(part, {})).model_dump(),
             f"{part}/analysis": params.analysis.model_dump(),
         }
     overview = params.model_dump(include={"profile", "parts", "report"})
@@ -183,7 +192,7 @@ def _experiment(
         elif params.tuning == "search":
             name = "-".join(str(model[key]) for key in IDENTITY)
             tuning = profile.tuning_plan("experiment", corpus, name, spec, {}, model)
-        return RowPlan(spec=spec, seeds=params.seeds, title=title, tuning=tuning)
+        return row_plan(spec, seeds=params.seeds, title=title, tuning=tuning)
 
     model = params.model_dump(include=set(IDENTITY))
     own = plan("The experiment", model, anew=params.tuning == "search")

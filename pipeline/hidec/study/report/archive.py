@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hidec.core.errors import DataError
+from hidec.core.errors import DataError, listing
+from hidec.core.logs import log
+from hidec.core.settings import flatten
 from hidec.study.plan.rows import ROWS
 from hidec.study.report.findings import Findings
 from hidec.study.report.seeds import gather_seeds
@@ -28,6 +30,8 @@ def merged(
             found = _with_earlier_rows(gather_seeds(found, earlier), earlier, planned[name])
         elif found:
             found = gather_seeds(found, {"rows": {}, "waiting": {}})
+        if found:
+            _check_against_plan(name, found)
         if found or earlier:
             parts[name] = Findings(name, (found or earlier) | {"profile": profile})
     return parts
@@ -43,6 +47,28 @@ def _with_earlier_rows(
         files = list({x["file"]: x for x in earlier["files"] + files}.values())
     corpus = earlier["corpus"] | found["corpus"]
     return earlier | found | {"rows": kept, "corpus": corpus, "files": files}
+
+
+def _check_against_plan(part: str, found: dict[str, Any]) -> None:
+    """Mark the earlier rows that params.yaml would now train differently, and name the missing."""
+    planned = found.pop("planned", {})
+    if missing := planned.keys() - found["rows"].keys() - found["waiting"].keys():
+        log.warning(f"note: {part} has no results on this data for {listing(sorted(missing))}")
+    for name in sorted(planned.keys() & found["rows"].keys()):
+        before, now = (_settings(rows[name]) for rows in (found["rows"], planned))
+        # A setting that only one side has is another model's, or newer than the results.
+        changed = sorted(key for key in before.keys() & now.keys() if before[key] != now[key])
+        found["rows"][name]["changed_since"] = changed
+        if changed:
+            log.warning(
+                f"note: {part}/{name} was trained before {listing(changed)} changed, and is marked"
+                " so in the tables; add it to `rows` to train it again"
+            )
+
+
+def _settings(row: Mapping[str, Any]) -> dict[str, Any]:
+    own = {key: row.get(key) for key in ("train_share", "outside_code")}
+    return own | {"model": row["spec"]["kind"]} | dict(flatten(row["spec"]["options"]))
 
 
 def write(parts: Mapping[str, Findings], report: Path) -> None:
@@ -64,6 +90,7 @@ def upgrade_findings(found: dict[str, Any]) -> dict[str, Any]:
     """Bring the findings of an earlier release up to date. No other code knows their formats."""
     found.setdefault("waiting", {})
     for row in (*found["rows"].values(), *found["waiting"].values()):
+        row.setdefault("outside_code", None)
         if row["spec"]["kind"] == "blend":
             row["spec"]["kind"] = "ensemble"
         for run in row["runs"]:

@@ -15,9 +15,14 @@ COST = ["Million parameters", "Training seconds"]
 
 
 def measured(part: Findings, row: str) -> list[Cell]:
-    """The columns Source and Seeds."""
-    source = "measured" if part.is_trained(row) else "predictions scored"
-    return [f"{source} on {part.corpus}", str(len(part.runs(row)))]
+    """The columns Source and Seeds. The first says if a row cannot be compared like the others."""
+    found, is_trained = part.rows[row], part.is_trained(row)
+    source = f"{'measured' if is_trained else 'predictions scored'} on {part.corpus}"
+    if is_trained and not found["tuning"]:
+        source += ", untuned"
+    if found.get("changed_since"):
+        source += ", with earlier settings"
+    return [source, str(len(part.runs(row)))]
 
 
 def score(part: Findings, row: str, key: str, side: str = "test", mark: str = "") -> Cell:

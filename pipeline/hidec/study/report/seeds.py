@@ -47,8 +47,9 @@ def _is_reported(row: Row, reported: Row | None) -> bool:
 
 
 def _settings(row: Row) -> tuple[Any, ...]:
-    """What a row's runs must share: the model, its training rows and the number of resamples."""
-    return row["spec"], row["train_share"], len(row["runs"][0]["replicates"]["micro_f1"])
+    """What a row's runs must share: the model and its code, its training rows and the resamples."""
+    resamples = len(row["runs"][0]["replicates"]["micro_f1"])
+    return row["spec"], row["outside_code"], row["train_share"], resamples
 
 
 def _pooled(name: str, row: Row) -> Row:

@@ -10,6 +10,7 @@ from hidec.study.report.cells import COST, SPREAD
 from hidec.study.report.findings import F1_SCORES, Findings, published
 
 DAGGER_P = 0.01
+LOCAL_HEADS, GLOBAL_HEADS = ("hidec", "conditional"), ("flat", "hiagm", "attention")
 APPROACHES = {"local": "Local", "flat": "Global, flat", "hiagm": "Global, HiAGM", "hidec": "HiDEC"}
 
 
@@ -54,7 +55,7 @@ def table2(multi: Findings) -> ReportTable:
         line += cells.measured(multi, row)
         for key in F1_SCORES:
             line += [cells.score(multi, row, key, mark=_dagger(multi, row, key))]
-            line += [cells.gain(multi, row, key)]
+            line += [cells.gain_interval(multi, row, key)]
         rows.append([*line, *cells.cost(multi, row)])
     quoted = published()["table2"]
     _, *reference = quoted[ROWS["multi"][HIDEC]["title"]]
@@ -68,7 +69,8 @@ def table2(multi: Findings) -> ReportTable:
         "Multi-label classification",
         ["Model", "Approach", "Source", "Seeds", *scores, *COST],
         rows,
-        f"{SPREAD} Gain is a row's score minus that of SRU + HiDEC from the same source."
+        f"{SPREAD} Gain is a row's score minus that of SRU + HiDEC from the same source, with a"
+        " 95% interval over seeds and documents if it was measured."
         f" † marks a measured difference from HiAGM-GCN, in either direction, with p < {DAGGER_P}"
         " in a paired bootstrap over seeds and documents, after Holm's correction for every pair of"
         " the measured rows and both scores. The SVM does not vary with the seed,"
@@ -77,8 +79,10 @@ def table2(multi: Findings) -> ReportTable:
 
 
 def _approach(spec: Mapping[str, Any]) -> str:
+    if (head := spec["options"].get("head")) not in (None, *LOCAL_HEADS, *GLOBAL_HEADS):
+        return BLANK
     top_down = spec["options"].get("linear", {}).get("top_down")
-    by_steps = spec["options"].get("head") in ("hidec", "conditional")
+    by_steps = head in LOCAL_HEADS
     return "local" if spec["kind"] == "per-parent" or by_steps or top_down else "global"
 
 

@@ -46,6 +46,8 @@ sources:
   rcv1_tokens_test_pt3: null
   rakuten: data/own/rdc-catalog-train.tsv
   rakuten_test: data/own/rdc-catalog-gold.tsv  # used if it is there
+  mwpd: null
+  mwpd_test: null
 
 analysis:
   resamples: 2000  # of the bootstrap
@@ -176,7 +178,7 @@ profiles:
   full:
     extends: quick
     reports: reports/full
-    corpora: {multi: hpo, single: wos, titles: hpo-titles}
+    corpora: {multi: hpo, single: wos, titles: mwpd-titles}
     text: {min_count: 3, width: 128}
     words: {dropout: about 0.2}
     encoders:
@@ -253,11 +255,14 @@ profiles:
           train: {epochs: 224}
           tuning: {epochs: 28}
         sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5, train: {epochs: 28}}
-      titles:
-        bilstm: {train: {learning_rate: about 4, epochs: 40, encoder_rate_ratio: about 1}, tuning: {epochs: 20}}
+      titles:  # every row has the same, smaller, search
+        svm: {tuning: &search {trials: 5, finalists: 2}}
+        bilstm:
+          train: {learning_rate: about 4, epochs: 40, encoder_rate_ratio: about 1}
+          tuning: {<<: *search, epochs: 20}
         bilstm-extension: {text: {lemmas: wordnet}}
-        sru-hidec: {train: {learning_rate: about 0.002, epochs: 10}}
-        hidec-plus: {<<: *hidec-plus, train: {epochs: 12, adversarial: 0.03}}
+        sru-hidec: {train: {learning_rate: about 0.002, epochs: 10}, tuning: *search}
+        hidec-plus: {<<: *hidec-plus, train: {epochs: 12, adversarial: 0.03}, tuning: {<<: *search, epochs: 12}}
 
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:

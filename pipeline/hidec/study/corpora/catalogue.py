@@ -12,11 +12,15 @@ from hidec.core.settings import check_choice
 from hidec.core.split import Protocol
 from hidec.io.fetch import Source, is_left_out
 from hidec.io.formats import format_of
-from hidec.study.corpora import hpo, own, rakuten, rcv1, wos
+from hidec.study.corpora import hpo, mwpd, own, rakuten, rcv1, wos
 
 _LYRL_MIRRORS = (
     "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/",
     "http://jmlr.csail.mit.edu/papers/volume5/lewis04a/",
+)
+_MWPD_FOLDER = (
+    "https://raw.githubusercontent.com/ir-ischool-uos/mwpd"
+    "/9e4c63e0ac08b9491cdd91feb6ed14e19bc266cb/data"
 )
 _TOKEN_FILES = {
     f"rcv1_tokens_{part}": f"a12-token-files/lyrl2004_tokens_{part}.dat.gz"
@@ -27,6 +31,10 @@ _TOKEN_FILES = {
 def _lyrl(key: str, path: str, *preferred: str) -> Source:
     addresses = (*preferred, *(mirror + path for mirror in _LYRL_MIRRORS))
     return Source(Path(path).name, f"sources.{key}", addresses)
+
+
+def _mwpd(key: str, file: str, checksum: str) -> Source:
+    return Source(file, f"sources.{key}", (f"{_MWPD_FOLDER}/{file}#sha256={checksum}",))
 
 
 def _shipped(package: str, path: str) -> Path | None:
@@ -75,6 +83,16 @@ SOURCES = {
         " data/own/. Without it, leave that paper out: -S 'parts=[experiment,multi,single]'.",
     ),
     "rakuten_test": Source("rdc-catalog-gold.tsv", "sources.rakuten_test", optional=True),
+    "mwpd": _mwpd(
+        "mwpd",
+        "task2_train_val_with_labels.zip",
+        "578ac9e701592d7ae96d8e647c718656344fc2ac4d3ba41d6255415dcd60d270",
+    ),
+    "mwpd_test": _mwpd(
+        "mwpd_test",
+        "task2_testset_with_labels.zip",
+        "540dbca912f6c5823d64e59a6854c0cce7adec622b45531a94ca4ec1dcfd34b8",
+    ),
 }
 
 
@@ -98,6 +116,9 @@ def _named(*keys: str) -> dict[str, Source]:
 _HPO = "Derived from the Human Phenotype Ontology (HPO Consortium), release 2025-01-16."
 _WOS = "Web of Science abstracts (Kowsari et al., 2017; CC BY 4.0)."
 _RCV1 = "Reuters stories, labelled by Reuters' editors (Lewis et al., 2004)."
+_MWPD = (
+    "Product offers of the MWPD 2020 challenge, labelled by its organisers (Zhang et al., 2020)."
+)
 _RCV1_PROTOCOL = Protocol(group_duplicates=False, round_down=True)
 _RCV1_LABELS = "rcv1_hierarchy", "rcv1_topics"
 
@@ -125,6 +146,16 @@ CORPORA = {
         _named("rakuten", "rakuten_test"),
         "Product titles from Rakuten, for the SIGIR 2018 eCom Data Challenge.",
         Protocol(group_duplicates=False),
+    ),
+    "mwpd": CorpusEntry(
+        mwpd.load,
+        _named("mwpd", "mwpd_test"),
+        f"{_MWPD} Each text is an offer's name and description.",
+    ),
+    "mwpd-titles": CorpusEntry(
+        partial(mwpd.load, fields=("Name",)),
+        _named("mwpd", "mwpd_test"),
+        f"{_MWPD} Each text is an offer's name alone.",
     ),
 }
 

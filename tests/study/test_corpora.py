@@ -1,17 +1,24 @@
-"""The loaders of the named corpora."""
+"""The loaders of the named corpora, and the benchmarks that they declare."""
 
+import json
 import tarfile
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 import archives
 from hidec.core.corpus import SPLITS, Corpus
 from hidec.core.errors import DataError
 from hidec.core.split import SplitSettings, split
+from hidec.core.taxonomy import Taxonomy
 from hidec.core.texts import Texts
+from hidec.evaluation.significance import RESAMPLED, document_weights
+from hidec.study.analysis.benchmark import METRICS, own_replicates, weighted_level_f1
 from hidec.study.corpora import catalogue, rcv1, wos
+from projects import SMOKE
 from samples import SHOP
 
 PAPER_SPLIT = SplitSettings(test=0.2, val=0.1, seed=0)
@@ -169,3 +176,107 @@ def test_reading_an_archive_writes_nothing(tmp_path, label_files, monkeypatch):
     before = set(tmp_path.rglob("*"))
     assert len(rcv1.load(*label_files, source)) == len(LABELS)
     assert set(tmp_path.rglob("*")) == before
+
+
+GPC = {
+    "kettle": ("10_Home", "11_Kitchen", "111_Kettles"),
+    "toaster": ("10_Home", "11_Kitchen", "112_Toasters"),
+    "lamp": ("10_Home", "12_Lighting", "121_Lamps"),
+    "torch": ("20_Camping", "21_Equipment", "121_Lamps"),  # MWPD has one class with two parents
+    "tent": ("20_Camping", "21_Equipment", "211_Tents"),
+}
+
+
+def offers(numbers):
+    """Invented rows in MWPD's layout. Every seventh has the name of another class."""
+    things, rows = list(GPC), []
+    for number in numbers:
+        name = things[(number + (number % 7 == 0)) % len(things)]
+        row = {"ID": str(number), "Name": f"Acme {name}", "Description": f"Item {number}"}
+        row |= {"CategoryText": "Sale", "URL": "http://shop.example"}
+        path = GPC[things[number % len(things)]]
+        rows.append(json.dumps(row | {f"lvl{n}": label for n, label in enumerate(path, 1)}))
+    return "\n".join(rows) + "\n"
+
+
+@pytest.fixture
+def mwpd_files(tmp_path):
+    training = {"train.json": offers(range(60)), "validation.json": offers(range(60, 80))}
+    test = {"task2_testset_with_labels.json": offers(range(80, 110))}
+    return {
+        "mwpd": write(tmp_path / "training.zip", archives.zip_of(training)),
+        "mwpd_test": write(tmp_path / "test.zip", archives.zip_of(test)),
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("mwpd", "Acme toaster\nItem 1"), ("mwpd-titles", "Acme toaster")]
+)
+def test_mwpd_keeps_the_challenges_split(mwpd_files, name, text):
+    entry = catalogue.entry(name)
+    corpus = entry.load(*(mwpd_files[key] for key in entry.sources))
+    corpus = split(corpus, PAPER_SPLIT, entry.protocol)
+    assert corpus.split.tolist() == ["train"] * 60 + ["val"] * 20 + ["test"] * 30
+    assert corpus.ids.to_pylist() == [str(number) for number in range(110)]
+    assert list(corpus.texts)[1] == text
+    assert corpus.taxonomy.paths_of(corpus.labels)[1] == ["10_Home > 11_Kitchen > 112_Toasters"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [None, "", "not JSON", "[1]", '{"ID": "1", "Name": "Acme", "Description": ""}'],
+    ids=["another zip", "no rows", "not JSON", "no object", "no labels"],
+)
+def test_a_wrong_mwpd_file_is_named(mwpd_files, rows):
+    members = {"other.txt": ""} if rows is None else {"task2_testset_with_labels.json": rows}
+    write(mwpd_files["mwpd_test"], archives.zip_of(members))
+    with pytest.raises(DataError, match=r"test\.zip is damaged.*task2_testset_with_labels"):
+        catalogue.entry("mwpd").load(*mwpd_files.values())
+
+
+def test_every_benchmark_names_a_metric_that_has_replicates():
+    declared = {x.benchmark.metric for x in catalogue.CORPORA.values() if x.benchmark}
+    assert declared <= {*METRICS, *RESAMPLED}
+
+
+def challenge_score(gold, predicted, weights=None):
+    """As MWPD's scorer computes it, from paths of three names."""
+    levels = zip(zip(*gold, strict=True), zip(*predicted, strict=True), strict=True)
+    return np.mean([f1_score(*x, average="weighted", sample_weight=weights) for x in levels])
+
+
+def test_weighted_level_f1_and_its_replicates_are_the_challenges():
+    paths, rng = list(GPC.values()), np.random.default_rng(0)
+    tree = Taxonomy.from_paths(paths)
+    gold = [paths[n] for n in rng.choice(4, 50, p=[0.5, 0.1, 0.2, 0.2])]  # it has no tent
+    answers = [paths[n][:depth] for n, depth in rng.integers([0, 1], [5, 4], (50, 2))]
+    labels, predicted = (
+        tree.sets_of_nodes([[tree.node_index[path]] for path in side]) for side in (gold, answers)
+    )
+    test = Corpus.of(tree, range(50), Texts.of([""] * 50), labels)
+    padded = [(*path, "none", "none")[:3] for path in answers]
+    score = weighted_level_f1(test, predicted, np.ones((1, 50)))
+    assert score == pytest.approx([challenge_score(gold, padded)])
+    (weights,) = document_weights(50, 4)
+    found = own_replicates(["weighted_level_f1"], test, [predicted], 4, "row")
+    expected = [challenge_score(gold, padded, counts) for counts in weights]
+    assert found["weighted_level_f1"] == pytest.approx(expected)
+
+
+@pytest.mark.slow
+def test_an_experiment_on_mwpd_stands_beside_the_published_scores(project, mwpd_files):
+    sources = {f"sources.{key}": str(path) for key, path in mwpd_files.items()}
+    changes = {"dataset": "mwpd", "model": "linear", "profiles.smoke.reference": False}
+    project.configure(SMOKE | sources | changes)
+    project.run("dvc repro")
+    saved = project.root / "data/results/experiment/experiment/seed-1/predictions.jsonl.gz"
+    rows = pd.read_json(saved, lines=True)
+    gold, answers = ([path.split(" > ") for (path,) in x] for x in (rows.labels, rows.predicted))
+    metrics = json.loads(project.read("reports/metrics.json"))
+    low, score, high = (metrics[f"test_weighted_level_f1{end}"] for end in ("_low", "", "_high"))
+    assert low < score < high
+    assert score == pytest.approx(challenge_score(gold, answers), abs=1e-4)
+    assert metrics["best_published_weighted_level_f1"] == 0.8862
+    page = project.read("reports/README.md")
+    assert f"| measured on mwpd | 1 | {score:.4f} | {low:.4f} | {high:.4f} |" in page
+    assert "| quoted | – | 0.8862 |" in page

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hidec.core.corpus import Corpus
 from hidec.core.layout import Layout
@@ -12,7 +13,7 @@ from hidec.core.settings import check_choice
 from hidec.core.split import Protocol
 from hidec.io.fetch import Source, is_left_out
 from hidec.io.formats import format_of
-from hidec.study.corpora import hpo, mwpd, own, rakuten, rcv1, wos
+from hidec.study.corpora import benchmarks, hpo, mwpd, own, rakuten, rcv1, wos
 
 _LYRL_MIRRORS = (
     "http://www.ai.mit.edu/projects/jmlr/papers/volume5/lewis04a/",
@@ -99,10 +100,16 @@ SOURCES = {
 @dataclass(frozen=True)
 class CorpusEntry:
     load: Callable[..., Corpus]
-    """Takes the path of each source, in order."""
+    """Takes the path of each source, in order. Rows that it gives a split keep that split."""
     sources: Mapping[str, Source]
     credit: str
     protocol: Protocol = field(default_factory=Protocol)
+    benchmark: benchmarks.Benchmark | None = None
+
+    def about(self) -> dict[str, Any]:
+        """What the stages after `clean` need to know of the corpus."""
+        about = {"credit": self.credit, "protocol": self.protocol.model_dump()}
+        return about | ({"benchmark": self.benchmark.model_dump()} if self.benchmark else {})
 
     def files(self, locations: Mapping[str, str | None]) -> list[tuple[Source, str | None]]:
         files = [(source, locations.get(key)) for key, source in self.sources.items()]
@@ -151,11 +158,13 @@ CORPORA = {
         mwpd.load,
         _named("mwpd", "mwpd_test"),
         f"{_MWPD} Each text is an offer's name and description.",
+        benchmark=benchmarks.MWPD,
     ),
     "mwpd-titles": CorpusEntry(
         partial(mwpd.load, fields=("Name",)),
         _named("mwpd", "mwpd_test"),
         f"{_MWPD} Each text is an offer's name alone.",
+        benchmark=benchmarks.MWPD,
     ),
 }
 

@@ -60,7 +60,6 @@ report:
   match_margin: 0.01  # "matches" means no more than this much F1 behind
   credits:  # the source that the report gives for a table in data/own/
     wos-6k: A sample of 6,017 abstracts from WOS-46985 (Kowsari et al., 2017; CC BY 4.0).
-    flipkart: Titles of Flipkart products (PromptCloud, CC BY-SA 4.0).
 
 # Tuning starts from a value such as `about 0.01`, and never changes a plain number.
 profiles:

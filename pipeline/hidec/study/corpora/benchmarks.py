@@ -31,5 +31,5 @@ MWPD = Benchmark(
     note="Weighted F1 is the mean over the three levels of the classes' F1, each weighted by its"
     " gold rows. The quoted scores are the challenge's first round, from"
     " https://ir-ischool-uos.github.io/mwpd/; the second did not improve on the best. Its teams"
-    " were given each offer's name, description, shop category and address.",
+    " had every field of an offer, and the winner's code reads its name and description.",
 )

@@ -44,7 +44,7 @@ def own_replicates(
     metrics: Sequence[str], test: Corpus, runs: Sequence[NodeSets], resamples: int, model: str
 ) -> dict[str, Floats]:
     """As `significance.replicates`, and on the same resamples."""
-    found = {}
+    found: dict[str, Floats] = {}
     for name in metrics:
         blocks = [
             np.column_stack([METRICS[name](test, predicted, weights) for predicted in runs])

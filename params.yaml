@@ -125,11 +125,11 @@ profiles:
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: about 1.0, min_documents: about 2, short_text: 60}
     stack:
-      base_scorers: &scorers [svm, position-weighted-svm, supervised-term-weights, keyword-rules, label-name-match]
+      base_scorers: null  # as for `hidec train`; or a list, such as [svm, keyword-rules]
       c: about 1.0
       folds: 5
       shortlist: 16
-      macro_weight: 0.05
+      macro_weight: null
     reference: true
     tuning:
       trials: 8
@@ -254,7 +254,7 @@ profiles:
           train: {epochs: 224}
           tuning: {epochs: 28}
         sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5, train: {epochs: 28}}
-      titles:  # every row has the same, smaller, search
+      titles:  # the rows that are tuned all have the same, smaller, search
         svm: {tuning: &search {trials: 5, finalists: 2}}
         bilstm:
           train: {learning_rate: about 4, epochs: 40, encoder_rate_ratio: about 1}
@@ -262,6 +262,7 @@ profiles:
         bilstm-extension: {text: {lemmas: wordnet}}
         sru-hidec: {train: {learning_rate: about 0.002, epochs: 10}, tuning: *search}
         hidec-plus: {<<: *hidec-plus, train: {epochs: 12, adversarial: 0.03}, tuning: {<<: *search, epochs: 12}}
+        default: {title: hidec's default classifier, table: controls, model: stack, tuning: {trials: 0}}
 
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:
@@ -323,7 +324,7 @@ profiles:
       threads: 4
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
-    stack: {base_scorers: *scorers, c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
+    stack: {base_scorers: null, c: 1.0, folds: 5, shortlist: 16, macro_weight: null}
     # The baselines have their own published settings.
     tables:
       seeds: [1, 2, 3, 4, 5]

@@ -1,7 +1,6 @@
 """The metrics that only a corpus's own benchmark asks for."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from hidec.core.corpus import Corpus
 from hidec.core.taxonomy import Floats, NodeSets, incidence
 from hidec.evaluation.metrics import Outcomes, PathClasses
 from hidec.evaluation.significance import document_weights, over_seeds
+from hidec.study.stages import Part
 
 
 def weighted_level_f1(test: Corpus, predicted: NodeSets, weights: Floats) -> Floats:
@@ -30,9 +30,10 @@ METRICS: dict[str, Callable[[Corpus, NodeSets, Floats], Floats]] = {
 """Each gives a score for each row of the weights, which says how often each document counts."""
 
 
-def own_metrics(about: Mapping[str, Any]) -> list[str]:
-    """Those that this corpus declares, and that the evaluate stage does not measure."""
-    return [name for name in METRICS if name == about.get("benchmark", {}).get("metric")]
+def own_metrics(part: Part) -> list[str]:
+    """Those that the part's corpus declares, and that the evaluate stage does not measure."""
+    benchmark = part.read("clean", "about").get("benchmark", {})
+    return [name for name in METRICS if name == benchmark.get("metric")]
 
 
 def own_scores(metrics: Sequence[str], test: Corpus, predicted: NodeSets) -> dict[str, float]:

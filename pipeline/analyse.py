@@ -19,6 +19,7 @@ from hidec.neural.model import NeuralModel
 from hidec.neural.network import NeuralOptions
 from hidec.neural.seeding import repeatable
 from hidec.study.analysis.attention import attention_of, choose_document, shared_attention
+from hidec.study.analysis.benchmark import own_metrics, own_replicates, own_scores
 from hidec.study.analysis.class_sizes import by_path
 from hidec.study.analysis.class_space import class_space
 from hidec.study.analysis.cost import CostComparison, class_counts
@@ -49,7 +50,7 @@ def main(part: Part) -> None:
         "waiting": {row: results(runs, splits["test"], settings) for row, runs in waiting.items()},
     }
     for row, own in planned_predictions(part).items():
-        found["rows"][row] = scored(row, own, splits["test"], settings)
+        found["rows"][row] = scored(row, own, splits["test"], settings, own_metrics(part))
     if part.name == "multi" and rows.keys() >= set(COMPARED):
         found |= costs_and_figures(rows, rows[HIDEC][0].split("test"), settings)
     if part.name == "titles" and "bilstm" in rows:
@@ -66,23 +67,25 @@ def results(runs: list[Run], test: Corpus, settings: AnalysisSettings) -> dict[s
         "tuning": part.read("tune", "tuning")[row],
         "runs": [score | records[run.name] for run, score in zip(runs, scores, strict=True)],
     }
-    answers = list(map(decoded, runs))
+    answers, metrics = list(map(decoded, runs)), own_metrics(part)
+    for sets, own in zip(answers, found["runs"], strict=True):
+        own["test"] |= own_scores(metrics, test, sets)
     if not runs[0].plan.all_seeds:
-        return found | {"replicates": bootstrap(row, answers, test, settings.resamples)}
+        return found | {"replicates": bootstrap(row, answers, test, settings.resamples, metrics)}
     for sets, own in zip(answers, found["runs"], strict=True):  # the report pools them later
-        own["replicates"] = bootstrap(row, [sets], test, settings.resamples)
+        own["replicates"] = bootstrap(row, [sets], test, settings.resamples, metrics)
     return found
 
 
 def scored(
-    row: str, plan: PredictionsRow, test: Corpus, settings: AnalysisSettings
+    row: str, plan: PredictionsRow, test: Corpus, settings: AnalysisSettings, metrics: list[str]
 ) -> dict[str, Any]:
     """The findings of another system's row. They lack all that only a model can tell: its cost,
     its curve, its validation scores and the measures that need probabilities."""
     tree, ids, files = test.taxonomy, test.ids.to_pylist(), plan.files()
     answers, runs = [Predictions.read(path).by_id(ids).sets(tree) for path in files.values()], []
     for seed, sets in zip(files, answers, strict=True):
-        scores = all_scores(tree, test.labels, sets)
+        scores = all_scores(tree, test.labels, sets) | own_scores(metrics, test, sets)
         scores["hierarchical_f1"] = hierarchical_f1(*map(tree.label_sets, (test.labels, sets)))
         runs.append({"seed": seed, "test": scores, "val": {}, "curve": [], "used_gpu": False})
     digests = {f"seed-{seed}": file_sha256(path) for seed, path in files.items()}
@@ -92,7 +95,7 @@ def scored(
         "seeds": list(files),
         "tuning": None,
         "runs": runs,
-        "replicates": bootstrap(row, answers, test, settings.resamples),
+        "replicates": bootstrap(row, answers, test, settings.resamples, metrics),
     }
 
 
@@ -122,11 +125,12 @@ def decoded(run: Run) -> NodeSets:
 
 
 def bootstrap(
-    row: str, answers: list[NodeSets], test: Corpus, resamples: int
+    row: str, answers: list[NodeSets], test: Corpus, resamples: int, metrics: list[str]
 ) -> dict[str, list[float]]:
     """`answers` has one entry for each seed."""
     outcomes = [Outcomes.of(test.taxonomy, test.labels, sets) for sets in answers]
     scores = replicates(outcomes, resamples, row)
+    scores |= own_replicates(metrics, test, answers, resamples, row)
     return {name: values.round(DIGITS).tolist() for name, values in scores.items()}
 
 

@@ -20,8 +20,7 @@ def main(part: Part) -> None:
         raise DataError(f"Table 3 needs two levels; {plan.name} has one")
     with new_folder(part.folder("clean")) as out:
         corpus.save(out, "corpus")
-        about = {"name": plan.name, "credit": entry.credit, "protocol": entry.protocol.model_dump()}
-        write_json(out / "about.json", about)
+        write_json(out / "about.json", {"name": plan.name, **entry.about()})
     log.info(
         f"{plan.name}: {len(corpus):,} documents, {len(tree.labels):,} labels, {tree.depth} levels"
     )

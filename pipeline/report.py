@@ -15,6 +15,7 @@ from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.rows import CONTROLS, HIDEC, ROWS
 from hidec.study.report import archive, bilstm, figures, own_tables, page, summary, tables
 from hidec.study.report.attention_figure import attention_figure
+from hidec.study.report.benchmark import benchmark_tables
 from hidec.study.report.findings import Findings
 from hidec.study.report.html_page import html
 from hidec.study.stages import PLAN, REPORTS, Part, run_stage
@@ -69,6 +70,7 @@ def write_tables(parts: dict[str, Findings], folder: Path) -> dict[str, ReportTa
         "measures": own_tables.measures({x: parts[x] for x in ROWS if x in parts}),
         "tuning": own_tables.tuning(parts),
         "later-work": own_tables.later_work(),
+        **benchmark_tables(parts),
     }
     for name, part, build in (
         ("table2", "multi", tables.table2),

@@ -4,7 +4,7 @@ Every model is scored on the same resamples of the documents, so the difference 
 replicates is a replicate of their difference. Seeds are drawn anew for each model.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -36,21 +36,27 @@ def over_seeds(scores: Mapping[str, Floats], model: str) -> dict[str, Floats]:
     return {name: np.take_along_axis(x, draws, axis=1).mean(axis=1) for name, x in scores.items()}
 
 
-def _on_resampled_documents(runs: Sequence[Outcomes], resamples: int) -> dict[str, Floats]:
-    """Resamples by seeds."""
-    size, answers = runs[0].gold.shape[0], [PathClasses(run) for run in runs]
+def document_weights(size: int, resamples: int) -> Iterator[Floats]:
+    """How often each resample holds each document, for as many resamples at a time as fit."""
     rng, step = np.random.default_rng(0), max(1, _WEIGHTS_AT_ONCE // size)
-    scores: dict[str, Floats] = {name: np.empty((resamples, len(runs))) for name in RESAMPLED}
     for start in range(0, resamples, step):
         draws = (rng.integers(size, size=size) for _ in range(min(step, resamples - start)))
         # Column-major, as a product with a sparse matrix wants it.
-        weights = np.array([np.bincount(d, minlength=size) for d in draws], np.float32, order="F")
+        yield np.array([np.bincount(d, minlength=size) for d in draws], np.float32, order="F")
+
+
+def _on_resampled_documents(runs: Sequence[Outcomes], resamples: int) -> dict[str, Floats]:
+    """Resamples by seeds."""
+    start, answers = 0, [PathClasses(run) for run in runs]
+    scores: dict[str, Floats] = {name: np.empty((resamples, len(runs))) for name in RESAMPLED}
+    for weights in document_weights(runs[0].gold.shape[0], resamples):
         for seed, run in enumerate(runs):
             hits, gold, predicted = (weights @ x for x in (run.hits, run.gold, run.predicted))
             micro, macro = micro_macro(2 * hits.astype(float), gold.astype(float) + predicted)
             found = {"micro_f1": micro, "macro_f1": macro, **answers[seed].scores(weights)}
             for name in RESAMPLED:
-                scores[name][start : start + step, seed] = found[name]
+                scores[name][start : start + len(weights), seed] = found[name]
+        start += len(weights)
     return scores
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hidec.core.curve import best_epoch
 from hidec.study.plan.rows import HIDEC
+from hidec.study.report.benchmark import benchmark_metrics
 from hidec.study.report.findings import Findings
 
 CURVE_COLUMNS = ["epoch", "loss", "val_micro_f1", "val_macro_f1"]
@@ -27,7 +28,7 @@ def experiment_model(experiment: Findings) -> dict[str, Any]:
 
 def metrics(experiment: Findings) -> dict[str, Any]:
     """The experiment's mean scores over seeds, and which model it is."""
-    result = {}
+    result = benchmark_metrics(experiment)
     for side in ("val", "test"):
         for score in SCORES:
             result[f"{side}_{score}"] = experiment.mean("experiment", score, side)

@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
-from hidec.models.stack.prior import Prior, log_softmax
+from hidec.models.stack.prior import Prior
+from hidec.models.stack.vectors import log_softmax
 
 MOST_SCORES = 250_000
 MOST_LABELS = 500
@@ -75,12 +76,12 @@ class LabelSpace:
         endings = taxonomy.endings(sets).sum(axis=0)
         return cls(taxonomy, multi_label, endings, size)
 
-    def with_prior(self, prior: Prior) -> Self:
+    def with_open_ends(self) -> Self:
         """A prior needs no rows to find a label, so a path may end anywhere until the rows show
         that paths go on to the leaves."""
         paths, inner = self.endings.sum(), self.endings[self.inner].sum()
         go_on = paths >= ENOUGH_PATHS and inner < LEAST_INNER * paths
-        return replace(self, prior=prior, stops="seen" if go_on else "any")
+        return replace(self, stops="seen" if go_on else "any")
 
     def constants(self) -> dict[str, Any]:
         """The fields after `endings`, as JSON."""
@@ -96,6 +97,16 @@ class LabelSpace:
     def batch_size(self) -> int:
         """A batch's scores are dense, so the more labels there are, the fewer texts it has."""
         return min(256, 1 + MOST_SCORES // len(self.endings))
+
+    @property
+    def coverage(self) -> float:
+        """The chance that more than the name is known of a new text's label: a row, a description
+        or a synonym. Good-Turing's estimate suits random rows, and the share of the leaves suits
+        rows that were chosen to differ."""
+        tree = self.taxonomy
+        is_known = (self.endings > 0) | [label.id in tree.glosses for label in tree.labels]
+        good_turing = self.endings[self.endings > 1].sum() / max(self.endings.sum(), 1)
+        return float(max(good_turing, np.delete(is_known, self.inner).mean()))
 
     @cached_property
     def inner(self) -> Ints:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hidec.core import batches
 from hidec.core.progress import Report
 from hidec.core.taxonomy import Floats, Taxonomy, incidence
 from hidec.core.texts import Texts
@@ -16,6 +17,8 @@ from hidec.models.sentences.encoder import SentenceEncoder
 SHRINKAGE = 10
 """A centre is the mean of the vectors and of so many zeros, so that a few move it little."""
 MOST_UNLABELLED = 10_000
+TEMPERATURE = 1 / 30
+"""The temperature at which an unlabelled text is shared among the labels nearest to it."""
 FOLDER = "encoder"
 
 
@@ -46,6 +49,7 @@ class Embedded(NamedTuple):
     rows: Floats
     labels: Floats
     unlabelled: Floats
+    """Unlike the rows, these are not centred."""
 
     @classmethod
     def none(cls, rows: int) -> Self:
@@ -62,8 +66,13 @@ class Embedded(NamedTuple):
         of_phrases, of_texts = np.split(found, [len(phrases)])
         owned = incidence(owners, range(len(owners)), (len(tree.labels), len(owners)))
         labels, centre = unit(owned @ of_phrases), _centre(of_texts)
-        own, others = np.split(unit(of_texts - centre), [len(rows)])
-        return cls(Embedder(encoder, centre), own, unit(labels - _centre(labels)), others)
+        own, others = np.split(of_texts, [len(rows)])
+        labels = unit(labels - _centre(labels))
+        return cls(Embedder(encoder, centre), unit(own - centre), labels, others)
+
+    def centred(self, vectors: Floats) -> Floats:
+        assert self.embedder
+        return unit(vectors - self.embedder.centre)
 
 
 def _phrases(tree: Taxonomy) -> Iterable[tuple[int, str]]:
@@ -77,6 +86,22 @@ def _phrases(tree: Taxonomy) -> Iterable[tuple[int, str]]:
 
 def _centre(vectors: Floats) -> Floats:
     return vectors.sum(axis=0) / (len(vectors) + SHRINKAGE)
+
+
+def soft_assignment(texts: Floats, labels: Floats) -> tuple[Floats, Floats]:
+    """Share each text among the labels nearest to it. Gives each label's number of texts, and the
+    sum of their vectors."""
+    counts, sums = np.zeros(len(labels), np.float32), np.zeros_like(labels)
+    for rows in batches.chunks(np.arange(len(texts)), 1024):
+        shares = np.exp(log_softmax(texts[rows] @ labels.T / TEMPERATURE))
+        counts += shares.sum(axis=0)
+        sums += shares.T @ texts[rows]
+    return counts, sums
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
 def unit(vectors: Floats) -> Floats:

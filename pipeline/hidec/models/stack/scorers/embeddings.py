@@ -7,16 +7,14 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
 
-from hidec.core import batches
 from hidec.core.groups import ranks_within
 from hidec.core.taxonomy import Floats, Ints, incidence
 from hidec.models.stack.inputs import Inputs
-from hidec.models.stack.prior import log_softmax
 from hidec.models.stack.scorers.base import BaseScorer, TrainingSet, scaled_rows
-from hidec.models.stack.vectors import unit
+from hidec.models.stack.vectors import log_softmax, soft_assignment, unit
 
-ROUNDS, TEMPERATURE = 2, 1 / 30
-"""Of the soft k-means that moves each label towards the unlabelled texts nearest to it."""
+ROUNDS = 2
+"""The rounds of the soft k-means that moves each label towards its nearest unlabelled texts."""
 UNLABELLED_ROWS = 2
 """All of a label's unlabelled texts together count for at most so many labelled ones."""
 VOTE_TEMPERATURE = 0.05
@@ -50,14 +48,10 @@ class Centroid(BaseScorer):
     @classmethod
     def fit(cls, data: TrainingSet) -> Self:
         sums = data.vectors.labels + data.endings.T @ data.vectors.rows
-        centroids, pool = unit(sums), data.vectors.unlabelled
+        centroids, pool = unit(sums), data.vectors.centred(data.vectors.unlabelled)
         for _ in range(ROUNDS if len(pool) else 0):
-            pull, mass = np.zeros_like(sums), np.zeros((len(sums), 1), np.float32)
-            for rows in batches.chunks(np.arange(len(pool)), 1024):
-                shares = np.exp(log_softmax(pool[rows] @ centroids.T / TEMPERATURE))
-                pull += shares.T @ pool[rows]
-                mass += shares.sum(axis=0)[:, None]
-            centroids = unit(sums + pull * UNLABELLED_ROWS / (mass + UNLABELLED_ROWS))
+            counts, pull = soft_assignment(pool, centroids)
+            centroids = unit(sums + pull * UNLABELLED_ROWS / (counts[:, None] + UNLABELLED_ROWS))
         return cls(centroids)
 
     def score(self, inputs: Inputs) -> list[Floats]:

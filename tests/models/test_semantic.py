@@ -46,10 +46,24 @@ def test_the_taxonomy_alone_finds_texts_that_share_no_word_with_it(semantic):
     np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-4)
 
 
-def test_without_rows_there_is_a_warning_and_no_precision(semantic):
+@pytest.mark.parametrize("size", [0, 100])
+def test_there_is_no_confidence_until_rows_support_one(size, semantic, tmp_path):
+    rows = shop_rows(size, False)
+    semantic().fit([x for x, _ in rows], [x for _, x in rows]).save(tmp_path / "model")
+    with pytest.warns(UserWarning, match="gives no confidence"):
+        answers = hidec.Predictor.load(tmp_path / "model").answer(["novel", ""], top_k=2)
+    assert answers[0]["predicted"] == ["books"] and answers[0]["predicted_2"]
+    assert {x[column] for x in answers for column in ("confidence", "confidence_2")} == {None}
+
+
+def test_enough_rows_give_a_confidence(semantic):
+    texts, labels = zip(*shop_rows(400, False), strict=True)
+    model = semantic().fit([f"{x} {n} {n}a {n}b" for n, x in enumerate(texts)], labels)
+    assert model.answer(["books noise1"])["confidence"][0] > 0.5
+
+
+def test_without_rows_there_is_no_precision(semantic):
     model = semantic().fit([], [])
-    with pytest.warns(UserWarning, match="without labelled rows, so it has no calibration"):
-        model.answer(["novel"])
     with pytest.raises(DataError, match="no calibration, which a precision needs"):
         model.answer(["novel"], precision=0.9)
 
@@ -61,6 +75,56 @@ def test_without_rows_there_is_a_warning_and_no_precision(semantic):
 def test_a_description_or_synonym_finds_its_label(column, cell, text, semantic):
     table = f"path,{column}\nG > 1,\nG > 2,{cell}\nH > 3,\nbooks,"
     assert semantic(table, "taxonomy.csv").fit([], []).predict([text]) == [["G > 2"]]
+
+
+CODES = "X\nX > 1\nX > 1 > tools\nX > 1 > X\nX > C++\nX > C#\nY > 1\nY > 1 > Tools"
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        ("X > 1", "X > 1"),
+        ("x/1/TOOLS", "X > 1 > tools"),
+        ('["Y", "1", "Tools"]', "Y > 1 > Tools"),
+        ("y::1", "Y > 1"),
+        ("c++", "X > C++"),
+        ("C#", "X > C#"),
+        ("x", "X"),
+    ],
+)
+def test_a_labels_own_path_or_unique_name_gets_that_label(text, path, semantic, tmp_path):
+    semantic(CODES).fit([], []).save(tmp_path / "model")
+    model, texts = hidec.Predictor.load(tmp_path / "model").model, Texts.of([text])
+    prediction = model.predict(texts)
+    assert model.taxonomy.paths_of(prediction.sets) == [[path]]
+    assert not model.keeps_correction(prediction, texts).any()
+
+
+def test_a_name_that_two_labels_share_is_left_to_the_model(semantic):
+    model = semantic().fit([], [])
+    assert model.predict_proba(["other"])[0, np.isin(model.classes_, ["food", "tools"])].min() > 0
+
+
+def test_the_users_rows_outrank_a_labels_name(semantic):
+    texts, labels = zip(*[("Apple", ["tools > other"])] * 5, *shop_rows(30, False), strict=True)
+    found = semantic().fit(texts, labels).predict(["apple", "food > fruit > apple"])
+    assert found == [["tools > other"], ["food > fruit > apple"]]
+
+
+def test_without_rows_a_part_of_a_name_counts_for_little(semantic):
+    """The encoder knows neither colour nor animal, so only the terms tell these labels apart."""
+    model = semantic("blue whale\nred kite\nbooks").fit([], [])
+    p = model.predict_proba(["a blue thing", "a blue whale"])
+    whale, kite = (list(model.classes_).index(x) for x in ("blue whale", "red kite"))
+    part, whole = np.log(p[:, whale] / p[:, kite])
+    assert abs(part) < 0.3 and whole > 1.5
+
+
+@pytest.mark.parametrize(("text", "label"), [("cox", "apple"), ("hacksaw", "saw")])
+def test_a_tie_goes_to_the_label_that_the_unlabelled_texts_have(text, label, semantic):
+    unlabelled = [text, "novel", "williams", "mallet"] * 20
+    model = semantic("apple\nsaw\nbooks\npear\nhammer").fit([], [], unlabelled=unlabelled)
+    assert model.predict(["braeburn jigsaw"]) == [[label]]
 
 
 def test_unlabelled_texts_pull_a_label_towards_them(semantic):

@@ -1,4 +1,4 @@
-"""`semantic` and `auto` with no, a few and all training rows for each path, on the test rows.
+"""`semantic` and `auto` with a few and with all training rows for each path, on the test rows.
 
 python benchmarks/few_labels/cold_start.py reports/cold-start.csv TABLE...
 """
@@ -14,18 +14,13 @@ SIZES = (1, 3, 10)
 
 
 def measure(trials: Trials) -> Iterator[Result]:
-    cases: list[tuple[str, str, int, list[Row]]] = [
-        ("semantic", "none", 1, []),
-        ("semantic", "unlabelled", 1, []),
-    ]
+    cases: list[tuple[str, str, int, list[Row]]] = []
     for recipe in ("semantic", "auto"):
         cases += [(recipe, str(n), x, trials.for_each_path(n, x)) for n in SIZES for x in DRAWS]
         cases += [(recipe, "all", 1, trials.pool)]
     for recipe, size, draw, rows in cases:
-        model = trials.fit(Training(recipe, draw), rows, size == "unlabelled")
-        yield {"recipe": recipe, "size": size, "draw": draw, "rows": len(rows)} | trials.scores(
-            model
-        )
+        about = {"recipe": recipe, "size": size, "draw": draw, "rows": len(rows)}
+        yield about | trials.scores(trials.fit(Training(recipe, draw), rows))
 
 
 if __name__ == "__main__":

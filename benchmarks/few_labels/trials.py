@@ -14,6 +14,7 @@ from hidec.core.taxonomy import Steps, Taxonomy
 from hidec.evaluation.metrics import all_scores
 from hidec.ingest.rows import Row, corpus_of
 from hidec.ingest.sources import Tables
+from hidec.ingest.taxonomies.files import read_taxonomy
 from hidec.io.files import write_text
 from hidec.models.trained import TrainedModel
 from hidec.train.fit import Training
@@ -32,9 +33,10 @@ class Trials:
     test: Corpus
 
     @classmethod
-    def of(cls, table: Path) -> Self:
-        rows = Tables([table]).read().rows
-        tree = Taxonomy.from_paths(path for row in rows for path in row.paths)
+    def of(cls, table: Path, taxonomy: Path | None = None) -> Self:
+        known = read_taxonomy(taxonomy) if taxonomy else None
+        rows = Tables([table]).read(known=known).rows
+        tree = known or Taxonomy.from_paths(path for row in rows for path in row.paths)
         pool = [replace(row, split="") for row in rows if row.split != "test"]
         test = corpus_of([row for row in rows if row.split == "test"], tree)
         return cls(table.name.partition(".")[0], tree, pool, test)
@@ -67,9 +69,11 @@ class Trials:
 
 
 def run(measure: Callable[[Trials], Iterable[Result]], files: Sequence[str]) -> None:
-    """Measure the tables `files[1:]` into `files[0]`, which keeps other corpora's lines."""
-    out, *tables = map(Path, files)
-    for trials in map(Trials.of, tables):
+    """Measure the tables `files[1:]` into `files[0]`, which keeps other corpora's lines.
+    A table may be followed by `=` and a taxonomy file."""
+    out = Path(files[0])
+    for table in files[1:]:
+        trials = Trials.of(*map(Path, table.split("=")))
         new = pd.DataFrame({"corpus": trials.name} | result for result in measure(trials))
         old = pd.read_csv(out) if out.exists() else new[:0]
         results = pd.concat([old[old.corpus != trials.name], new]).round(4)

@@ -18,8 +18,8 @@ class Fold(NamedTuple):
     rows: Ints
     """Whole groups, which stand for new texts."""
     near_duplicates: Ints
-    """Rows whose near-duplicates are trained on. If new texts are mostly guesswork, only these rows
-    teach the ranker to trust the base scorers where those are sure."""
+    """Held-out rows whose near-duplicates stay in training. If most new texts are hard, only these
+    easy rows teach the ranker to trust a base scorer that is sure."""
 
 
 def folds_of(task: Task, count: int, seed: int) -> Iterator[Fold]:

@@ -18,7 +18,8 @@ MOST_SCORES = 250_000
 MOST_LABELS = 500
 """The most labels that a text may have. The ranker's work and memory grow with them."""
 ENOUGH_PATHS, LEAST_INNER = 25, 0.1
-"""With this many paths, and a smaller share that ends at inner labels, paths go on to leaves."""
+"""If there are this many training paths and less than this share ends at inner labels, an answer
+may no longer end at an inner label that has no rows."""
 
 
 class Shortlist(NamedTuple):
@@ -51,11 +52,11 @@ class LabelSpace:
     size: int
     """The length of a shortlist, unless there are fewer labels."""
     sharpness: float = 5.0
-    """About what turns an SVM's margin into a logit."""
+    """The factor that roughly turns an SVM's margin into a logit."""
     keyword_weight: float = 0.6
     """In the mean score, the joint weight of the scores that are not margins. Margins weigh 1."""
     least_label_size: int = 5
-    """The ranker cannot tell smaller labels apart. Their sizes would give a held-out text away."""
+    """Smaller labels count as this size, as their exact size would leak a held-out row's label."""
     prior: Prior | None = None
     """A stack with sentence embeddings has one."""
     stops: Literal["seen", "any", "none"] = "seen"

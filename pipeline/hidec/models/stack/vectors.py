@@ -15,7 +15,7 @@ from hidec.models.sentences.cache import embed
 from hidec.models.sentences.encoder import SentenceEncoder
 
 SHRINKAGE = 10
-"""A centre is the mean of the vectors and of so many zeros, so that a few move it little."""
+"""A centre is shrunk towards zero as if by this many zero vectors, so a few rows barely move it."""
 MOST_UNLABELLED = 10_000
 TEMPERATURE = 1 / 30
 """The temperature at which an unlabelled text is shared among the labels nearest to it."""
@@ -26,7 +26,7 @@ class Embedder(NamedTuple):
     encoder: SentenceEncoder
     centre: Floats
     uses_cache: bool = False
-    """Prediction leaves nothing on disk unless it is asked to."""
+    """It is off by default, so that prediction writes nothing to disk."""
 
     def vectors(self, texts: Iterable[str]) -> Floats:
         found = embed(self.encoder, texts) if self.uses_cache else self.encoder.encode(texts)
@@ -59,7 +59,7 @@ class Embedded(NamedTuple):
     def of(
         cls, encoder: SentenceEncoder, rows: Texts, tree: Taxonomy, pool: Texts, report: Report
     ) -> Self:
-        # Evenly, and not at random, so that every seed and retraining finds them in the cache.
+        # The sample is evenly spaced, so that every seed and retraining finds it in the cache.
         some = np.linspace(0, len(pool) - 1, min(len(pool), MOST_UNLABELLED)).round().astype(int)
         owners, phrases = zip(*_phrases(tree), strict=True)
         found = embed(encoder, [*phrases, *rows, *pool.take(some)], report)

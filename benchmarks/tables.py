@@ -126,12 +126,22 @@ def costs() -> str:
     )
 
 
+def no_labels() -> str:
+    results = read_csv("no-labels").set_index(["system", "way", "corpus"])
+    scores = results.micro_f1.unstack()[[*CORPORA, "mwpd", "google"]]
+    scores["google, at or below"] = results.at_or_below.xs("google", level="corpus")
+    rows = {
+        "nearest label by cosine": scores.loc["cosine"].max(),
+        "`semantic`": scores.loc["semantic", "names"],
+        "with unlabelled texts": scores.loc["semantic", "unlabelled"],
+    }
+    return markdown(["", *scores], *([title, *map(points, row)] for title, row in rows.items()))
+
+
 def few_labels() -> str:
     cold = read_csv("cold-start").groupby(["recipe", "size", "corpus"]).micro_f1.mean()
     loop = read_csv("labelling-loop").groupby(["choice", "rows", "corpus"]).micro_f1.mean()
     scores = {
-        "none": cold["semantic", "none"],
-        "none, with unlabelled texts": cold["semantic", "unlabelled"],
         "1,000 random": loop["random", 1000],
         "1,500 random": loop["random", 1500],
         "1,000 from `hidec suggest`": loop["suggested", 1000],
@@ -187,6 +197,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "accuracy": accuracy,
     "networks": networks,
     "costs": costs,
+    "no-labels": no_labels,
     "few-labels": few_labels,
     "server": server,
     "network-speed": network_speed,

@@ -22,7 +22,8 @@ def run(folder: Path, text: str | None) -> None:
         return f"{choice.chance:4.0%} {name}"
 
     show(PATH_JOINER.join(paths))
-    show(f"confidence {confidence:.2f}")
+    if confidence is not None:
+        show(f"confidence {confidence:.2f}")
     if is_correction:
         show("This answer is a correction from a later table, and not the model's own finding.")
         return

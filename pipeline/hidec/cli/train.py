@@ -99,8 +99,8 @@ def run(
     log.info(f"wrote {out}: {counted(len(model.taxonomy.labels), 'label')}, {kind} a text")
     if not rows:
         log.warning(
-            "warning: without labelled rows there is no calibration, so confidence is a rough"
-            " guide, and --precision is refused"
+            "warning: without labelled rows there is no calibration, so answers have no"
+            " confidence, and --precision is refused"
         )
     elif model.calibration:
         _show_calibration(model.calibration)
@@ -129,6 +129,8 @@ def _show_calibration(found: Calibration) -> None:
             few = own.rows < FEWEST_ROWS
             right = round(own.exact_match * own.rows) if few else f"{own.exact_match:.1%}"
             log.info(f"exact match: {right} of {rows}")
+    if FEWEST_ROWS <= found.rows < found.least_rows:
+        log.info(f"answers have no confidence until there are {found.least_rows} such rows")
     if found.rows < FEWEST_ROWS:
         log.warning(
             f"warning: {counted(found.rows, 'independent row')} could be held out, too few to tell"

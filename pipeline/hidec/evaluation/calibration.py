@@ -20,6 +20,9 @@ ALPHA = 0.1
 """The chance that a threshold's true precision is below the bound by which it is chosen."""
 FEWEST_ROWS = 25
 """With fewer, the standard error of an accuracy may exceed 0.1."""
+FEWEST_SUGGESTED_ROWS = 300
+"""The same for a model that starts without labels. Its first rows are those that it was unsure of,
+and they do not show how often it is sure and wrong."""
 UNFAMILIAR_SHARE = 0.06
 """Of the held-out answers that a precision keeps whole, this share counts as unfamiliar."""
 FAMILIAR = -1.0
@@ -63,6 +66,8 @@ class Calibration(Settings):
     """For each threshold, that below which a text counts as unfamiliar, if the model can tell."""
     unknown_odds: float = 0.0
     """For a text of usual familiarity, the odds of an unknown category against a right answer."""
+    least_rows: NonNegativeInt = 0
+    """With fewer rows, users are given no confidence."""
     with_duplicate: "Calibration | None" = None
     """The calibration of the texts that have a near-duplicate, which are easier."""
 

@@ -29,6 +29,7 @@ from hidec.models.trained import Summary, TrainedModel
 from hidec.models.upgrade import FORMAT
 
 NEAR_DUPLICATES, CORRECTIONS = "near-duplicates.safetensors", "corrections.json"
+LABEL_NAMES = "label-names.json"
 LONGEST_SWAP = 5
 """Seconds that a reader waits for a folder that is being replaced."""
 _DAMAGE = (
@@ -53,6 +54,8 @@ def write(trained: TrainedModel, draft: Path, folder: Path) -> None:
         (draft / NEAR_DUPLICATES).write_bytes(safetensors.numpy.save(arrays))
     if trained.corrections:
         write_json(draft / CORRECTIONS, trained.corrections, indent=None)
+    if trained.label_names:
+        write_json(draft / LABEL_NAMES, trained.label_names, indent=None)
     files, has_rows = files_in(draft), trained.has_rows
     manifest = {
         "format": FORMAT,
@@ -66,6 +69,7 @@ def write(trained: TrainedModel, draft: Path, folder: Path) -> None:
         "labels_with_rows": None if has_rows is None else np.packbits(has_rows).tobytes().hex(),
         "near_duplicates": NEAR_DUPLICATES if trained.near_duplicates else None,
         "corrections": CORRECTIONS if trained.corrections else None,
+        "label_names": LABEL_NAMES if trained.label_names else None,
         "files": files,
         "checksums": _checksums(draft, files),
     }
@@ -165,6 +169,7 @@ def _read(folder: Path, device: str) -> TrainedModel:
             calibration=summary.calibration,
             near_duplicates=NearDuplicateIndex(**read_part(folder / index)) if index else None,
             corrections=read_part(folder / corrections) if corrections else {},
+            label_names=read_part(folder / names) if (names := manifest["label_names"]) else {},
             layout=Layout.parse(manifest["columns"], "columns"),
             provenance=manifest["provenance"],
             has_rows=summary.has_rows,

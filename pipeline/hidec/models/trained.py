@@ -16,6 +16,7 @@ from hidec.core.texts import Texts
 from hidec.evaluation.calibration import Calibration
 from hidec.models.base import Model
 from hidec.models.corrections import Corrections, corrected, looked_up
+from hidec.models.label_names import LabelNames, named_labels
 
 
 class Summary(NamedTuple):
@@ -36,6 +37,7 @@ class TrainedModel:
     near_duplicates: NearDuplicateIndex | None = None
     """The index of the user's rows that the model learnt from."""
     corrections: Corrections = field(default_factory=dict)
+    label_names: LabelNames = field(default_factory=dict)
     layout: Layout = field(default_factory=Layout)
     """How the training table was read."""
     provenance: dict[str, Any] = field(default_factory=dict)
@@ -53,13 +55,22 @@ class TrainedModel:
         return self.model.multi_label
 
     @property
+    def gives_confidence(self) -> bool:
+        """If not, its probabilities still rank texts and labels, but users get no number."""
+        return not self.calibration or self.calibration.rows >= self.calibration.least_rows
+
+    @property
     def summary(self) -> Summary:
         return Summary(self.taxonomy, self.provenance.get("rows"), self.has_rows, self.calibration)
 
     def batches(self, texts: Texts) -> Iterator[tuple[Ints, Scores]]:
-        """`Model.batches`, with the user's corrections in place of the model's own scores."""
+        """`Model.batches`, but the user's corrections and the labels' own names are looked up."""
         for rows, scores in self.model.batches(texts):
-            yield rows, corrected(scores, looked_up(texts.take(rows), self.corrections))
+            found = looked_up(own := texts.take(rows), self.corrections)
+            if self.label_names:
+                named = named_labels(own, self.label_names)
+                found = [given or label for given, label in zip(found, named, strict=True)]
+            yield rows, corrected(scores, found)
 
     def predict(
         self, texts: Texts, report: Report = silent, with_probabilities: bool = False

@@ -43,6 +43,7 @@ def upgrade_stack_settings(block: Content) -> Content:
 
 
 def _manifest(stored: Content) -> Content:
+    stored = {"label_names": None} | stored  # new during format 10
     if stored["format"] >= FORMAT:
         return stored
     manifest: Content = {"columns": {}, "calibration": None, "checksums": {}}  # new in format 4

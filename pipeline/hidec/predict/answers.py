@@ -61,6 +61,8 @@ class Answerer:
     @property
     def warning(self) -> str | None:
         if self._has_no_rows:
+            if not self.model.gives_confidence:
+                return f"{UNCALIBRATED}, and gives no confidence"
             return f"{UNCALIBRATED}, and its confidence may be far too high"
         if not (calibration := self.model.calibration):
             return "this model has no calibration, so its confidence may be off; train it again"
@@ -71,6 +73,8 @@ class Answerer:
                 f" {self.precision:g} for new texts; at best they show {self.target.bound:.3f}."
                 f" Answers without that support are marked {UNVERIFIED!r}"
             )
+        if not self.model.gives_confidence:
+            return f"the model has {rows}, and gives no confidence below {calibration.least_rows}"
         if calibration.rows < FEWEST_ROWS:
             return (
                 f"the model has {rows}: too few to calibrate its confidence, which may be far off"
@@ -125,6 +129,8 @@ class Answerer:
             for name, values in batch.items():
                 for row, value in zip(rows.tolist(), values, strict=True):
                     columns[name][asked[row]] = value
+        if not self.model.gives_confidence:
+            columns |= {x: [None] * len(texts) for x in columns if x.startswith("confidence")}
         return columns
 
     def _batch(self, scores: Scores, texts: Texts, observe: Observer | None) -> Columns:

@@ -43,7 +43,7 @@ class Step(NamedTuple):
 
 class Explanation(NamedTuple):
     paths: list[str]
-    confidence: float
+    confidence: float | None
     is_correction: bool
     """Whether the user gave this answer. It is looked up, so it has no steps."""
     steps: list[Step]
@@ -56,7 +56,8 @@ def explain(trained: TrainedModel, text: str) -> Explanation:
     is_correction = bool(trained.keeps_correction(prediction, texts)[0])
     steps = [] if is_correction else _steps(trained.model, text, prediction.sets)
     (paths,) = trained.taxonomy.paths_of(prediction.sets)
-    return Explanation(paths, float(prediction.confidence[0]), is_correction, steps)
+    confidence = float(prediction.confidence[0]) if trained.gives_confidence else None
+    return Explanation(paths, confidence, is_correction, steps)
 
 
 def _steps(model: Model, text: str, answer: NodeSets) -> list[Step]:

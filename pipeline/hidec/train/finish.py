@@ -24,19 +24,21 @@ def finish(
     seed: int,
     withheld: Corpus | None = None,
     provenance: Mapping[str, Any] | None = None,
+    least_rows: int = 0,
     **fields: Any,
 ) -> TrainedModel:
     """Calibrate the model, and record where it came from.
 
     withheld: rows that the model has not learnt, though it has learnt their near-duplicates.
     provenance: entries to add to those that every model has.
+    least_rows: the held-out rows that the model needs before it gives a confidence.
     fields: any other fields of the record.
     """
     data = data_key(task.train, task.val)
     origin = {"recipe": None, "seed": int(seed), "version": __version__, "data": data}
     return TrainedModel(
         model,
-        _calibration(model, task, withheld),
+        _calibration(model, task, withheld).model_copy(update={"least_rows": least_rows}),
         provenance={**origin, **(provenance or {})},
         curve=model.curve,
         **fields,

@@ -17,9 +17,11 @@ from hidec.core.progress import Report, silent
 from hidec.core.split import SplitSettings, split, text_key
 from hidec.core.taxonomy import Ints, Taxonomy
 from hidec.core.texts import Texts
+from hidec.evaluation.calibration import FEWEST_SUGGESTED_ROWS
 from hidec.ingest.rows import Row, check_not_all_test, corpus_of, usable
 from hidec.models.base import Model
 from hidec.models.corrections import corrections_of
+from hidec.models.label_names import label_names_of
 from hidec.models.task import Task
 from hidec.models.trained import Summary, TrainedModel
 from hidec.train.finish import finish
@@ -75,14 +77,17 @@ class Training:
         device = choose_device(self.device) if spec.has_network else "cpu"
         model = spec.fit(task, self.seed, device, report, workspace)
         corrected = corpus.take(np.flatnonzero([row.is_correction for row in rows]))
+        leaves_only = spec.flat.get("stack.leaves_only", False)
         return finish(
             model,
             task,
             self.seed,
             division.withheld,
             {"recipe": self.recipe, "rows": summary.rows, **(provenance or {})},
+            least_rows=FEWEST_SUGGESTED_ROWS if spec.has_embeddings else 0,
             near_duplicates=division.index_of_learnt_rows(model),
             corrections=corrections_of(corrected.taxonomy, corrected.texts, corrected.labels),
+            label_names=label_names_of(corpus, leaves_only) if spec.has_embeddings else {},
             layout=layout or Layout(),
             has_rows=summary.has_rows,
         )

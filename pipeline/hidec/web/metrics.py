@@ -48,7 +48,7 @@ class Metrics:
         self.abstentions.inc(job.abstentions)
         for reason in filter(None, job.reviews):
             self.reviews.labels(reason).inc(job.reviews[reason])
-        for confidence in job.drift.confidences:
+        for confidence in job.drift.confidences if job.drift.model.gives_confidence else ():
             self.confidence.observe(confidence)
         for familiarity in job.drift.familiarities:
             self.familiarity.observe(familiarity)

@@ -31,13 +31,14 @@ def fit_parts(settings: StackSettings, task: Task, fitting: FitContext) -> tuple
     chosen = settings.scorers(size)
     space = LabelSpace.of(tree, task.multi_label, task.labels, settings.shortlist)
     if settings.encoder:
-        weights = (w for x in chosen.values() if not x.gives_margins for w in x.prior_weights)
-        space = space.with_prior(Prior.of(size, weights))
+        space = space.with_open_ends()
     if settings.leaves_only:
         if task.multi_label:
             raise SettingsError("stack.leaves_only is for one path a text, and a row has several")
         space = replace(space, stops="none")
     terms, data = examples_of(settings, task, space, fitting.seed, fitting.report)
+    if settings.encoder:
+        space = replace(space, prior=Prior.of(chosen.values(), data.vectors, space.coverage))
     folds = list(folds_of(task, settings.folds, fitting.seed))
 
     def trained_without(held: Ints, done: int) -> dict[str, BaseScorer]:

@@ -36,7 +36,7 @@ def explained(predictor: Predictor, text: str) -> Explanation:
     ]
     return Explanation(
         predicted=found.paths,
-        confidence=_rounded(found.confidence),
+        confidence=found.confidence and _rounded(found.confidence),
         correction=found.is_correction,
         steps=steps,
     )

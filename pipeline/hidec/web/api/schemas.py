@@ -57,8 +57,8 @@ class Answer(Schema):
 
     predicted: list[str]
     """The text's paths, each written as A > B > C."""
-    confidence: float
-    """The probability that the paths are an exact match."""
+    confidence: float | None
+    """The probability that the paths are an exact match, or null if too few rows support one."""
     review: str | None = None
     """With a precision: blank, or why a person should look at the answer. That is one of shortened,
     abstained, unfamiliar, unverified and no text."""
@@ -104,8 +104,8 @@ class Step(Schema):
 class Explanation(Schema):
     predicted: list[str]
     """The text's paths."""
-    confidence: float
-    """The probability that the paths are an exact match."""
+    confidence: float | None
+    """The probability that the paths are an exact match, or null if too few rows support one."""
     correction: bool
     """Whether the answer is a stored correction, and not the model's finding. If so, there
     are no steps."""

@@ -17,8 +17,8 @@ function alternatives(answer) {
   const ranks = Array.from({ length: TOP_K - 1 }, (_, index) => index + 2);
   return ranks
     .map((rank) => [answer[`predicted_${rank}`], answer[`confidence_${rank}`]])
-    .filter(([, p]) => p >= LEAST_CHANCE)
-    .map(([x, p]) => element("li", {}, path(namesOf(x)), chance(p)));
+    .filter(([x, p]) => x && (p === null || p >= LEAST_CHANCE))
+    .map(([x, p]) => element("li", {}, path(namesOf(x)), p === null ? "" : chance(p)));
 }
 
 function step({ parent, choice, runner_up: next, words }) {
@@ -34,7 +34,8 @@ function step({ parent, choice, runner_up: next, words }) {
 function show({ answers: [answer], warning = "" }, { correction, steps }) {
   const paths = answer.predicted.map((x) => element("li", {}, path(namesOf(x))));
   byId("paths").replaceChildren(...paths);
-  byId("confidence").replaceChildren(...(correction ? [CORRECTED] : ["Confidence", chance(answer.confidence)]));
+  const confidence = answer.confidence === null ? [] : ["Confidence", chance(answer.confidence)];
+  byId("confidence").replaceChildren(...(correction ? [CORRECTED] : confidence));
   byId("warning").textContent = warning && !correction ? `Warning: ${warning}.` : "";
   byId("alternatives").replaceChildren(...alternatives(answer));
   byId("steps").replaceChildren(...steps.map(step));

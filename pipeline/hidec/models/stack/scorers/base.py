@@ -110,6 +110,8 @@ class BaseScorer(ABC):
     needs_vectors: ClassVar[bool] = False
     prior_weights: ClassVar[tuple[float, ...]] = (0.0,)
     """The weight in the `Prior` of each of its scores that is not a margin."""
+    full_match_weights: ClassVar[tuple[float, ...]] = ()
+    """Likewise for `Prior.full_match_weights`, if it has any."""
     most_rows: ClassVar[float] = np.inf
     """With so many rows or more, it is left out unless it is asked for."""
 

@@ -35,7 +35,7 @@ class KeywordRules(BaseScorer):
 class LabelNameMatch(BaseScorer):
     """The IDF-weighted share of a label's name that is in the text, by words and by n-grams."""
 
-    prior_weights = (1.0, 2.0)
+    prior_weights, full_match_weights = (1.0, 2.0), (0.0, 2.0)
     words: WeightTable
     ngrams: WeightTable
 

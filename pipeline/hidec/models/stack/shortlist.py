@@ -11,13 +11,15 @@ from scipy.sparse import csr_array
 
 from hidec.core.errors import DataError
 from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
-from hidec.models.stack.prior import Prior, log_softmax
+from hidec.models.stack.prior import Prior
+from hidec.models.stack.vectors import log_softmax
 
 MOST_SCORES = 250_000
 MOST_LABELS = 500
 """The most labels that a text may have. The ranker's work and memory grow with them."""
 ENOUGH_PATHS, LEAST_INNER = 25, 0.1
-"""With this many paths, and a smaller share that ends at inner labels, paths go on to leaves."""
+"""If there are this many training paths and less than this share ends at inner labels, an answer
+may no longer end at an inner label that has no rows."""
 
 
 class Shortlist(NamedTuple):
@@ -50,11 +52,11 @@ class LabelSpace:
     size: int
     """The length of a shortlist, unless there are fewer labels."""
     sharpness: float = 5.0
-    """About what turns an SVM's margin into a logit."""
+    """The factor that roughly turns an SVM's margin into a logit."""
     keyword_weight: float = 0.6
     """In the mean score, the joint weight of the scores that are not margins. Margins weigh 1."""
     least_label_size: int = 5
-    """The ranker cannot tell smaller labels apart. Their sizes would give a held-out text away."""
+    """Smaller labels count as this size, as their exact size would leak a held-out row's label."""
     prior: Prior | None = None
     """A stack with sentence embeddings has one."""
     stops: Literal["seen", "any", "none"] = "seen"
@@ -75,12 +77,12 @@ class LabelSpace:
         endings = taxonomy.endings(sets).sum(axis=0)
         return cls(taxonomy, multi_label, endings, size)
 
-    def with_prior(self, prior: Prior) -> Self:
+    def with_open_ends(self) -> Self:
         """A prior needs no rows to find a label, so a path may end anywhere until the rows show
         that paths go on to the leaves."""
         paths, inner = self.endings.sum(), self.endings[self.inner].sum()
         go_on = paths >= ENOUGH_PATHS and inner < LEAST_INNER * paths
-        return replace(self, prior=prior, stops="seen" if go_on else "any")
+        return replace(self, stops="seen" if go_on else "any")
 
     def constants(self) -> dict[str, Any]:
         """The fields after `endings`, as JSON."""
@@ -96,6 +98,16 @@ class LabelSpace:
     def batch_size(self) -> int:
         """A batch's scores are dense, so the more labels there are, the fewer texts it has."""
         return min(256, 1 + MOST_SCORES // len(self.endings))
+
+    @property
+    def coverage(self) -> float:
+        """The chance that more than the name is known of a new text's label: a row, a description
+        or a synonym. Good-Turing's estimate suits random rows, and the share of the leaves suits
+        rows that were chosen to differ."""
+        tree = self.taxonomy
+        is_known = (self.endings > 0) | [label.id in tree.glosses for label in tree.labels]
+        good_turing = self.endings[self.endings > 1].sum() / max(self.endings.sum(), 1)
+        return float(max(good_turing, np.delete(is_known, self.inner).mean()))
 
     @cached_property
     def inner(self) -> Ints:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hidec.core import batches
 from hidec.core.progress import Report
 from hidec.core.taxonomy import Floats, Taxonomy, incidence
 from hidec.core.texts import Texts
@@ -14,8 +15,10 @@ from hidec.models.sentences.cache import embed
 from hidec.models.sentences.encoder import SentenceEncoder
 
 SHRINKAGE = 10
-"""A centre is the mean of the vectors and of so many zeros, so that a few move it little."""
+"""A centre is shrunk towards zero as if by this many zero vectors, so a few rows barely move it."""
 MOST_UNLABELLED = 10_000
+TEMPERATURE = 1 / 30
+"""The temperature at which an unlabelled text is shared among the labels nearest to it."""
 FOLDER = "encoder"
 
 
@@ -23,7 +26,7 @@ class Embedder(NamedTuple):
     encoder: SentenceEncoder
     centre: Floats
     uses_cache: bool = False
-    """Prediction leaves nothing on disk unless it is asked to."""
+    """It is off by default, so that prediction writes nothing to disk."""
 
     def vectors(self, texts: Iterable[str]) -> Floats:
         found = embed(self.encoder, texts) if self.uses_cache else self.encoder.encode(texts)
@@ -46,6 +49,7 @@ class Embedded(NamedTuple):
     rows: Floats
     labels: Floats
     unlabelled: Floats
+    """Unlike the rows, these are not centred."""
 
     @classmethod
     def none(cls, rows: int) -> Self:
@@ -55,15 +59,20 @@ class Embedded(NamedTuple):
     def of(
         cls, encoder: SentenceEncoder, rows: Texts, tree: Taxonomy, pool: Texts, report: Report
     ) -> Self:
-        # Evenly, and not at random, so that every seed and retraining finds them in the cache.
+        # The sample is evenly spaced, so that every seed and retraining finds it in the cache.
         some = np.linspace(0, len(pool) - 1, min(len(pool), MOST_UNLABELLED)).round().astype(int)
         owners, phrases = zip(*_phrases(tree), strict=True)
         found = embed(encoder, [*phrases, *rows, *pool.take(some)], report)
         of_phrases, of_texts = np.split(found, [len(phrases)])
         owned = incidence(owners, range(len(owners)), (len(tree.labels), len(owners)))
         labels, centre = unit(owned @ of_phrases), _centre(of_texts)
-        own, others = np.split(unit(of_texts - centre), [len(rows)])
-        return cls(Embedder(encoder, centre), own, unit(labels - _centre(labels)), others)
+        own, others = np.split(of_texts, [len(rows)])
+        labels = unit(labels - _centre(labels))
+        return cls(Embedder(encoder, centre), unit(own - centre), labels, others)
+
+    def centred(self, vectors: Floats) -> Floats:
+        assert self.embedder
+        return unit(vectors - self.embedder.centre)
 
 
 def _phrases(tree: Taxonomy) -> Iterable[tuple[int, str]]:
@@ -77,6 +86,22 @@ def _phrases(tree: Taxonomy) -> Iterable[tuple[int, str]]:
 
 def _centre(vectors: Floats) -> Floats:
     return vectors.sum(axis=0) / (len(vectors) + SHRINKAGE)
+
+
+def soft_assignment(texts: Floats, labels: Floats) -> tuple[Floats, Floats]:
+    """Share each text among the labels nearest to it. Gives each label's number of texts, and the
+    sum of their vectors."""
+    counts, sums = np.zeros(len(labels), np.float32), np.zeros_like(labels)
+    for rows in batches.chunks(np.arange(len(texts)), 1024):
+        shares = np.exp(log_softmax(texts[rows] @ labels.T / TEMPERATURE))
+        counts += shares.sum(axis=0)
+        sums += shares.T @ texts[rows]
+    return counts, sums
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 
 
 def unit(vectors: Floats) -> Floats:

@@ -13,8 +13,8 @@ executor: local  # local | ray (the cluster at RAY_ADDRESS, or one on this machi
 # The experiment, whose scores go to reports/metrics.json. These keys touch no table row.
 dataset: auto  # the profile's `multi` corpus | a corpus's name | a table, or a folder of split files, in data/own/
 model: neural  # neural (encoder under head) | linear (TF-IDF SVM) | per-parent | stack | hybrid
-encoder: sru  # sru | textrcnn | gru | bilstm | transformer
-head: hidec  # hidec | flat | conditional | hiagm | attention
+encoder: sru  # sru | textrcnn | gru | bilstm | transformer | your own, as module:Class
+head: hidec  # hidec | flat | conditional | hiagm | attention | your own, as module:Class
 ensemble: 1  # above 1, each seed's model is the mean of so many
 tuning: row  # row (as tuned for the same model in a table) | search (tune it anew) | none
 seeds: [1, 2, 3, 4, 5]
@@ -46,6 +46,8 @@ sources:
   rcv1_tokens_test_pt3: null
   rakuten: data/own/rdc-catalog-train.tsv
   rakuten_test: data/own/rdc-catalog-gold.tsv  # used if it is there
+  mwpd: null
+  mwpd_test: null
 
 analysis:
   resamples: 2000  # of the bootstrap
@@ -58,7 +60,6 @@ report:
   match_margin: 0.01  # "matches" means no more than this much F1 behind
   credits:  # the source that the report gives for a table in data/own/
     wos-6k: A sample of 6,017 abstracts from WOS-46985 (Kowsari et al., 2017; CC BY 4.0).
-    flipkart: Titles of Flipkart products (PromptCloud, CC BY-SA 4.0).
 
 # Tuning starts from a value such as `about 0.01`, and never changes a plain number.
 profiles:
@@ -124,11 +125,11 @@ profiles:
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: about 1.0, min_documents: about 2, short_text: 60}
     stack:
-      base_scorers: &scorers [svm, position-weighted-svm, supervised-term-weights, keyword-rules, label-name-match]
+      base_scorers: null  # as for `hidec train`; or a list, such as [svm, keyword-rules]
       c: about 1.0
       folds: 5
       shortlist: 16
-      macro_weight: 0.05
+      macro_weight: null
     reference: true
     tuning:
       trials: 8
@@ -176,7 +177,7 @@ profiles:
   full:
     extends: quick
     reports: reports/full
-    corpora: {multi: hpo, single: wos, titles: hpo-titles}
+    corpora: {multi: hpo, single: wos, titles: mwpd-titles}
     text: {min_count: 3, width: 128}
     words: {dropout: about 0.2}
     encoders:
@@ -253,11 +254,15 @@ profiles:
           train: {epochs: 224}
           tuning: {epochs: 28}
         sru-hidec-half: {extends: sru-hidec, title: "SRU + HiDEC, half of the rows", train_share: 0.5, train: {epochs: 28}}
-      titles:
-        bilstm: {train: {learning_rate: about 4, epochs: 40, encoder_rate_ratio: about 1}, tuning: {epochs: 20}}
+      titles:  # the rows that are tuned all have the same, smaller, search
+        svm: {tuning: &search {trials: 5, finalists: 2}}
+        bilstm:
+          train: {learning_rate: about 4, epochs: 40, encoder_rate_ratio: about 1}
+          tuning: {<<: *search, epochs: 20}
         bilstm-extension: {text: {lemmas: wordnet}}
-        sru-hidec: {train: {learning_rate: about 0.002, epochs: 10}}
-        hidec-plus: {<<: *hidec-plus, train: {epochs: 12, adversarial: 0.03}}
+        sru-hidec: {train: {learning_rate: about 0.002, epochs: 10}, tuning: *search}
+        hidec-plus: {<<: *hidec-plus, train: {epochs: 12, adversarial: 0.03}, tuning: {<<: *search, epochs: 12}}
+        default: {title: hidec's default classifier, table: controls, model: stack, tuning: {trials: 0}}
 
   # What the paper states and, where it is silent, what its authors' later code does.
   paper:
@@ -319,7 +324,7 @@ profiles:
       threads: 4
     rare: {class_size: 0, replicas: 3, word_count: 2, word_dropout: 0.0, class_weighting: 0.0}
     linear: {c: 1.0, min_documents: 2, short_text: 60}
-    stack: {base_scorers: *scorers, c: 1.0, folds: 5, shortlist: 16, macro_weight: 0.05}
+    stack: {base_scorers: null, c: 1.0, folds: 5, shortlist: 16, macro_weight: null}
     # The baselines have their own published settings.
     tables:
       seeds: [1, 2, 3, 4, 5]

@@ -61,6 +61,8 @@ class Answerer:
     @property
     def warning(self) -> str | None:
         if self._has_no_rows:
+            if not self.model.gives_confidence:
+                return f"{UNCALIBRATED}, and gives no confidence"
             return f"{UNCALIBRATED}, and its confidence may be far too high"
         if not (calibration := self.model.calibration):
             return "this model has no calibration, so its confidence may be off; train it again"
@@ -71,6 +73,8 @@ class Answerer:
                 f" {self.precision:g} for new texts; at best they show {self.target.bound:.3f}."
                 f" Answers without that support are marked {UNVERIFIED!r}"
             )
+        if not self.model.gives_confidence:
+            return f"the model has {rows}, and gives no confidence below {calibration.least_rows}"
         if calibration.rows < FEWEST_ROWS:
             return (
                 f"the model has {rows}: too few to calibrate its confidence, which may be far off"
@@ -117,18 +121,21 @@ class Answerer:
     def columns(self, texts: Sequence[str], observe: Observer | None = None) -> Columns:
         """`observe` sees the calibrated predictions for the texts that are not blank."""
         subtree, asked = self._subtree, _filled(texts)
-        columns = {name: dict[int, Any]() for name in self._blank}
+        found = {name: dict[int, Any]() for name in self._blank}
         filled = Texts.of(texts[row] for row in asked)
         for rows, scores in self.model.batches(filled):
             within = scores.under(subtree) if subtree else scores
             batch = self._batch(within, filled.take(rows), observe)
             places = [asked[row] for row in rows.tolist()]
             for name, values in batch.items():
-                columns[name].update(zip(places, values, strict=True))
-        return {
+                found[name].update(zip(places, values, strict=True))
+        columns = {
             name: [own[row] if row in own else copy(self._blank[name]) for row in range(len(texts))]
-            for name, own in columns.items()
+            for name, own in found.items()
         }
+        if not self.model.gives_confidence:
+            columns |= {x: [None] * len(texts) for x in columns if x.startswith("confidence")}
+        return columns
 
     def _batch(self, scores: Scores, texts: Texts, observe: Observer | None) -> Columns:
         tree, calibration = self.model.taxonomy, self.model.calibration

@@ -83,6 +83,22 @@ def test_a_column_comes_back_as_it_was(tmp_path, kind, rows):
     assert after.equals(before)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [[None, None, 1], [1, 2, 2.5], [[], [], ["a"]], [1, True, "a"], [None, "a", 2]],
+    ids=str,
+)
+def test_a_new_columns_type_does_not_depend_on_the_chunks(tmp_path, cells):
+    def written(size):
+        chunks = TableFile(source, Hints()).chunks(size)
+        new = (x.with_columns({"new": [cells[n - 1] for n in x.numbers]}) for x in chunks)
+        write_back(new, tmp_path / "b.parquet")
+        return parquet.read_table(tmp_path / "b.parquet")
+
+    parquet.write_table(pa.table({"x": [1, 2, 3]}), source := tmp_path / "a.parquet")
+    assert written(1) == written(2) == written(3)
+
+
 def test_a_time_of_day_keeps_its_nanoseconds(tmp_path):
     source, out = tmp_path / "a.parquet", tmp_path / "b.parquet"
     times = pa.array([45_296_000_000_789, 1000, None], pa.time64("ns"))

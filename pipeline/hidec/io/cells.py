@@ -52,9 +52,12 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=as_text)
+
+
 def as_json(value: Any) -> str:
     """JSON has only finite numbers, so NaN becomes null, and an infinity becomes its name."""
-    text = json.dumps(value, ensure_ascii=False, default=as_text)
+    text = _ENCODER.encode(value)
     if "NaN" not in text and "Infinity" not in text:
         return text
     finite = json.loads(text, parse_constant=lambda name: None if name == "NaN" else name)
@@ -63,12 +66,16 @@ def as_json(value: Any) -> str:
 
 def flattened(cell: Any) -> str:
     """A cell as one string, for the formats whose cells hold no lists."""
-    if isinstance(value := value_of(cell), list) and all(isinstance(item, str) for item in value):
+    if isinstance(cell, str):
+        return as_text(cell)
+    if isinstance(value := value_of(cell), float) and math.isfinite(value):
+        return float.__repr__(value)
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
         # An item that holds the joiner would come back as two.
         return as_json(value) if any(PATH_JOINER in x for x in value) else PATH_JOINER.join(value)
-    if isinstance(value, bool | float):
+    if isinstance(value, (bool, float)):
         return json.dumps(value)
-    return as_json(value) if isinstance(value, list | dict) else as_text(value)
+    return as_json(value) if isinstance(value, (list, dict)) else as_text(value)
 
 
 def spreadsheet_cell(cell: Any) -> str:

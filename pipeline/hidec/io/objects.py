@@ -84,5 +84,7 @@ def write_lines(chunks: Iterable[Table], file: IO[bytes]) -> None:
 
 
 def write_array(chunks: Iterable[Table], file: IO[bytes]) -> None:
-    text = ",\n".join(line for table in chunks for line in lines_of(table))
-    file.write(f"[\n{text}\n]\n".encode(errors="backslashreplace"))
+    file.write(b"[\n")
+    for number, line in enumerate(line for table in chunks for line in lines_of(table)):
+        file.write(b",\n" * (number > 0) + line.encode(errors="backslashreplace"))
+    file.write(b"\n]\n")

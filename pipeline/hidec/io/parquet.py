@@ -2,7 +2,7 @@
 
 import datetime
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -16,7 +16,7 @@ from hidec.io.cells import flattened, value_of
 from hidec.io.files import allowance, check_exists, check_unpacked
 from hidec.io.table import Hints, Opened, Table, distinct
 
-BATCH = 1024
+BATCH, ROW_GROUP = 1024, 131_072
 VALUE_BYTES, CONTAINER_BYTES = 8, 64
 """The least that a value takes once unpacked, and that a row, a list or a struct takes."""
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -176,23 +176,40 @@ def _size(array: pa.Array) -> int:
 
 
 def write(chunks: Iterable[Table], file: IO[bytes]) -> None:
-    """The chunks are joined, because a column's type depends on all of its cells."""
-    first, *others = chunks
-    rows = [row for x in (first, *others) for row in x.rows]
-    sample = pa.table({}) if first.schema is None else first.schema
-    cells = [[row[place] for row in rows] for place in range(len(first.header))]
-    arrays = list(map(_like, sample.columns, cells))
-    arrays += map(_inferred, cells[len(arrays) :])
-    table = pa.table(arrays, distinct(first.header), metadata=sample.schema.metadata)
-    parquet.write_table(table, file)
+    """A column's type depends on all of its cells, so the chunks wait for the last one. They do so
+    as Arrow's arrays, which take a fraction of the memory."""
+    parts = []
+    for table in chunks:
+        sample = pa.table({}) if table.schema is None else table.schema
+        cells = [[row[place] for row in table.rows] for place in range(len(table.header))]
+        parts.append(
+            [*map(_like, sample.columns, cells), *map(_inferred, cells[sample.shape[1] :])]
+        )
+    columns = list(zip(*parts, strict=True))
+    arrays = [
+        *map(_joined_like, sample.columns, columns),
+        *map(_joined, columns[sample.shape[1] :]),
+    ]
+    whole = pa.table(arrays, distinct(table.header), metadata=sample.schema.metadata)
+    parquet.write_table(whole, file, ROW_GROUP)
 
 
 def _like(sample: pa.ChunkedArray, cells: list[Any]) -> pa.Array:
-    """The cells in the sample's type. Joining the two puts the sample's categories first."""
+    """The cells in the sample's type."""
     if sample.type == _NANOSECONDS:
         cells = [_nanoseconds(cell) if isinstance(cell, str) else cell for cell in cells]
-    array = pa.array(cells, _storage(sample.type)).cast(sample.type)
-    return pa.concat_arrays([*sample.chunks, array])[len(sample) :]
+    return pa.array(cells, _storage(sample.type)).cast(sample.type)
+
+
+def _joined_like(sample: pa.ChunkedArray, parts: Sequence[pa.Array]) -> pa.ChunkedArray:
+    """With the sample's categories first."""
+    return pa.chunked_array([*sample.chunks, *parts]).unify_dictionaries()[len(sample) :]
+
+
+def _joined(parts: Sequence[pa.Array]) -> pa.Array | pa.ChunkedArray:
+    if len({part.type for part in parts}) == 1:
+        return pa.chunked_array(parts)
+    return _inferred([cell for part in parts for cell in part.to_pylist()])
 
 
 def _storage(kind: pa.DataType) -> pa.DataType:

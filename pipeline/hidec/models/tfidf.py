@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Self
 
@@ -67,7 +67,7 @@ class Tfidf:
         """Of the text's known n-grams, counted from 1."""
         text = text[:LONGEST_TEXT].lower()
         if self.analyser == "char_wb":
-            return chain.from_iterable(map(self._within.__getitem__, text.split()))
+            return chain.from_iterable(self._within(text.split()))
         words = _WORD.findall(text)
         runs = (zip(*(words[at:] for at in range(size)), strict=False) for size in self._sizes)
         return filter(None, map(self._number, map(" ".join, chain.from_iterable(runs))))
@@ -78,7 +78,7 @@ class Tfidf:
 
     @cached_property
     def _within(self) -> Memo[list[int]]:
-        return Memo(self._numbers_within)
+        return Memo(partial(map, self._numbers_within))
 
     @property
     def _sizes(self) -> range:

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from hidec.core.errors import DataError
+from hidec.core.search import largest
 from hidec.core.taxonomy import Floats, Ints, NodeSets, Taxonomy
 from hidec.models.stack.prior import Prior
 from hidec.models.stack.vectors import log_softmax
@@ -97,7 +98,7 @@ class LabelSpace:
     @property
     def batch_size(self) -> int:
         """A batch's scores are dense, so the more labels there are, the fewer texts it has."""
-        return min(256, 1 + MOST_SCORES // len(self.endings))
+        return min(512, 1 + MOST_SCORES // len(self.endings))
 
     @property
     def coverage(self) -> float:
@@ -173,8 +174,7 @@ class LabelSpace:
         mean += self._barred
         if self.prior:
             mean = self._mixed(self.prior, mean, total / len(margins), shares)
-        size = min(self.size, len(self.answers))
-        labels = mean.argpartition(-size, axis=1)[:, -size:].copy()  # a view would keep them all
+        labels = largest(mean, min(self.size, len(self.answers)))
 
         rows, relatives = np.arange(len(mean))[:, None, None], self.relatives[labels]
         of_margins, of_shares = rows * total.shape[1] + relatives, rows * count + relatives[..., 1:]

@@ -1,5 +1,6 @@
 """Texts from a category that the model has never seen."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ import hidec
 from hidec.core.texts import Texts
 from hidec.evaluation.calibration import UNFAMILIAR_SHARE, UNKNOWN_COST
 from hidec.ingest.sources import rows_of_lists
-from hidec.models.stack.familiarity import Likeliest, seen_words, signs
+from hidec.models.stack.familiarity import Likeliest, SeenWords
 from hidec.models.stack.terms import Terms, WordSequence
 from hidec.train.fit import Training
 
@@ -85,12 +86,17 @@ WORDS = st.lists(st.sampled_from("abcdef"), min_size=1, max_size=6)
 
 
 @given(st.lists(st.tuples(WORDS, st.integers(0, 2)), min_size=1), st.lists(WORDS, min_size=1))
-def test_the_share_of_seen_words_is_that_of_a_plain_count(rows, queries):
+def test_the_signs_of_words_are_those_of_a_plain_count(rows, queries):
     texts = [" ".join(words) for words, _ in rows]
     terms = Terms.of(WordSequence(texts), len(texts))
-    seen = seen_words(terms.bags(texts), csr_array(np.eye(3)[[label for _, label in rows]]))
-    asked = Likeliest(np.tile([2, 0, 1], (len(queries), 1)), np.zeros((len(queries), 3)))
+    seen = SeenWords.of(terms.bags(texts), csr_array(np.eye(3)[[label for _, label in rows]]))
+    asked = Likeliest(np.tile([2, 0, 1], (len(queries), 1)), np.zeros((len(queries), 0)))
     under = [{x for words, own in rows if own == label for x in words} for label in (2, 0, 1)]
-    expected = [[np.mean([x in known for x in words]) for known in under] for words in queries]
-    found = signs(seen, 3, terms.bags(map(" ".join, queries)), asked)
-    np.testing.assert_allclose(found[:, 3:], expected, atol=1e-5)
+    rows_with = Counter(x for words, _ in rows for x in set(words))
+
+    def plain(words):
+        commonest = max((rows_with[x] for x in words if x not in under[0]), default=0)
+        return [*(np.mean([x in own for x in words]) for own in under[1:]), np.log1p(commonest)]
+
+    found = seen.signs(terms.bags(map(" ".join, queries)), asked, 3)
+    np.testing.assert_allclose(found, list(map(plain, queries)), atol=1e-5)

@@ -57,5 +57,5 @@ def test_a_folder_spells_no_rare_word_and_gives_the_same_answers(kind, tmp_path,
 def test_an_explanation_spells_a_word_that_the_folder_does_not(tmp_path):
     trained("auto", {}, tmp_path).save(tmp_path / "model")
     model, text = folder.load(tmp_path / "model"), "Przybylski noise3"
-    step, *_ = explain(model, text, model.predict(Texts.of([text])).sets)
+    step, *_ = explain(model, text).steps
     assert next(iter(step.effects)) == "przybylski"

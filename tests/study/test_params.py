@@ -129,7 +129,8 @@ def test_every_table_has_five_seeds_and_the_flat_control(profile):
     rows = [row for part in ROWS for row in made[f"{part}/runs"]["rows"].values()]
     assert {len(row["seeds"]) for row in rows if row["spec"]["kind"] != "linear"} == {5}
     assert made["multi/runs"]["rows"]["sru-flat"]["table"] == "controls"
-    assert {bool(row["tuning"]) for row in rows} == {profile != "paper"}
+    tuned = [row for row in rows if row["spec"]["kind"] != "stack"]  # the default runs as it comes
+    assert {bool(row["tuning"]) for row in tuned} == {profile != "paper"}
 
 
 def test_each_quick_row_has_a_whole_record_that_was_made_with_its_settings():

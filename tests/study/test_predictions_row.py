@@ -81,7 +81,8 @@ def scored(corpus, seeds):
         rows = [{"id": x, "predicted": paths[n] if n % seed else []} for n, x in enumerate(ids)]
         file(folder, f"seed-{seed}.json", json.dumps(rows[::-1]))
     plan = PredictionsRow(predictions="x", title="Theirs", table="")
-    return analyse.scored("theirs", plan, corpus, AnalysisSettings(resamples=200, document=None))
+    settings = AnalysisSettings(resamples=200, document=None)
+    return analyse.scored("theirs", plan, corpus, settings, metrics=[])
 
 
 def test_each_file_is_a_seed(tmp_path, monkeypatch):

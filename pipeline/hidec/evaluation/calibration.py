@@ -23,13 +23,13 @@ FEWEST_ROWS = 25
 FEWEST_SUGGESTED_ROWS = 300
 """The same for a model that starts without labels. Its first rows are those that it was unsure of,
 and they do not show how often it is sure and wrong."""
-UNFAMILIAR_SHARE = 0.06
+UNFAMILIAR_SHARE = 0.07
 """Of the held-out answers that a precision keeps whole, this share counts as unfamiliar."""
 FAMILIAR = -1.0
 """A text that is within one standard deviation of the usual is never unfamiliar."""
 UNKNOWN_SHIFT = 2.0
 """The familiarity of texts from unknown categories is taken to be lower by this much."""
-UNKNOWN_COST = 0.015
+UNKNOWN_COST = 0.02
 """Allowing for unknown categories lowers the mean confidence in held-out rows by this much."""
 
 

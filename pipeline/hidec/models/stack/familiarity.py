@@ -1,9 +1,10 @@
 """How much a text is like the training rows of its likeliest label.
 
 The ranker only compares the labels that there are, so a text from an unknown category can get a
-high probability. Three signs give it away: a low SVM margin, and few words that were seen under the
-label, or even under its top-level label. Their standard scores simply add up. Weights that were
-learnt from hidden categories did no better on other hidden ones.
+high probability. Four signs give it away: a low SVM margin, low odds from the ranker, few words
+that were seen under the top-level label, and a common word that was never seen under the label
+itself, such as "women's" among girls' clothes. Their standard scores simply add up. Weights that
+were learnt from hidden categories did no better on other hidden ones.
 """
 
 from collections.abc import Mapping
@@ -20,8 +21,18 @@ from hidec.models.stack.terms import WORD, Bags
 
 FEWEST_ROWS = 100
 """Fewer held-out rows do not show what is usual."""
-SUMS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0], [1, 1, 2]])
-"""From the six signs to the sums for a label, its parent and its top-level label."""
+SUMS = np.array(
+    [
+        # for the label, its parent, and its top-level label
+        [1, 0, 0],  # the label's margin
+        [0, 1, 0],  # the parent's
+        [0, 0, 1],  # the top-level label's
+        [1, 0, 0],  # the label's log-odds
+        [0, 1, 0],  # the share of the words that were seen under the parent
+        [1, 1, 2],  # and under the top-level label
+        [-1, 0, 0],  # the frequency of the commonest word that was not seen under the label
+    ]
+)
 
 
 class Likeliest(NamedTuple):
@@ -29,50 +40,58 @@ class Likeliest(NamedTuple):
 
     labels: Ints
     """[B, 3]"""
-    margins: Floats
-    """[B, 3]"""
+    scores: Floats
+    """[B, 4]: their margins, and the first one's log-odds."""
 
     @classmethod
     def of(cls, space: LabelSpace, svms: int, labels: Ints, features: Floats, p: Floats) -> Self:
         """From shortlists and the ranker's probabilities. Among several labels that apply, it is
         the deepest."""
-        merit = (
-            p[:, :-1] + (p[:, :-1] > 0.5) * features[..., -2] if space.multi_label else p[:, :-1]
-        )
+        p, levels = p[:, :-1], features[..., -2]
+        merit = p + (p > 0.5) * levels if space.multi_label else p
         best = np.arange(len(p)), merit.argmax(axis=1)
         # The features are the mean, each SVM's ending margin, and its three for the relatives.
-        return cls(space.relatives[labels[best], 1:], features[best][:, [1, svms + 2, svms + 3]])
+        margins, chance = features[best][:, [1, svms + 2, svms + 3]], p[best].clip(1e-5, 1 - 1e-5)
+        scores = np.column_stack([margins, np.log(chance / (1 - chance))])
+        return cls(space.relatives[labels[best], 1:], scores)
 
 
-def seen_words(bags: Bags, labels: csr_array) -> Ints:
+class SeenWords(NamedTuple):
+    keys: Ints
     """One sorted number for each word and label that stand together in some row."""
-    words = bags.matrix(bags.ones)[:, : np.count_nonzero(bags.kinds == WORD)]
-    together = csr_array(words.T @ labels).sorted_indices().tocoo()
-    keys = together.row.astype(np.int64) * labels.shape[1] + together.col
-    return np.append(keys, words.shape[1] * labels.shape[1])  # which records the number of words
+    frequencies: Floats
+    """For each word, the logarithm of one more than its rows."""
 
+    @classmethod
+    def of(cls, bags: Bags, labels: csr_array) -> Self:
+        words = bags.matrix(bags.ones)[:, : np.count_nonzero(bags.kinds == WORD)]
+        together = csr_array(words.T @ labels).sorted_indices().tocoo()
+        keys = together.row.astype(np.int64) * labels.shape[1] + together.col
+        return cls(keys, np.log1p(words.sum(axis=0), dtype=np.float32))
 
-def signs(seen: Ints, label_count: int, bags: Bags, likeliest: Likeliest) -> Floats:
-    """[B, 6]: the three margins, and the share of the text's words seen under each of the three."""
-    words = (bags.terms < int(seen[-1]) // label_count).nonzero()[0]
-    owners, uses = bags.owners[words], np.exp2(bags.counts[words]) - 1
-    keys = (bags.terms[words].astype(np.int64) * label_count)[:, None] + likeliest.labels[owners]
-    found, relatives = np.divmod(matches(seen, keys.ravel())[0], 3)
-    totals = np.bincount(3 * owners[found] + relatives, uses[found], 3 * bags.size).reshape(-1, 3)
-    return np.concatenate(
-        [likeliest.margins, totals / np.maximum(bags.lengths, 1)[:, None]], axis=1
-    )
+    def signs(self, bags: Bags, likeliest: Likeliest, label_count: int) -> Floats:
+        """Texts by the rows of `SUMS`."""
+        entries = (bags.terms < len(self.frequencies)).nonzero()[0]
+        words, owners = bags.terms[entries], bags.owners[entries]
+        keys = (words.astype(np.int64) * label_count)[:, None] + likeliest.labels[owners]
+        is_seen = np.zeros(keys.shape, bool)
+        is_seen.flat[matches(self.keys, keys.ravel())[0]] = True
+        shares = (np.exp2(bags.counts[entries]) - 1) / bags.lengths[owners]
+        seen = [np.bincount(owners, shares * is_seen[:, n], bags.size) for n in (1, 2)]
+        commonest = np.zeros(bags.size, np.float32)
+        np.maximum.at(commonest, owners, self.frequencies[words] * ~is_seen[:, 0])
+        return np.column_stack([likeliest.scores, *seen, commonest])
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    seen: Ints
+    seen: SeenWords
     weights: Floats
-    """[6, 3]"""
+    """As `SUMS`, with each sign and each sum standardised."""
     bias: Floats
 
     @classmethod
-    def of(cls, seen: Ints, usual: Floats) -> Self | None:
+    def of(cls, seen: SeenWords, usual: Floats) -> Self | None:
         """`usual` are the signs of held-out rows whose likeliest label was right."""
         if len(usual) < FEWEST_ROWS:
             return None
@@ -85,8 +104,11 @@ class Familiarity:
         return found @ self.weights + self.bias
 
     def save(self) -> dict[str, np.ndarray]:
-        return vars(self)
+        return self.seen._asdict() | {"weights": self.weights, "bias": self.bias}
 
     @classmethod
     def load(cls, arrays: Mapping[str, np.ndarray]) -> Self | None:
-        return cls(**arrays) if arrays else None
+        if not arrays:
+            return None
+        seen = SeenWords(arrays["keys"], arrays["frequencies"])
+        return cls(seen, arrays["weights"], arrays["bias"])

@@ -15,7 +15,7 @@ from hidec.core.threads import prefetching_map
 from hidec.io.files import write_json
 from hidec.io.mapped import MappedFile
 from hidec.models.base import FitContext, Model
-from hidec.models.stack.familiarity import Familiarity, Likeliest, signs
+from hidec.models.stack.familiarity import Familiarity, Likeliest
 from hidec.models.stack.inputs import Inputs
 from hidec.models.stack.parts import HeldOut, Parts, shortlist
 from hidec.models.stack.ranker import Ranker
@@ -73,7 +73,7 @@ class StackModel(Model):
         if self.familiarity:
             svms = sum(scorer.gives_margins for scorer in self.scorers.values())
             likeliest = Likeliest.of(self.space, svms, found.labels, found.features, listed)
-            own = signs(self.familiarity.seen, len(self.taxonomy.labels), bags, likeliest)
+            own = self.familiarity.seen.signs(bags, likeliest, len(self.taxonomy.labels))
             familiarities = self.familiarity.standardised(own)
         return self._scores(found.spread(listed, self.space.sharpness), familiarities)
 

@@ -13,7 +13,7 @@ from hidec.core.taxonomy import Floats, Ints
 from hidec.models.base import FitContext
 from hidec.models.checkpoints import Checkpoint
 from hidec.models.stack.examples import examples_of
-from hidec.models.stack.familiarity import Familiarity, Likeliest, seen_words, signs
+from hidec.models.stack.familiarity import SUMS, Familiarity, Likeliest, SeenWords
 from hidec.models.stack.folds import Fold, are_typical, folds_of
 from hidec.models.stack.parts import HeldOut, Parts, shortlist
 from hidec.models.stack.prior import HALF_TRUST_ROWS, Prior
@@ -118,17 +118,17 @@ def _familiar(
 ) -> tuple[Familiarity | None, HeldOut]:
     """`likeliest` is that of each fold's rows and near-duplicates in turn."""
     size, label_count, start = len(task.texts), data.labels.shape[1], 0
-    found, best = np.zeros((size, 6)), np.zeros(size, np.int64)
+    found, best = np.zeros((size, len(SUMS))), np.zeros(size, np.int64)
     for fold in folds:
         rest = data.without(held := np.concatenate(fold))
         span = slice(start, start + len(fold.rows))
-        own = Likeliest(likeliest.labels[span], likeliest.margins[span])
-        seen = seen_words(rest.bags, rest.labels)
-        found[fold.rows] = signs(seen, label_count, data.bags.take(fold.rows), own)
+        own = Likeliest(likeliest.labels[span], likeliest.scores[span])
+        seen = SeenWords.of(rest.bags, rest.labels)
+        found[fold.rows] = seen.signs(data.bags.take(fold.rows), own, label_count)
         best[fold.rows], start = own.labels[:, 0], start + len(held)
     rows = np.intersect1d(held_out.rows, task.independent)
     usual = found[rows[data.labels[rows, best[rows]] > 0]] if len(rows) else found[:0]
-    if not (familiarity := Familiarity.of(seen_words(data.bags, data.labels), usual)):
+    if not (familiarity := Familiarity.of(SeenWords.of(data.bags, data.labels), usual)):
         return None, held_out
     return familiarity, held_out._replace(familiarities=familiarity.standardised(found))
 

@@ -16,6 +16,7 @@ from hidec.study.plan.rows import CONTROLS, HIDEC, ROWS
 from hidec.study.report import archive, bilstm, figures, own_tables, page, summary, tables
 from hidec.study.report.attention_figure import attention_figure
 from hidec.study.report.findings import Findings
+from hidec.study.report.gain_figure import compared, gain_figure
 from hidec.study.report.html_page import html
 from hidec.study.stages import PLAN, REPORTS, Part, run_stage
 
@@ -30,7 +31,8 @@ def main() -> None:
     with scratch(folder) as out:
         archive.write(parts, out)
         if shown := {name: part for name, part in parts.items() if part.rows}:
-            write_report(plan["profile"], shown, settings, out)
+            others = page.other_reports(REPORTS, folder)
+            write_report(plan["profile"], shown, settings, others, out)
         for path in [path for path in out.rglob("*") if path.is_file()]:
             with replacing(folder / path.relative_to(out)) as draft:
                 path.rename(draft)
@@ -39,12 +41,16 @@ def main() -> None:
 
 
 def write_report(
-    profile: str, parts: dict[str, Findings], settings: ReportSettings, folder: Path
+    profile: str,
+    parts: dict[str, Findings],
+    settings: ReportSettings,
+    other_reports: dict[str, str],
+    folder: Path,
 ) -> None:
     write_text(folder / "runs.csv", summary.runs(parts))
     made = write_tables(parts, folder / "tables")
     drawn = write_figures(parts, settings, folder / "figures")
-    text = page.markdown(profile, parts, made, drawn, settings)
+    text = page.markdown(profile, parts, made, drawn, settings, other_reports)
     write_text(folder / "README.md", text)
     write_text(folder / "index.html", html(text, folder))
 
@@ -98,6 +104,8 @@ def write_figures(parts: dict[str, Findings], settings: ReportSettings, folder: 
     folder.mkdir()
     with mpl.rc_context(charts.STYLE):
         drawn = {"curves": figures.learning_curves(parts)}
+        if with_rivals := compared(parts):
+            drawn["gains"] = gain_figure(with_rivals)
         if (multi := parts.get("multi")) and "costs" in multi.found:
             drawn |= {"cost": figures.cost(multi), "figure3": attention_figure(multi, settings)}
             if multi.class_spaces(HIDEC, "silhouette"):

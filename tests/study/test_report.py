@@ -9,13 +9,15 @@ from types import SimpleNamespace
 import matplotlib as mpl
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import analyse
 from hidec.core.settings import override
 from hidec.evaluation.significance import holm
 from hidec.render import charts
-from hidec.render.table import ReportTable, Score
+from hidec.render.markdown import headings, to_html
+from hidec.render.table import ReportTable, Score, escape_markdown
 from hidec.study.plan.options import ReportSettings
 from hidec.study.plan.params import Params, make_plans
 from hidec.study.plan.rows import ROWS
@@ -23,8 +25,11 @@ from hidec.study.report import archive, bilstm, claims, convergence, departures,
 from hidec.study.report.abstract import abstract
 from hidec.study.report.attention_figure import text_attention_heads
 from hidec.study.report.claims import FAILS, HOLDS, NOISE, NOT_RUN, NOT_TESTABLE
+from hidec.study.report.figures import learning_curves
 from hidec.study.report.findings import Findings, published
+from hidec.study.report.gain_figure import compared, gain_figure
 from hidec.study.report.html_page import html
+from hidec.study.report.page import other_reports
 from samples import PARAMS
 
 SETTINGS = ReportSettings.parse(PARAMS["report"])
@@ -267,6 +272,63 @@ def test_the_findings_of_an_earlier_release_still_say_which_rows_used_a_gpu(hard
     fresh = findings("multi", {}).found | {"rows": {}}
     multi = archive.merged({"multi": fresh}, {"multi": ["svm", "hiagm"]}, "full", tmp_path)["multi"]
     assert [multi.used_gpu(row) for row in multi.rows] == [False, hardware != "no GPU"]
+
+
+def test_the_opening_figure_has_every_other_model_with_the_tables_interval():
+    multi = findings("multi", {"sru-flat": 0.85, "svm": 0.75})
+    (axes,) = gain_figure(compared({"multi": multi, "other": Findings("", {"rows": {}})})).axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert len(names) == len(multi.rows) - 1
+    assert (names[0], names[-1]) == ("TF-IDF + linear SVM", "SRU + flat head")
+    *_, within_noise, bar, point = axes.lines
+    (low, high), (value,) = bar.get_xdata(), point.get_xdata()
+    assert f"{value:+.4f} ({low:+.4f} to {high:+.4f})" in own_tables.controls(multi).markdown()
+    assert within_noise.get_markerfacecolor() == "white" != point.get_markerfacecolor()
+
+
+def test_each_models_curve_has_its_own_look_in_every_panel():
+    plans = make_plans(Params.parse(PARAMS | {"profile": "full"}))
+    parts = {name: findings(name, {}, plans=plans) for name in ROWS}
+    for run in (run for part in parts.values() for row in part.rows for run in part.runs(row)):
+        run["curve"] = [{"epoch": 1, "val_micro_f1": 0.5}]
+    looks = {
+        (line.get_label(), to_hex(line.get_color()), (line.get_marker(), line.get_linestyle()))
+        for axes in learning_curves(parts).axes
+        for line in axes.lines
+    }
+    assert len(looks) > 20
+    assert [len(set(values)) for values in zip(*looks, strict=True)] == [len(looks)] * 3
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [("wos-6k.jsonl.xz", "wos-6k"), ("shop.v2.CSV", "shop.v2"), ("shop.2024", "shop.2024")],
+)
+def test_a_corpus_is_called_by_its_name_and_not_its_file(file, name):
+    single = findings("single", {}, name=file)
+    assert abstract({"single": single})[0].startswith(f"On {name}, ")
+    assert f"is {name}, not" in next(departures.from_hidec_paper("paper", {"single": single}))
+
+
+def test_a_report_links_only_to_the_others_that_exist(tmp_path):
+    for folder, text in {".": "", "full": "a page", "paper-size": "a page"}.items():
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "index.html").write_text(text)
+    (tmp_path / "tuning").mkdir()
+    assert other_reports(tmp_path, tmp_path / "full") == {"../paper-size/README.md": "paper-size"}
+    (tmp_path / "index.html").write_text("a page")
+    assert other_reports(tmp_path, tmp_path / "full")["../README.md"] == "default"
+    assert list(other_reports(tmp_path, tmp_path)) == ["full/README.md", "paper-size/README.md"]
+
+
+def test_headings_get_the_anchors_that_github_gives_them():
+    found = headings("## Table 5: SRU + HiDEC\n## On a\\_b, café\n## On a_b, café\n")
+    assert [x.anchor for x in found] == ["table-5-sru--hidec", "on-a_b-café", "on-a_b-café-1"]
+
+
+@pytest.mark.parametrize("name", ["# a", "> a", "- a", "+ a", "1. a", "2) a", "---", "-0.5", "1.5"])
+def test_a_name_that_starts_a_line_stays_text(name):
+    assert to_html(escape_markdown(name)) == f"<p>{name.replace('>', '&gt;')}</p>\n"
 
 
 def test_rounding_in_a_figures_layout_does_not_change_its_svg(tmp_path):

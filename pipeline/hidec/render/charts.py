@@ -1,5 +1,6 @@
 """How charts look, and how they are saved."""
 
+import colorsys
 import io
 import re
 import warnings
@@ -17,6 +18,22 @@ STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a label is a dollar sign
     "svg.hashsalt": "hidec",  # the same bytes every time
 }
+
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d1242f", "#8250df", "#56b4e9", "#8c564b", "#7f7f7f")
+_MARKERS = "s^vDPX*<>ph"
+_DASHES = ("--", "-.", ":", "-")
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """A series' own colour, with a marker and dashes that tell it apart without colour."""
+    # Steps of the golden ratio never return to a hue, and keep neighbours far apart.
+    generated = colorsys.hls_to_rgb(number * _GOLDEN_RATIO % 1, (0.28, 0.45, 0.6)[number % 3], 0.7)
+    return {
+        "color": _COLOURS[number] if number < len(_COLOURS) else generated,
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "linestyle": _DASHES[number % len(_DASHES)],
+    }
 
 
 def save(figure: Figure, stem: Path) -> None:

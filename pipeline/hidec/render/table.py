@@ -27,6 +27,8 @@ _LATEX = {
     "–": "--",
 }
 BLANK = "–"
+_BLOCK_START = re.compile(r"^(?=[#>]|[-+]+(?:\s|$))|^\d+(?=[.)](?:\s|$))")
+"""It ends before a mark that would make a line a heading, a quotation, a rule or a list."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def interval(difference: Difference) -> str:
 
 def escape_markdown(text: object) -> str:
     escaped = re.sub(r"[\\`*\[\]<&|~$!]|(?<!\w)_|_(?!\w)", r"\\\g<0>", str(text))
-    return re.sub(r"[\r\n]+", " ", escaped)
+    line = re.sub(r"[\r\n]+", " ", escaped).lstrip()
+    return _BLOCK_START.sub(r"\g<0>\\", line)
 
 
 def escape_latex(text: str) -> str:

@@ -48,15 +48,17 @@ def table3(titles: Findings) -> ReportTable:
     for side, name in _SIDES.items():
         for row in titles.rows_in("table3"):
             gain = cells.gain_interval(titles, row, F1, BASE, "table3") if side == "test" else BLANK
-            rows.append([name, *_measured(titles, row, side), gain, *cells.cost(titles, row)])
+            model, *scored = _measured(titles, row, side)
+            rows.append([model, name, *scored, gain, *cells.cost(titles, row)])
     for side, name in _SIDES.items():
         quoted = _paper()["table3"][side]
         for row, scores in quoted.items():
             gain = BLANK if row == BASE else f"{scores[-1] - quoted[BASE][-1]:+.4f}"
-            rows.append([name, *_quoted(ROWS["titles"][row]["title"], scores), gain, BLANK, BLANK])
+            model, *scored = _quoted(ROWS["titles"][row]["title"], scores)
+            rows.append([model, name, *scored, gain, BLANK, BLANK])
     return ReportTable(
         "Product titles",
-        ["Rows", "Model", "Source", "Seeds", *SCORES.values(), "F1 gain", *cells.COST],
+        ["Model", "Rows", "Source", "Seeds", *SCORES.values(), "F1 gain", *cells.COST],
         rows,
         f"{_METHOD} Gain is against the base BiLSTM, with a 95% interval. {cells.STAR}"
         f" Validation rows chose each model's epoch. {_averaging(titles)}"
@@ -73,7 +75,7 @@ def claims(titles: Findings) -> list[Claim]:
     )
     outcome = verdict([gap]) if has_glove(titles) else NOT_TESTABLE
     evidence = " ".join([f"{measured}.", *missing_resources(titles)])
-    extension = Claim("The extension beats the base model", outcome, evidence)
+    extension = Claim("The extension beats the base model", outcome, evidence, "BiLSTM Table 3")
     return [extension, _frequent_paths(titles), _overfitting(titles)]
 
 
@@ -124,7 +126,7 @@ def _frequent_paths(titles: Findings) -> Claim:
     low, high = fit.confidence_interval(LEVEL)
     found = Difference(fit.statistic, low, high, fit.pvalue)
     evidence = f"correlation of log size and test accuracy over paths {interval(found)}"
-    return Claim(statement, verdict([found]), evidence)
+    return Claim(statement, verdict([found]), evidence, "BiLSTM Figure 4")
 
 
 def _overfitting(titles: Findings) -> Claim:
@@ -133,4 +135,4 @@ def _overfitting(titles: Findings) -> Claim:
     right = np.array([sum(paths[f"{side}_right"]) for side in ("train", "test")]) / rows
     gap = Difference.normal(right[0] - right[1], (right * (1 - right) / rows).sum())
     evidence = f"first seed's accuracy, training over test rows {interval(gap)}"
-    return Claim("The base model overfits", verdict([gap]), evidence)
+    return Claim("The base model overfits", verdict([gap]), evidence, "BiLSTM Figure 4")

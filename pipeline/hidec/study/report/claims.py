@@ -24,6 +24,8 @@ class Claim(NamedTuple):
     statement: str
     verdict: str
     evidence: str
+    shown_in: str = ""
+    """The table or figure that has the evidence, such as "Table 2"."""
 
 
 def verdict(differences: Iterable[Difference], above: float = 0) -> str:
@@ -63,7 +65,8 @@ def claims(parts: Mapping[str, Findings], settings: ReportSettings) -> list[Clai
     else:
         found.append(part_not_run("Table 3", "single"))
     statement = "HiDEC beats the earlier local models, and is comparable to HCSM"
-    return [*found, Claim(statement, NOT_TESTABLE, "those rows are quoted, not trained here")]
+    evidence = "those rows are quoted, not trained here"
+    return [*found, Claim(statement, NOT_TESTABLE, evidence, "Table 2")]
 
 
 def part_not_run(tables: str, part: str) -> Claim:
@@ -95,7 +98,7 @@ def _multi_label(multi: Findings, settings: ReportSettings) -> Iterator[Claim]:
         f"C / C″ is {ratio:.1f} here, and {published()['rcv1_class_ratio']} on RCV1-v2's test"
         " labels; the paper does not say how much greater it means"
     )
-    yield Claim("C / C″ ≫ 1", NOT_TESTABLE if ratio > 1 else FAILS, evidence)
+    yield Claim("C / C″ ≫ 1", NOT_TESTABLE if ratio > 1 else FAILS, evidence, "Table 4")
     yield _class_space(multi)
 
 
@@ -114,14 +117,15 @@ def _ahead(
     """The claim that the first row is ahead in each score, or at most `margin` behind."""
     if not_run := _missing_rows(part, statement, pair):
         return not_run
+    table = "Table 2" if part.name == "multi" else "Table 3"
     if reason := weak_baseline(part, pair[1]):
-        return Claim(statement, NOT_TESTABLE, reason)
+        return Claim(statement, NOT_TESTABLE, reason, table)
     gaps = {name: part.adjusted(*pair, key, margin) for key, name in scores.items()}
     evidence = [f"{name} {evidence_of(gap)}" for name, gap in gaps.items()]
     if margin:
         evidence.append(f"a match is at most {margin:g} behind, and p is for that bound")
     evidence += unequal_epochs(part, pair)
-    return Claim(statement, verdict(gaps.values(), -margin), "; ".join(evidence))
+    return Claim(statement, verdict(gaps.values(), -margin), "; ".join(evidence), table)
 
 
 def _ordering(
@@ -137,9 +141,8 @@ def _ordering(
     )
     one, other = (ABLATIONS.get(row, "both") for row in (first, second))
     evidence = f"weakest: {one} over {other}, {F1_SCORES[score]} {evidence_of(gaps[weakest])}"
-    return Claim(
-        statement, outcome, "; ".join([evidence, *unequal_epochs(multi, (HIDEC, *ABLATIONS))])
-    )
+    remarks = unequal_epochs(multi, (HIDEC, *ABLATIONS))
+    return Claim(statement, outcome, "; ".join([evidence, *remarks]), "Table 5")
 
 
 def _class_space(multi: Findings) -> Claim:
@@ -149,7 +152,7 @@ def _class_space(multi: Findings) -> Claim:
     own, other = (multi.class_spaces(row, "silhouette_2d") for row in (HIDEC, "textrcnn"))
     gap = Difference.of(own, other)
     evidence = f"silhouette in the two dimensions that the paper shows {evidence_of(gap)}"
-    return Claim(statement, verdict([gap]), evidence)
+    return Claim(statement, verdict([gap]), evidence, "Figure 4")
 
 
 def better_models(parts: Mapping[str, Findings]) -> list[str]:

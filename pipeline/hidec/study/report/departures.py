@@ -51,6 +51,6 @@ def from_bilstm_paper(profile: str, titles: Findings) -> Iterator[str]:
 def _other_corpus(part: Findings, subject: str, counts: Iterable[str]) -> Iterator[str]:
     corpus, paper = part["corpus"], published()["corpora"][part.name]
     if corpus["name"] != paper["name"]:
-        yield f"{subject} is {corpus['name']}, not the paper's {paper['title']}."
+        yield f"{subject} is {part.corpus}, not the paper's {paper['title']}."
     elif any(corpus[key] != paper[key] for key in counts):
         yield f"The data read as {corpus['name']} does not have the size of {paper['title']}."

@@ -1,36 +1,35 @@
-"""The figures, except Figure 3. Each function draws one from the findings."""
+"""The figures, except the opening one and Figure 3. Each function draws one from the findings."""
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 
-from hidec.render.charts import shortened
+from hidec.render.charts import series_style, shortened
 from hidec.study.plan.rows import CONTROLS, HIDEC, TABLES
 from hidec.study.report.findings import Findings
 from hidec.study.report.tables import APPROACHES
 
 MOST_GROUPS = 20
+MOST_MARKERS = 16
+HIDEC_STYLE = {"color": "black", "marker": "o", "linewidth": 2, "zorder": 3}
 
 
 def class_spaces(multi: Findings) -> Figure:
     """Figure 4."""
     figure = Figure(figsize=(11, 5.6), layout="constrained")
-    palette = mpl.colormaps["tab10"]
     spaces = {row: multi["class_spaces"][row][0] for row in ("textrcnn", "hiagm", HIDEC)}
     groups = [name for name, _ in Counter(spaces[HIDEC]["tops"]).most_common()]
     for axes, (row, space) in zip(figure.subplots(1, 3), spaces.items(), strict=True):
         points, tops, marks = np.array(space["points"]), np.array(space["tops"]), []
         for rank, name in enumerate(groups):
-            colour = palette(rank % 10) if rank < MOST_GROUPS else "#cccccc"
-            marker = "o" if rank < 10 else "^"
-            where = points[tops == name].T
-            marks.append(axes.scatter(*where, s=26, color=colour, marker=marker, alpha=0.85, lw=0))
+            style = series_style(rank) if rank < MOST_GROUPS else {"color": "0.8", "marker": "o"}
+            marks += axes.plot(*points[tops == name].T, **style, lw=0, mew=0, alpha=0.85)
         flat, full = (np.mean(multi.class_spaces(row, k)) for k in ("silhouette_2d", "silhouette"))
         scores = f"silhouette {flat:.2f} here, {full:.2f} at full width"
         axes.set(title=f"{multi.title(row)}\n{scores}", xlabel="first component")
@@ -51,9 +50,10 @@ def cost(multi: Findings) -> Figure:
     }
     sizes = [point["labels"] for point in multi["growth"]]
     for axes, (title, terms) in zip(figure.subplots(1, 3), panels.items(), strict=True):
-        for (approach, name), marker in zip(APPROACHES.items(), "s^vo", strict=True):
+        for number, (approach, name) in enumerate(APPROACHES.items()):
             values = [sum(p["costs"][approach][term] for term in terms) for p in multi["growth"]]
-            axes.loglog(sizes, values, marker=marker, markersize=4, label=name)
+            style = HIDEC_STYLE if approach == "hidec" else series_style(number)
+            axes.loglog(sizes, values, **style, markersize=5, label=name)
         axes.set(title=title, xlabel="labels in the taxonomy")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(EngFormatter(sep=""))
@@ -64,20 +64,22 @@ def cost(multi: Findings) -> Figure:
 
 
 def learning_curves(parts: Mapping[str, Findings]) -> Figure:
-    """A panel for each table that has rows of its own."""
-    shown = {
-        f"{_table_title(name, table)}: {part.corpus}": (part, rows)
+    """A panel for each table that has rows of its own. A row looks the same in all of them."""
+    shown = [
+        (part, table, rows)
         for name, part in parts.items()
         for table in TABLES.get(name, ("",))
         if part.rows_in(table)
         and (rows := [row for row in part.shown_in(table) if part.runs(row)[0]["curve"]])
-    }
-    columns, lines = min(len(shown), 2), (len(shown) + 1) // 2
-    figure = Figure(figsize=(11, 4 * lines or 1), layout="constrained")
-    for place, (title, (part, rows)) in enumerate(shown.items(), 1):
-        axes = figure.add_subplot(lines, columns, place)
+    ]
+    others = dict.fromkeys(row for *_, rows in shown for row in rows if row != HIDEC)
+    styles = {row: series_style(number) for number, row in enumerate(others)} | {HIDEC: HIDEC_STYLE}
+    figure = Figure(figsize=(11, 3.2 * len(shown) or 1), layout="constrained")
+    for place, (part, table, rows) in enumerate(shown, 1):
+        axes = figure.add_subplot(len(shown), 1, place)
+        title = f"{_table_title(part.name, table)}: {part.corpus}"
         axes.set(title=title, xlabel="epoch", ylabel="validation Micro-F1")
-        _curves(axes, part, rows)
+        _curves(axes, part, {row: styles[row] for row in rows})
     return figure
 
 
@@ -87,19 +89,20 @@ def _table_title(part: str, table: str) -> str:
     return f"{'BiLSTM ' if part == 'titles' else ''}Table {table[-1]}"
 
 
-def _curves(axes: Axes, part: Findings, rows: list[str]) -> None:
+def _curves(axes: Axes, part: Findings, styles: Mapping[str, dict[str, Any]]) -> None:
     best = []
-    for index, row in enumerate(rows):
+    for row, style in styles.items():
         epochs = pd.DataFrame([epoch for run in part.runs(row) for epoch in run["curve"]])
-        seeds, colour = epochs.groupby("epoch")["val_micro_f1"], f"C{index}"
-        mean, style = seeds.mean(), ".-" if index < 10 else ".--"
-        axes.plot(mean, style, color=colour, lw=1, markersize=3, label=part.title(row))
-        axes.fill_between(mean.index, seeds.min(), seeds.max(), color=colour, alpha=0.15, lw=0)
+        seeds, name = epochs.groupby("epoch")["val_micro_f1"], shortened(part.title(row), 55)
+        mean = seeds.mean()
+        axes.plot(mean, **style, markersize=5, markevery=len(mean) // MOST_MARKERS + 1, label=name)
+        band = mean.index, seeds.min(), seeds.max()
+        axes.fill_between(*band, color=style["color"], alpha=0.1, lw=0)
         best.append(mean.max())
     # The first epochs would squeeze the rows' differences into a line.
     axes.set_ylim(max(axes.get_ylim()[0], min(best) - 0.1), max(best) + 0.015)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(loc="best", fontsize=9 if len(rows) < 8 else 7)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=9, handlelength=4)
 
 
 def class_sizes(titles: Findings) -> Figure:

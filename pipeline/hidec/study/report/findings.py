@@ -13,6 +13,8 @@ import yaml
 
 from hidec.core.taxonomy import Floats
 from hidec.evaluation.significance import Difference, holm
+from hidec.io.files import COMPRESSORS
+from hidec.io.formats import FORMATS
 from hidec.study.plan.rows import CONTROLS, HIDEC, TABLES
 
 F1_SCORES = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
@@ -44,7 +46,11 @@ class Findings:
 
     @property
     def corpus(self) -> str:
-        return self["corpus"]["name"]
+        """Its name. That of a table is the file's, without the endings of its format."""
+        name = Path(self["corpus"]["name"])
+        for endings in (COMPRESSORS, FORMATS):
+            name = Path(name.stem) if name.suffix.lower() in endings else name
+        return name.name or self["corpus"]["name"]
 
     @property
     def rows(self) -> dict[str, dict[str, Any]]:

@@ -1,13 +1,17 @@
 """The report as one Markdown page, from a template."""
 
+import functools
 import itertools
+import os
 import statistics
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from hidec.core.corpus import SPLITS
 from hidec.core.settings import flatten
+from hidec.render.markdown import headings
 from hidec.render.table import ReportTable
 from hidec.render.templates import TEMPLATES
 from hidec.study.plan.options import ReportSettings
@@ -26,12 +30,15 @@ def markdown(
     tables: Mapping[str, ReportTable],
     figures: list[str],
     settings: ReportSettings,
+    other_reports: Mapping[str, str],
 ) -> str:
     titles, tabled = parts.get("titles"), [parts[name] for name in ROWS if name in parts]
     origins = {name: _origins(part) for name, part in parts.items()}
     machines = {origin["hardware"] for part in origins.values() for _, origin in part}
-    return TEMPLATES.get_template("study/report/report.md.jinja").render(
+    render = functools.partial(
+        TEMPLATES.get_template("study/report/report.md.jinja").render,
         profile=profile,
+        other_reports=other_reports,
         abstract=abstract(parts),
         parts=parts,
         tables=tables,
@@ -49,16 +56,30 @@ def markdown(
         used_gpu=any(part.used_gpu(row) for part in parts.values() for row in part.rows),
         experiment=summary.experiment_model(parts["experiment"]) if "experiment" in parts else None,
         files={f["sha256"]: f for part in parts.values() for f in part["files"]}.values(),
-        credits=dict.fromkeys(_credit(part, settings) for part in parts.values()),
+        credits=dict.fromkeys((part.corpus, _credit(part, settings)) for part in parts.values()),
         diagnosis=_diagnosis(parts["multi"], settings) if "figure3" in figures else {},
         origins=origins,
         machines=len(machines),
         settings={name: _settings(part) for name, part in parts.items()},
     )
+    # The contents and the verdicts link to the headings, which only a first pass can tell.
+    return render(headings=headings(render(headings=[])))
+
+
+def other_reports(root: Path, own: Path) -> dict[str, str]:
+    """The address and the name of each other report under `root`. An empty page is no report, but
+    only holds its place for DVC."""
+    pages = [*root.glob("index.html"), *sorted(root.glob("*/index.html"))]
+    folders = [page.parent for page in pages if page.stat().st_size and page.parent != own]
+    names = {folder: "default" if folder == root else folder.name for folder in folders}
+    return {
+        quote(Path(os.path.relpath(folder, own), "README.md").as_posix()): name
+        for folder, name in names.items()
+    }
 
 
 def _credit(part: Findings, settings: ReportSettings) -> str:
-    return settings.credits.get(Path(part.corpus).name.partition(".")[0], part["corpus"]["credit"])
+    return settings.credits.get(part.corpus.partition(".")[0], part["corpus"]["credit"])
 
 
 def _diagnosis(multi: Findings, settings: ReportSettings) -> dict[str, Any]:

@@ -16,7 +16,7 @@ SCORES = ("micro_f1", "macro_f1", "exact_match", "weighted_path_f1")
 def experiment_model(experiment: Findings) -> dict[str, Any]:
     row, options = experiment.rows["experiment"], experiment.options("experiment")
     return {
-        "dataset": experiment.corpus,
+        "dataset": experiment["corpus"]["name"],
         "model": options.get("model", row["spec"]["kind"]),
         "encoder": options.get("encoder"),
         "head": options.get("head"),

@@ -31,7 +31,8 @@ def table1(parts: Mapping[str, Findings]) -> ReportTable:
         ]
 
     measured = {
-        part.corpus: row(part.corpus, "measured", part["corpus"]) for part in parts.values()
+        part["corpus"]["name"]: row(part.corpus, "measured", part["corpus"])
+        for part in parts.values()
     }
     quoted = [row(counts["title"], "quoted", counts) for counts in published()["corpora"].values()]
     header = ["Corpus", "Source", "Labels", "Depth", "Labels a text", "Deepest only"]

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 from hidec.core.errors import DataError, listing
 from hidec.core.logs import log
 from hidec.core.taxonomy import MAX_DEPTH
+from hidec.ingest.guess.survey import text_of
 from hidec.ingest.taxonomies.building import Record
-from hidec.ingest.taxonomies.columns import text_of
 from hidec.ingest.taxonomies.glosses import glossed
 
 _OBO = re.compile(r"^\[Term\]\s*^id:", re.M)
@@ -68,7 +68,9 @@ def _obo_record(term: dict[str, Any]) -> Record:
 
     name = text_of(re.sub(r"\\(.)", r"\1", term.get("name", "")))
     record = Record(term["id"], term["id"], name, term.get("is_a", []))
-    return glossed(record, [text(term.get("def", ""))], map(text, term.get("synonym", [])))
+    # The corpus hpo is made of these definitions, so they stay exactly as they are written.
+    record = glossed(record, [], map(text, term.get("synonym", [])))
+    return record._replace(description=text(term.get("def", "")))
 
 
 def _from_skos(text: str, syntax: str) -> list[Record]:

@@ -19,7 +19,7 @@ STYLE: Any = {
     "svg.hashsalt": "hidec",  # the same bytes every time
 }
 
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d1242f", "#8250df", "#56b4e9", "#8c564b", "#7f7f7f")
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d1242f", "#8250df", "#56b4e9", "#8c564b", "#17becf")
 _MARKERS = "s^vDPX*<>ph"
 _DASHES = ("--", "-.", ":", "-")
 _GOLDEN_RATIO = (5**0.5 - 1) / 2

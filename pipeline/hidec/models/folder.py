@@ -3,7 +3,7 @@
 import json
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +22,7 @@ from hidec.evaluation.calibration import Calibration
 from hidec.io.atomic import is_set_aside, new_folder
 from hidec.io.files import read_json, write_json
 from hidec.io.manifest import MANIFEST
+from hidec.models.outside import UnusableClass, check_trusted
 from hidec.models.ownership import copy_others, files_in, model_files
 from hidec.models.registry import kind_of, model_class
 from hidec.models.stored import read_part
@@ -29,6 +30,7 @@ from hidec.models.trained import Summary, TrainedModel
 from hidec.models.upgrade import FORMAT
 
 NEAR_DUPLICATES, CORRECTIONS = "near-duplicates.safetensors", "corrections.json"
+LABEL_NAMES = "label-names.json"
 LONGEST_SWAP = 5
 """Seconds that a reader waits for a folder that is being replaced."""
 _DAMAGE = (
@@ -53,6 +55,8 @@ def write(trained: TrainedModel, draft: Path, folder: Path) -> None:
         (draft / NEAR_DUPLICATES).write_bytes(safetensors.numpy.save(arrays))
     if trained.corrections:
         write_json(draft / CORRECTIONS, trained.corrections, indent=None)
+    if trained.label_names:
+        write_json(draft / LABEL_NAMES, trained.label_names, indent=None)
     files, has_rows = files_in(draft), trained.has_rows
     manifest = {
         "format": FORMAT,
@@ -66,6 +70,7 @@ def write(trained: TrainedModel, draft: Path, folder: Path) -> None:
         "labels_with_rows": None if has_rows is None else np.packbits(has_rows).tobytes().hex(),
         "near_duplicates": NEAR_DUPLICATES if trained.near_duplicates else None,
         "corrections": CORRECTIONS if trained.corrections else None,
+        "label_names": LABEL_NAMES if trained.label_names else None,
         "files": files,
         "checksums": _checksums(draft, files),
     }
@@ -118,7 +123,7 @@ def _summary(folder: Path, manifest: dict[str, Any]) -> Summary:
 
 def is_whole(folder: Path) -> bool:
     try:
-        load(folder)
+        verify(folder)
     except DataError:
         return False
     return True
@@ -128,13 +133,16 @@ def read_curve(folder: Path) -> Curve:
     return read_part(folder / MANIFEST)["curve"]
 
 
-def load(folder: Path, device: str = "cpu") -> TrainedModel:
-    """If another process replaces the folder meanwhile, what was read is dropped and read anew."""
+def load(folder: Path, device: str = "cpu", trust: Collection[str] = ()) -> TrainedModel:
+    """If another process replaces the folder meanwhile, what was read is dropped and read anew.
+
+    trust: the import paths of the outside classes that the folder may load.
+    """
     deadline = time.monotonic() + LONGEST_SWAP
     while True:
         before = _version(folder)
         try:
-            trained = _read(folder, device)
+            trained = _read(folder, device, trust)
             if before and _version(folder) == before:
                 return trained
         except Exception:  # two models' files can fail in any way
@@ -152,9 +160,10 @@ def _version(folder: Path) -> tuple[int, int] | None:
     return about.st_ino, about.st_mtime_ns
 
 
-def _read(folder: Path, device: str) -> TrainedModel:
+def _read(folder: Path, device: str, trust: Collection[str]) -> TrainedModel:
     with _reading(folder) as manifest:
         _verify(folder, manifest)
+        check_trusted(manifest["options"], trust)
         kind = model_class(manifest["kind"])
         options = kind.Options.parse(manifest["options"])
         summary = _summary(folder, manifest)
@@ -165,6 +174,7 @@ def _read(folder: Path, device: str) -> TrainedModel:
             calibration=summary.calibration,
             near_duplicates=NearDuplicateIndex(**read_part(folder / index)) if index else None,
             corrections=read_part(folder / corrections) if corrections else {},
+            label_names=read_part(folder / names) if (names := manifest["label_names"]) else {},
             layout=Layout.parse(manifest["columns"], "columns"),
             provenance=manifest["provenance"],
             has_rows=summary.has_rows,
@@ -182,6 +192,8 @@ def _reading(folder: Path) -> Iterator[dict[str, Any]]:
         if manifest["format"] <= FORMAT:
             yield manifest
             return
+    except UnusableClass as error:
+        raise DataError(f"the model in {folder} cannot be loaded: {error}") from error
     except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DataError(f"the model in {folder} is damaged: {cause}") from error

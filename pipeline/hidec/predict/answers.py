@@ -121,23 +121,26 @@ class Answerer:
     def columns(self, texts: Sequence[str], observe: Observer | None = None) -> Columns:
         """`observe` sees the calibrated predictions for the texts that are not blank."""
         subtree, asked = self._subtree, _filled(texts)
-        columns = {name: [copy(x) for _ in texts] for name, x in self._blank.items()}
+        found = {name: dict[int, Any]() for name in self._blank}
         filled = Texts.of(texts[row] for row in asked)
         for rows, scores in self.model.batches(filled):
             within = scores.under(subtree) if subtree else scores
             batch = self._batch(within, filled.take(rows), observe)
+            places = [asked[row] for row in rows.tolist()]
             for name, values in batch.items():
-                for row, value in zip(rows.tolist(), values, strict=True):
-                    columns[name][asked[row]] = value
+                found[name].update(zip(places, values, strict=True))
+        columns = {
+            name: [own[row] if row in own else copy(self._blank[name]) for row in range(len(texts))]
+            for name, own in found.items()
+        }
         if not self.model.gives_confidence:
             columns |= {x: [None] * len(texts) for x in columns if x.startswith("confidence")}
         return columns
 
     def _batch(self, scores: Scores, texts: Texts, observe: Observer | None) -> Columns:
         tree, calibration = self.model.taxonomy, self.model.calibration
-        prediction = self.model.calibrated(
-            scores.decode_with_probabilities() if self.target else scores.decode(), texts
-        )
+        decoded = scores.decode_with_probabilities() if self.target else scores.decode()
+        prediction = self.model.calibrated(decoded, texts, marks_duplicates=False)
         if observe:
             observe(prediction, texts)
         columns: dict[str, list[Any]] = {"confidence": prediction.confidence.round(4).tolist()}

@@ -227,7 +227,7 @@ def test_a_researchers_row_is_tuned_and_a_study_is_made_in_pieces(project):
     assert re.findall(r"shop.jsonl/(.*): done", log) == ["sru-hidec"]
     runs = pd.read_csv(project.root / "reports/runs.csv")
     assert runs.row.tolist() == ["svm", "sru-hidec", "sru-hidec", "mine", "mine"]
-    assert re.search(r"My GRU,measured on shop.jsonl,2,", project.read("reports/tables/table3.csv"))
+    assert re.search(r"My GRU,measured on shop,2,", project.read("reports/tables/table3.csv"))
     assert "dvc exp run -S 'rows=\\[sru-hidec,svm\\]'" in project.read("reports/README.md")
 
     project.commit()

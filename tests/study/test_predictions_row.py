@@ -81,7 +81,8 @@ def scored(corpus, seeds):
         rows = [{"id": x, "predicted": paths[n] if n % seed else []} for n, x in enumerate(ids)]
         file(folder, f"seed-{seed}.json", json.dumps(rows[::-1]))
     plan = PredictionsRow(predictions="x", title="Theirs", table="")
-    return analyse.scored("theirs", plan, corpus, AnalysisSettings(resamples=200, document=None))
+    settings = AnalysisSettings(resamples=200, document=None)
+    return analyse.scored("theirs", plan, corpus, settings, metrics=[])
 
 
 def test_each_file_is_a_seed(tmp_path, monkeypatch):
@@ -100,7 +101,7 @@ def test_every_table_shows_it_beside_the_committed_rows_and_invents_nothing(tmp_
             parts[name].rows[f"theirs-{table}"] = theirs | {"table": table}
     monkeypatch.setattr(report, "write_figures", lambda *_: ["figure3"])
     monkeypatch.setattr(report, "html", lambda *_: "")
-    report.write_report("quick", parts, ReportSettings.parse(PARAMS["report"]), tmp_path)
+    report.write_report("quick", parts, ReportSettings.parse(PARAMS["report"]), {}, tmp_path)
 
     for name in ("table2", "table3", "bilstm-table3", "controls"):
         row = lines_of(tmp_path, name)["Theirs"]

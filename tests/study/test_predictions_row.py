@@ -101,7 +101,7 @@ def test_every_table_shows_it_beside_the_committed_rows_and_invents_nothing(tmp_
             parts[name].rows[f"theirs-{table}"] = theirs | {"table": table}
     monkeypatch.setattr(report, "write_figures", lambda *_: ["figure3"])
     monkeypatch.setattr(report, "html", lambda *_: "")
-    report.write_report("quick", parts, ReportSettings.parse(PARAMS["report"]), tmp_path)
+    report.write_report("quick", parts, ReportSettings.parse(PARAMS["report"]), {}, tmp_path)
 
     for name in ("table2", "table3", "bilstm-table3", "controls"):
         row = lines_of(tmp_path, name)["Theirs"]

@@ -157,6 +157,36 @@ def few_labels() -> str:
     )
 
 
+def trust(header: list[str], cells: dict[str, str]) -> str:
+    """A line for each of these figures, in per cent."""
+    found = read_csv("trust").pivot(index="figure", columns="corpus", values="value")
+    rows = ([title, *map(points, found.loc[figure])] for figure, title in cells.items())
+    return markdown([*header, *found.columns], *rows)
+
+
+def precision_targets() -> str:
+    kinds = {"reached": "precision", "answered": "rows answered", "whole": "… in full"}
+    return trust(["%"], {f"{x}_{at}": f"at {at}: {kinds[x]}" for at in (0.95, 0.99) for x in kinds})
+
+
+def near_duplicates() -> str:
+    kinds = {"near_copy": "with a near-duplicate", "no_near_copy": "without one"}
+    scores = {"exact_match": "exact match", "confidence": "mean confidence"}
+    return trust(["%"], {f"{x}_{y}": f"{kinds[x]}: {scores[y]}" for x in kinds for y in scores})
+
+
+def unknown_categories() -> str:
+    return trust(
+        ["% of the rows"],
+        {
+            "known_unmarked": "known category: not marked for review",
+            "top_wrong_unmarked": "hidden top-level label: wrong, and not marked",
+            "top_wrong_sure": "… wrong, with a confidence of 0.8 or more",
+            "leaf_wrong_unmarked": "hidden leaf: wrong, and not marked",
+        },
+    )
+
+
 def server() -> str:
     found = read_json("serving")
     load = found["at_fixed_rate"]
@@ -199,6 +229,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "costs": costs,
     "no-labels": no_labels,
     "few-labels": few_labels,
+    "precision-targets": precision_targets,
+    "near-duplicates": near_duplicates,
+    "unknown-categories": unknown_categories,
     "server": server,
     "network-speed": network_speed,
     **{name: partial(recorded, entry) for name, entry in RECORDED.items()},

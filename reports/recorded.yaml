@@ -2,24 +2,6 @@
 # the hardware where it matters. After measuring one again, change it here, and run
 # `python benchmarks/tables.py` to bring the manual up to date.
 
-precision-targets:
-  method: one run of `hidec train` and `hidec evaluate`, with the default recipe
-  table:
-    - [corpus, target, precision reached, rows answered, rows answered in full]
-    - [flipkart, 95%, 95.2%, 95.1%, 90.3%]
-    - [flipkart, 99%, 99.2%, 77.4%, 61.2%]
-    - [hpo, 95%, 95.4%, 90.3%, 67.8%]
-    - [hpo, 99%, 99.0%, 43.0%, 16.3%]
-
-near-duplicates:
-  method: one run of `hidec train` and `hidec evaluate`, with the default recipe
-  table:
-    - [corpus, near-duplicate in training, rows, Micro-F1, exact match, mean confidence]
-    - [flipkart, "yes", 697, 97.9, 96.7%, 96.1%]
-    - [flipkart, "no", "1,760", 92.4, 86.3%, 87.6%]
-    - [hpo, "yes", 845, 97.8, 90.2%, 91.2%]
-    - [hpo, "no", "2,356", 92.1, 76.4%, 75.6%]
-
 large-catalogue:
   method: >-
     `python benchmarks/auto_size.py NODES` on two cores of an Intel Xeon (Ice Lake, 2.6 GHz)

@@ -20,7 +20,7 @@ MOST_WEIGHTS, WEIGHTS_A_LABEL = 2_400_000, 300
 L1, L1_FROM = 0.1, 25_000
 """The penalty that keeps an SVM small, and the rows from which it applies in full. With few rows
 all weights are small, and the SVM is small anyway."""
-LEAST_EFFECT, PRUNED_FROM = 0.006, 5_000
+LEAST_EFFECT, PRUNED_FROM = 0.003, 5_000
 """A weight is dropped if it moves a margin by less, in full from so many rows on. Most such weights
 belong to frequent terms, so they would be most of a prediction's work."""
 

@@ -119,10 +119,13 @@ def costs() -> str:
         "rows_per_second": "rows a second",
         "row_ms": "one row, ms",
     }
-    results = read_csv("accuracy").set_index(["corpus", "system"]).loc["flipkart"][list(columns)]
+    results = read_csv("accuracy").set_index(["corpus", "system"]).loc["flipkart"]
+    # hidec is timed with its confidence, and only beside the tools that ran on the same machine.
+    results.loc["auto"] = results.loc["auto: answer"].fillna(results.loc["auto"])
+    results = results[results.hardware == results.hardware["auto"]][list(columns)]
+    rows = ((title, results.loc[x]) for x, title in SYSTEMS.items() if x in results.index)
     return markdown(
-        ["", *columns.values()],
-        *([title, *(f"{x:,g}" for x in results.loc[system])] for system, title in SYSTEMS.items()),
+        ["", *columns.values()], *([title, *(f"{x:,g}" for x in row)] for title, row in rows)
     )
 
 

@@ -4,7 +4,7 @@
 
 large-catalogue:
   method: >-
-    `python benchmarks/auto_size.py NODES` on two cores of an Intel Xeon (Ice Lake, 2.6 GHz)
+    `python benchmarks/auto_size.py NODES` on two cores
   table:
     - [nodes, "training, s", "training, GB", "folder, MB", titles a second]
     - ["3,000", 136, 2.2, 78, "2,757"]

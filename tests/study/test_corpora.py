@@ -278,5 +278,5 @@ def test_an_experiment_on_mwpd_stands_beside_the_published_scores(project, mwpd_
     assert score == pytest.approx(challenge_score(gold, answers), abs=1e-4)
     assert metrics["best_published_weighted_level_f1"] == 0.8862
     page = project.read("reports/README.md")
-    assert f"| measured on mwpd | 1 | {score:.4f} | {low:.4f} | {high:.4f} |" in page
+    assert f"| 1 | {score:.4f} | {low:.4f} | {high:.4f} |" in page
     assert "| quoted | – | 0.8862 |" in page

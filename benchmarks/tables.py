@@ -94,6 +94,26 @@ def headline() -> str:
     )
 
 
+def mwpd() -> str:
+    """The full study's scores in the challenge's metric, with their 95% intervals."""
+    titles, offers = (
+        read_csv(f"full/tables/benchmark-{part}").set_index("Model")
+        for part in ("titles", "experiment")
+    )
+    winner = offers.loc[offers.Source == "quoted", "Weighted F1"].max()
+
+    def cell(scores: pd.Series) -> str:
+        return f"{points(scores['Weighted F1'])} ({points(scores.Low)} to {points(scores.High)})"
+
+    default = titles.loc["hidec's default classifier"], offers.loc["The experiment"]
+    return markdown(
+        ["weighted F1, with a 95% interval", "names", "names and descriptions"],
+        ["hidec's default model", *map(cell, default)],
+        ["TF-IDF + a linear SVM", cell(titles.loc["TF-IDF + linear SVM"]), "–"],
+        ["the challenge's winner, 17 BERT models (quoted)", "–", points(winner)],
+    )
+
+
 def accuracy() -> str:
     cells = f1_scores().map(points).agg(" / ".join, axis=1).unstack(fill_value="–")[CORPORA]
     return markdown(["", *CORPORA], *([title, *cells.loc[x]] for x, title in SYSTEMS.items()))
@@ -227,6 +247,7 @@ RECORDED = yaml.safe_load((REPORTS / "recorded.yaml").read_text("utf-8"))
 TABLES: dict[str, Callable[[], str]] = {
     "finding": finding,
     "headline": headline,
+    "mwpd": mwpd,
     "accuracy": accuracy,
     "networks": networks,
     "costs": costs,

@@ -39,4 +39,4 @@ def test_a_precision_holds_where_texts_have_several_paths(trained):
     assert precision("best_guess") < 0.92 < 0.94 < precision("predicted")
     assert answers.predicted.map(bool).mean() > 0.4
     assert answers.predicted.map(len).max() > 1
-    assert set(answers.review) == {"", "shortened", "abstained"}
+    assert set(answers.review) == {"", "shortened", "abstained", "unfamiliar"}

@@ -30,6 +30,7 @@ from hidec.models.stored import map_part, read_part
 from hidec.models.task import Task
 
 FEW_ROWS = 5
+REUSED_BYTES = 30_000_000
 LONG_TEXTS = 256
 """The most in a batch, whose memory grows with its terms."""
 
@@ -45,6 +46,9 @@ class StackModel(Model):
         self.space, self.terms, self.embedder, self.scorers, self.ranker = parts[:5]
         self.thresholds, self.familiarity = parts.thresholds, parts.familiarity
         self.batch_size = self.space.batch_size
+        # glibc reuses blocks up to the size of the largest that was freed. Without one, each batch
+        # gets its arrays from the system anew, and spends a quarter of its time on page faults.
+        np.empty(REUSED_BYTES, np.uint8)
         if not self.terms.short:
             self.batch_size = min(self.batch_size, LONG_TEXTS)
         return self

@@ -43,7 +43,10 @@ def main(part: Part) -> None:
     executor.run_all(jobs, plan.threads)
     with new_folder(part.folder("runs")) as out:
         for name, key in keys.items():
-            shutil.copytree(STORE.model(key), out / name, copy_function=shutil.copyfile)
+            drafts = shutil.ignore_patterns(".partial-*")  # which a killed process may have left
+            shutil.copytree(
+                STORE.model(key), out / name, ignore=drafts, copy_function=shutil.copyfile
+            )
         records = {name: {"key": key, **STORE.record(key)} for name, key in keys.items()}
         write_json(out / "provenance.json", {"data": fingerprint(part), "runs": records})
     hints = {name: advice(folder.read_curve(part.folder("runs") / name)) for name in keys}

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,9 @@ def shop(tmp_path_factory):
         folder, "shop.xlsx", workbook(items=[["sku", "Artikel", "L1", "L2", "L3"], *cells])
     )
     flags = "--set", "model=stack", "--hold-out", folder / "test.xlsx", "--text-column", "artikel"
-    assert command("train", table, "--out", folder / "model", *flags).exit_code == 0
+    # These rows have no noise, so every text that is in doubt would count as unfamiliar.
+    with mock.patch("hidec.models.stack.familiarity.FEWEST_ROWS", len(rows) + 1):
+        assert command("train", table, "--out", folder / "model", *flags).exit_code == 0
     return folder
 
 
@@ -89,14 +92,14 @@ def test_alternatives_share_what_the_answer_leaves(shop):
     assert {*row["predicted"], row["predicted_2"]} <= {PEAR, "food > fruit > apple", "food > fruit"}
     others = [row[f"confidence_{rank}"] for rank in range(2, 21)]
     assert others == sorted(others, reverse=True)
-    assert row["confidence"] + sum(others) == pytest.approx(0.99, abs=0.01)
+    assert row["confidence"] + sum(others) == pytest.approx(1, abs=1e-3)
     assert row["predicted_20"] == ""
 
 
 def test_a_precision_shortens_abstains_and_marks(shop, tmp_path):
     table = file(tmp_path, "a.csv", "text\nfruitpear noise1\nfruitpear fruitapple\n\nqqq\n")
     rows, said = answers(shop, table, "--precision", "0.975")
-    assert [row["review"] for row in rows] == ["", "shortened", "no text", "unfamiliar"]
+    assert [row["review"] for row in rows] == ["", "shortened", "no text", "abstained"]
     assert [row["predicted"] for row in rows] == [[PEAR], ["food > fruit"], [], []]
     assert rows[3]["best_guess"]
     assert "50.0% of the rows answered, 25.0% in full" in said

@@ -13,7 +13,7 @@ from hidec.core.curve import advice
 from hidec.core.errors import TrainingError, listing
 from hidec.core.logs import log
 from hidec.core.progress import Report
-from hidec.io.atomic import new_folder
+from hidec.io.atomic import PREFIX, new_folder
 from hidec.io.files import write_json
 from hidec.models import folder
 from hidec.models.base import ignore_epoch
@@ -43,7 +43,7 @@ def main(part: Part) -> None:
     executor.run_all(jobs, plan.threads)
     with new_folder(part.folder("runs")) as out:
         for name, key in keys.items():
-            drafts = shutil.ignore_patterns(".partial-*")  # which a killed process may have left
+            drafts = shutil.ignore_patterns(f"{PREFIX}*")  # which a killed process may have left
             shutil.copytree(
                 STORE.model(key), out / name, ignore=drafts, copy_function=shutil.copyfile
             )

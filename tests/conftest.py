@@ -58,6 +58,18 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
 
 
+@pytest.fixture
+def page(browser):
+    """A phone's. It may load nothing from elsewhere, break no policy and raise no error."""
+    faults = []
+    with browser.new_page(viewport={"width": 360, "height": 640}) as page:
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
+        page.on("request", lambda asked: "//127.0.0.1:" in asked.url or faults.append(asked))
+        yield page
+    assert faults == []
+
+
 class Server(http.server.HTTPServer):
     """Gives each path's replies in turn, and then the last one again. A reply is a body, a status
     code, or a body with the length that is announced for it."""

@@ -24,18 +24,6 @@ def url(tmp_path_factory):
         yield server.url
 
 
-@pytest.fixture
-def page(browser):
-    """A phone's. It may load nothing from elsewhere, break no policy and raise no error."""
-    faults = []
-    with browser.new_page(viewport={"width": 360, "height": 640}) as page:
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
-        page.on("request", lambda asked: "//127.0.0.1:" in asked.url or faults.append(asked))
-        yield page
-    assert faults == []
-
-
 def type_in(page, text):
     page.get_by_label("Token").fill(TOKEN)
     page.get_by_label("Text to classify").press_sequentially(text)

@@ -30,17 +30,6 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
-    """A narrow one, which may break no policy and raise no error."""
-    faults = []
-    with browser.new_page(viewport={"width": 360, "height": 640}) as page:
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
-        yield page
-    assert faults == []
-
-
-@pytest.fixture
 def out(tmp_path):
     return tmp_path / "out.jsonl"
 

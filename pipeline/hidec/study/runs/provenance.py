@@ -14,6 +14,7 @@ import torch
 import yaml
 
 from hidec.core.devices import accelerators
+from hidec.core.errors import counted
 from hidec.core.settings import flatten
 from hidec.core.threads import cores
 
@@ -78,4 +79,4 @@ def hardware(device: str = "auto") -> str:
         "an Apple GPU" if x == "mps" else torch.cuda.get_device_name(x)
         for x in accelerators(device)
     ]
-    return f"{cores()} cores of {processor}, {', '.join(gpus) or 'no GPU'}, {platform.system()}"
+    return f"{counted(cores(), 'core')} of {processor}, {', '.join(gpus) or 'no GPU'}, {platform.system()}"

@@ -16,6 +16,7 @@ from hidec.ingest.sources import rows_of_lists
 from hidec.models.stack.familiarity import Likeliest, SeenWords
 from hidec.models.stack.terms import Terms, WordSequence
 from hidec.train.fit import Training
+from samples import shop_rows
 
 PATHS = [f"{top} > {leaf}" for top in ("wear", "home", "toys") for leaf in "abc"]
 STRANGER = "wearb1 wearb2 sole laces heel insole"
@@ -56,6 +57,12 @@ def test_known_texts_pay_little_for_it(model):
     answers = model.answer(products(900, 1)[0], precision=0.95)
     assert (answers.review == "unfamiliar").mean() < 1.5 * UNFAMILIAR_SHARE
     assert answers.confidence.mean() > 1 - 2 * UNKNOWN_COST
+
+
+def test_one_new_word_is_no_outlier_among_rows_from_a_template():
+    model = hidec.Classifier().fit(*zip(*shop_rows(900, multi_label=False), strict=True))
+    answer = model.answer(["fresh fruitapple"], precision=0.95).iloc[0]
+    assert answer.review == "" and answer.confidence > 0.9
 
 
 def test_a_corrected_text_is_never_unfamiliar():

@@ -40,5 +40,5 @@ def test_texts_of_another_kind_are_reported(own, foreign, blank, warns, model, t
 def test_foreign_words_are_a_sign_of_their_own(model):
     job = hidec.Predictor.load(model).job()
     for n in range(30):
-        job.answer([f"zither harp lute {n} fruitapple"])
+        job.answer([f"zither harp lute oboe {n} noise1 noise2 fruitapple"])
     assert len([sign for sign in job.drift.signs if "familiar" in sign]) == 1

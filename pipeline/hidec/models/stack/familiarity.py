@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 
 from hidec.core.search import matches
 from hidec.core.taxonomy import Floats, Ints
+from hidec.models.stack.scorers.base import BaseScorer
 from hidec.models.stack.shortlist import LabelSpace
 from hidec.models.stack.terms import WORD, Bags
 
@@ -33,6 +34,9 @@ SUMS = np.array(
         [-1, 0, 0],  # the frequency of the commonest word that was not seen under the label
     ]
 )
+LEAST_SPREADS, LEAST_SUM_SPREAD = np.array([0.2, 0.2, 0.2, 1.5, 0.08, 0.08, 0.5]), 2
+"""About the least that real corpora show. Rows made from templates hardly vary, and by their own
+spreads one new word would make a text an outlier."""
 
 
 class Likeliest(NamedTuple):
@@ -44,11 +48,18 @@ class Likeliest(NamedTuple):
     """[B, 4]: their margins, and the first one's log-odds."""
 
     @classmethod
-    def of(cls, space: LabelSpace, svms: int, labels: Ints, features: Floats, p: Floats) -> Self:
+    def of(
+        cls,
+        space: LabelSpace,
+        scorers: Mapping[str, BaseScorer],
+        labels: Ints,
+        features: Floats,
+        p: Floats,
+    ) -> Self:
         """From shortlists and the ranker's probabilities. Among several labels that apply, it is
         the deepest."""
-        p, levels = p[:, :-1], features[..., -2]
-        merit = p + (p > 0.5) * levels if space.multi_label else p
+        p, svms = p[:, :-1], sum(scorer.gives_margins for scorer in scorers.values())
+        merit = p + (p > 0.5) * features[..., -2] if space.multi_label else p
         best = np.arange(len(p)), merit.argmax(axis=1)
         # The features are the mean, each SVM's ending margin, and its three for the relatives.
         margins, chance = features[best][:, [1, svms + 2, svms + 3]], p[best].clip(1e-5, 1 - 1e-5)
@@ -95,8 +106,8 @@ class Familiarity:
         """`usual` are the signs of held-out rows whose likeliest label was right."""
         if len(usual) < FEWEST_ROWS:
             return None
-        weights = SUMS / usual.std(axis=0).clip(min=0.05)[:, None]
-        weights /= (usual @ weights).std(axis=0).clip(min=1)
+        weights = SUMS / usual.std(axis=0).clip(min=LEAST_SPREADS)[:, None]
+        weights /= (usual @ weights).std(axis=0).clip(min=LEAST_SUM_SPREAD)
         return cls(seen, weights, -(usual @ weights).mean(axis=0))
 
     def standardised(self, found: Floats) -> Floats:

@@ -30,9 +30,8 @@ from hidec.models.stored import map_part, read_part
 from hidec.models.task import Task
 
 FEW_ROWS = 5
-REUSED_BYTES = 30_000_000
-LONG_TEXTS = 256
-"""The most in a batch, whose memory grows with its terms."""
+LONG_TEXTS = 128
+"""The most in a batch, whose arrays grow with its terms."""
 
 
 class StackModel(Model):
@@ -46,9 +45,6 @@ class StackModel(Model):
         self.space, self.terms, self.embedder, self.scorers, self.ranker = parts[:5]
         self.thresholds, self.familiarity = parts.thresholds, parts.familiarity
         self.batch_size = self.space.batch_size
-        # glibc reuses blocks up to the size of the largest that was freed. Without one, each batch
-        # gets its arrays from the system anew, and spends a quarter of its time on page faults.
-        np.empty(REUSED_BYTES, np.uint8)
         if not self.terms.short:
             self.batch_size = min(self.batch_size, LONG_TEXTS)
         return self
@@ -75,8 +71,7 @@ class StackModel(Model):
         found = shortlist(self.space, self.scorers, Inputs(texts, bags, vectors))
         listed, familiarities = self.ranker.probabilities(found.features), None
         if self.familiarity:
-            svms = sum(scorer.gives_margins for scorer in self.scorers.values())
-            likeliest = Likeliest.of(self.space, svms, found.labels, found.features, listed)
+            likeliest = Likeliest.of(self.space, self.scorers, found.labels, found.features, listed)
             own = self.familiarity.seen.signs(bags, likeliest, len(self.taxonomy.labels))
             familiarities = self.familiarity.standardised(own)
         return self._scores(found.spread(listed, self.space.sharpness), familiarities)

@@ -97,8 +97,9 @@ class LabelSpace:
 
     @property
     def batch_size(self) -> int:
-        """A batch's scores are dense, so the more labels there are, the fewer texts it has."""
-        return min(512, 1 + MOST_SCORES // len(self.endings))
+        """A batch is fastest while its arrays fit the processor's cache. Its scores are dense, so
+        the more labels there are, the fewer texts it has."""
+        return min(256, 1 + MOST_SCORES // len(self.endings))
 
     @property
     def coverage(self) -> float:

@@ -66,10 +66,8 @@ def fit_parts(settings: StackSettings, task: Task, fitting: FitContext) -> tuple
             np.concatenate([state.pop(f"{name}.{number}") for number in range(len(folds))])
             for name in ("labels", "features")
         )
-        ranker, held_out = _ranked(task, space, folds, labels, features, fitting.seed)
-        svms = sum(scorer.gives_margins for scorer in chosen.values())
-        p = [ranker.probabilities(features[x]) for x in batches.chunks(np.arange(len(labels)), 256)]
-        likeliest = Likeliest.of(space, svms, labels, features, np.concatenate(p))
+        ranker, p, held_out = _ranked(task, space, folds, labels, features, fitting.seed)
+        likeliest = Likeliest.of(space, scorers, labels, features, p)
         familiarity, held_out = _familiar(task, data, folds, likeliest, held_out)
     else:
         (ranker, held_out), familiarity = _unranked(space, scorers, data), None
@@ -85,8 +83,8 @@ def fit_parts(settings: StackSettings, task: Task, fitting: FitContext) -> tuple
 
 def _ranked(
     task: Task, space: LabelSpace, folds: list[Fold], labels: Ints, features: Floats, seed: int
-) -> tuple[Ranker, HeldOut]:
-    """From the shortlists of the folds' rows and near-duplicates."""
+) -> tuple[Ranker, Floats, HeldOut]:
+    """From the shortlists of the folds' rows and near-duplicates, with its probabilities there."""
     rows = np.concatenate([part for fold in folds for part in fold])
     is_new = np.concatenate([np.arange(sum(map(len, x))) < len(x.rows) for x in folds])
     gold = space.gold(task.labels)
@@ -103,14 +101,13 @@ def _ranked(
     if space.prior:
         ranker = replace(ranker, trust=teaches.sum() / (teaches.sum() + HALF_TRUST_ROWS))
 
-    chunks = batches.chunks(np.flatnonzero(is_new), 256)
-    found = rows[is_new]
-    p = np.concatenate([ranker.probabilities(features[x]) for x in chunks])
+    chunks = batches.chunks(np.arange(len(rows)), space.batch_size)
+    found, p = rows[is_new], np.concatenate([ranker.probabilities(features[x]) for x in chunks])
     places = np.repeat(found, labels.shape[1]), labels[is_new].ravel()
     unlisted = np.zeros(gold.shape[0], np.float32)
-    unlisted[found] = p[:, -1]
-    chances = csr_array((p[:, :-1].ravel(), places), gold.shape)
-    return ranker, HeldOut(chances, unlisted, rows[is_new & is_fair])
+    unlisted[found] = p[is_new, -1]
+    chances = csr_array((p[is_new, :-1].ravel(), places), gold.shape)
+    return ranker, p, HeldOut(chances, unlisted, rows[is_new & is_fair])
 
 
 def _familiar(

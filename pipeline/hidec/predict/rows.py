@@ -31,7 +31,7 @@ Rows = Iterable[str] | Iterable[Mapping[str, Any]] | Frame
 
 def collected(rows: Rows) -> Frame | list[Any]:
     """In a form that can be read more than once."""
-    if isinstance(rows, Frame):
+    if isinstance(rows, list | Frame):
         return rows
     if isinstance(rows, Mapping):
         raise DataError("pass a list, not a dict: [record] for one record, or a dict's .values()")
@@ -55,7 +55,7 @@ def texts_from(rows: Rows, learnt: Sequence[str] = (), named: Sequence[str] = ()
     def joined(table: Table, place: str = "") -> list[str]:
         return texts_of(table, Layout(text=columns_to_join(table, learnt, named, place)))
 
-    if isinstance(rows, Frame):
+    if not isinstance(rows, list):
         return joined(_table_of_frame(rows, names))
     if not all(isinstance(row, Mapping) for row in rows):
         return _strings(rows)

@@ -70,13 +70,20 @@ class Bags:
         return np.arange(self.size).repeat(self.bounds[1:] - self.bounds[:-1])
 
     @cached_property
+    def by_term(self) -> tuple[Ints, Ints]:
+        """`terms` in sorted order, and where each stood. Tables are read much faster that way."""
+        keys = self.terms.astype(np.int64) << 32 | np.arange(len(self.terms))
+        keys.sort()  # several times as fast as `argsort`
+        return keys >> 32, keys & 0xFFFFFFFF
+
+    @cached_property
     def groups(self) -> Ints:
         """Two numbers for each text: one for its words and pairs, and one for its n-grams."""
         return 2 * self.owners + (self.kinds.take(self.terms) == NGRAM)
 
-    @property
+    @cached_property
     def ones(self) -> Floats:
-        return np.ones_like(self.counts)
+        return np.ones(len(self.counts), np.float32)
 
     def matrix(self, values: Floats) -> csr_array:
         """Texts by terms."""

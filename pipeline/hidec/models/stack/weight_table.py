@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from hidec.core.taxonomy import Bools, Floats, Ints
 from hidec.models.stack.terms import Bags
@@ -41,39 +41,40 @@ class WeightTable:
     def product(self, bags: Bags, values: Floats | None = None) -> Floats:
         """Texts by columns: the sum, over a text's terms, of their values times their weights.
         By default every value is 1."""
-        if bags.size == 1:
+        if len(bags.terms) < FEW_TERMS:
             return self.reduced(np.add, bags, values)
-        # A text's terms are read as one row, whose repeated columns `toarray` adds up.
-        return csr_array(self._entries(bags, values), (bags.size, self.columns)).toarray()
+        weights, places, bounds, factors = self._rows(bags, values)
+        by_term = csc_array((weights, places, bounds), (bags.size * self.columns, len(factors)))
+        return (by_term @ factors).reshape(bags.size, self.columns)
 
     def reduced(self, operation: np.ufunc, bags: Bags, values: Floats | None = None) -> Floats:
         """As `product`, with this operation in place of the sum. It starts from 0."""
-        weights, places, bounds = self._entries(bags, values)
+        weights, places, bounds, factors = self._rows(bags, values)
+        weights *= factors.repeat(bounds[1:] - bounds[:-1])
         result = np.zeros((bags.size, self.columns), np.float32)
-        if bounds is not None:
-            places = places + np.arange(0, result.size, self.columns).repeat(np.diff(bounds))
         operation.at(result.ravel(), places, weights)
         return result
 
-    def _entries(self, bags: Bags, values: Floats | None) -> tuple[Floats, Ints, Ints | None]:
-        """The weights of the bags' terms times their values, their columns, and the bounds between
-        the texts, which a single text does without."""
-        kept = self._has_weights.take(bags.terms, mode="clip").nonzero()[0]
-        terms = bags.terms[kept]
+    def _rows(self, bags: Bags, values: Floats | None) -> tuple[Floats, Ints, Ints, Floats]:
+        """For each of the bags' terms that has weights: those, their places in the flattened
+        result, the bounds between the terms, and the factor for its weights."""
+        terms, order = bags.by_term
+        kept = self._has_weights.take(terms, mode="clip").nonzero()[0]
+        terms, kept = terms.take(kept), order.take(kept)
         if len(terms) < FEW_TERMS:
-            starts, firsts = self.indptr.take(terms), np.zeros(len(terms) + 1, np.intp)
-            counts = self.indptr[1:].take(terms) - starts
-            counts.cumsum(out=firsts[1:])
-            entries = (starts - firsts[:-1]).repeat(counts)
+            stops, bounds = self.indptr[1:].take(terms), np.zeros(len(terms) + 1, np.intp)
+            sizes = stops - self.indptr.take(terms)
+            entries = (stops - sizes.cumsum(out=bounds[1:])).repeat(sizes)
             entries += np.arange(len(entries))
-            data, columns = self.data.take(entries), self.indices.take(entries)
+            data, places = self.data.take(entries), self.indices.take(entries)
         else:
             rows = self._matrix[terms]
-            data, columns, firsts = rows.data, rows.indices, rows.indptr
-            counts = np.diff(firsts)
-        weights = data.astype(np.float32)
-        weights *= self.step if values is None else (self.step * values[kept]).repeat(counts)
-        return weights, columns, None if bags.size == 1 else firsts[kept.searchsorted(bags.bounds)]
+            data, places, bounds = rows.data, rows.indices, rows.indptr
+        if bags.size > 1:
+            starts = (bags.owners.take(kept) * self.columns).astype(places.dtype)
+            places += starts.repeat(np.diff(bounds))
+        factors = (bags.ones if values is None else values).take(kept) * self.step
+        return data.astype(np.float32), places, bounds, factors
 
     @cached_property
     def _has_weights(self) -> Bools:

@@ -61,6 +61,7 @@ class WeightTable:
         terms, order = bags.by_term
         kept = self._has_weights.take(terms, mode="clip").nonzero()[0]
         terms, kept = terms.take(kept), order.take(kept)
+        bounds: Ints
         if len(terms) < FEW_TERMS:
             stops, bounds = self.indptr[1:].take(terms), np.zeros(len(terms) + 1, np.intp)
             sizes = stops - self.indptr.take(terms)

@@ -79,4 +79,5 @@ def hardware(device: str = "auto") -> str:
         "an Apple GPU" if x == "mps" else torch.cuda.get_device_name(x)
         for x in accelerators(device)
     ]
-    return f"{counted(cores(), 'core')} of {processor}, {', '.join(gpus) or 'no GPU'}, {platform.system()}"
+    cpus = f"{counted(cores(), 'core')} of {processor}"
+    return ", ".join([cpus, *(gpus or ["no GPU"]), platform.system()])

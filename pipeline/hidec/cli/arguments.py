@@ -1,5 +1,6 @@
 """The `hidec` command's arguments. Imports wait inside the commands, so that --help is instant."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +52,7 @@ def _main(
     ] = False,
 ) -> None:
     """Classify text into a taxonomy."""
+    gc.set_threshold(100_000)  # by default, the collector searches a table's rows again and again
 
 
 @app.command()

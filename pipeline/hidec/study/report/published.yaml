@@ -51,13 +51,13 @@ table5:  # Micro-F1, Macro-F1
 # - Hauss et al.: RESULTS.md of github.com/FloHauss/XMC_HTC (doi:10.1145/3820755.3832808).
 later:  # model, encoder, source; Micro-F1 and Macro-F1 on RCV1-v2, then on WOS
   - [HiAGM, TextRCNN, Wang et al. (ACL 2022), 0.8396, 0.6335, 0.8582, 0.8028]
-  - [HiTIN, TextRCNN, Zhu et al. (ACL 2023); unchecked, 0.8481, 0.6437, 0.8666, 0.8111]
+  - [HiTIN (ACL 2023), TextRCNN, Papers with Code; WOS unchecked, 0.8481, 0.6437, 0.8666, 0.8111]
   - [HiMatch, BERT, Wang et al. (ACL 2022), 0.8633, 0.6866, 0.8670, 0.8106]
   - [HGCLR, BERT, Wang et al. (ACL 2022), 0.8649, 0.6831, 0.8711, 0.8120]
   - [HGCLR, BERT, rerun by Hauss et al., 0.8598, 0.6800, 0.8682, 0.8107]
   - [HPT (EMNLP 2022), BERT, README of HBM loss; WOS unchecked, 0.8726, 0.6953, 0.8716, 0.8193]
   - [HBGL, BERT, rerun by Hauss et al., 0.8700, 0.7048, 0.8727, 0.8187]
-  - [HiTIN, BERT, Zhu et al. (ACL 2023); unchecked, 0.8671, 0.6995, 0.8719, 0.8157]
+  - [HiTIN (ACL 2023), BERT, Papers with Code; WOS unchecked, 0.8671, 0.6995, 0.8719, 0.8157]
   - [HiDEC (AAAI 2023), BERT, README of HBM loss, 0.8796, 0.6997, null, null]
   - [HPT + HBM loss, BERT, README of HBM loss, 0.8782, 0.7055, null, null]
   - [HiDEC + HBM loss, BERT, README of HBM loss, 0.8781, 0.7147, null, null]

@@ -7,6 +7,7 @@ itself, such as "women's" among girls' clothes. Their standard scores simply add
 were learnt from hidden categories did no better on other hidden ones.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -78,7 +79,8 @@ class SeenWords(NamedTuple):
         words = bags.matrix(bags.ones)[:, : np.count_nonzero(bags.kinds == WORD)]
         together = csr_array(words.T @ labels).sorted_indices().tocoo()
         keys = together.row.astype(np.int64) * labels.shape[1] + together.col
-        return cls(keys, np.log1p(words.sum(axis=0), dtype=np.float32))
+        narrowest = np.min_scalar_type(math.prod(together.shape))
+        return cls(keys.astype(narrowest), np.log1p(words.sum(axis=0), dtype=np.float32))
 
     def signs(self, bags: Bags, likeliest: Likeliest, label_count: int) -> Floats:
         """Texts by the rows of `SUMS`."""
@@ -86,7 +88,7 @@ class SeenWords(NamedTuple):
         words, owners = bags.terms[entries], bags.owners[entries]
         keys = (words.astype(np.int64) * label_count)[:, None] + likeliest.labels[owners]
         is_seen = np.zeros(keys.shape, bool)
-        is_seen.flat[matches(self.keys, keys.ravel())[0]] = True
+        is_seen.flat[matches(self.keys, keys.ravel().astype(self.keys.dtype))[0]] = True
         shares = (np.exp2(bags.counts[entries]) - 1) / bags.lengths[owners]
         seen = [np.bincount(owners, shares * is_seen[:, n], bags.size) for n in (1, 2)]
         commonest = np.zeros(bags.size, np.float32)

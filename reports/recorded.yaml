@@ -7,8 +7,23 @@ large-catalogue:
     `python benchmarks/auto_size.py NODES` on two cores
   table:
     - [nodes, "training, s", "training, GB", "folder, MB", titles a second]
-    - ["3,000", 136, 2.2, 78, "2,757"]
-    - ["30,000", 350, 2.6, 199, 907]
+    - ["3,000", 70, 2.2, 89, "8,800"]
+    - ["30,000", 195, 2.8, 230, "2,100"]
+
+commands:
+  method: >-
+    one run of each command on two cores, with `flipkart` titles that were drawn at random and given
+    two more words
+  table:
+    - [seconds, 100 rows, "10,000", a million, GB at a million]
+    - ["`predict`, CSV", 0.8, 1.6, 71, 0.3]
+    - ["`predict`, Parquet", 1.0, 1.8, 60, 0.7]
+    - ["`predict`, xlsx", 0.8, 2.1, 120, 1.2]
+    - ["`check`", 0.7, 1.1, 53, 2.0]
+    - ["`evaluate`", 2.3, 3.1, 81, 2.1]
+    - ["`suggest`", 2.0, 3.2, 14, 1.3]
+    - ["`review`, until its page is up", 1.0, 1.3, 17, 1.2]
+    - ["`train`", 2.8, 10, 401, 6.9]
 
 gpu:
   method: >-

@@ -214,9 +214,10 @@ def server() -> str:
     found = read_json("serving")
     load = found["at_fixed_rate"]
     latency = [f"{x} at {load['rate']} a second, ms" for x in ("median", "99th percentile")]
+    most = f"{found['most_a_second']:,}"
     return markdown(
         ["most requests a second", *latency, "memory, MB"],
-        [found["most_a_second"], load["p50_ms"], load["p99_ms"], round(max(found["memory_mb"]))],
+        [most, load["p50_ms"], load["p99_ms"], round(max(found["memory_mb"]))],
     )
 
 

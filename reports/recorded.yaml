@@ -41,7 +41,7 @@ gpu:
 study-times:
   table:
     - [profile, time, hardware, from]
-    - ["`quick`", 13 minutes, two Zen 4 cores, "`dvc repro`, with the committed tuning"]
+    - ["`quick`", 8 minutes, two cores of an AMD EPYC, "`dvc repro`, with the committed tuning"]
     - ["`paper-size`", 19 minutes, an H100 or H200, "the stages' scripts, with tuning"]
     - ["`full`", a day, two cores, an estimate with `wos-6k`]
     - ["`paper`", 41 days, two Zen 4 cores, "the dry run's estimate"]

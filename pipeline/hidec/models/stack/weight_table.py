@@ -59,9 +59,8 @@ class WeightTable:
         """For each of the bags' terms that has weights: those, their places in the flattened
         result, the bounds between the terms, and the factor for its weights."""
         terms, order = bags.by_term
-        kept = self._has_weights.take(terms, mode="clip").nonzero()[0]
-        terms, kept = terms.take(kept), order.take(kept)
-        bounds: Ints
+        found = self._has_weights.take(terms, mode="clip").nonzero()[0]
+        terms, kept = terms.take(found), order.take(found)
         if len(terms) < FEW_TERMS:
             stops, bounds = self.indptr[1:].take(terms), np.zeros(len(terms) + 1, np.intp)
             sizes = stops - self.indptr.take(terms)
